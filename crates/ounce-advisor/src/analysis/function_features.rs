@@ -1,0 +1,146 @@
+//! The features that a size model reads.
+
+use ounce_formats::Target;
+use ounce_formats::features::{
+    FunctionCounts, FunctionFeatures, Histogram, Opcode, OperandKind, TypeClass,
+};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use std::hash::BuildHasher;
+
+use super::Liveness;
+use crate::ir::{Body, Detail, Header, Instruction, Linkage, Operand};
+
+/// Past this, stack offsets need no longer encodings, and a linear model would overshoot.
+const STACK_BYTES_CAP: u64 = 4096;
+
+pub fn function_features(
+    header: &Header,
+    body: &Body,
+    liveness: &Liveness,
+    target: Target,
+    size_cost: i64,
+) -> FunctionFeatures {
+    let mut features = histograms(body);
+    features.counts = counts(header, body, liveness, target, size_cost);
+    features
+}
+
+fn emits_code(instruction: &&Instruction) -> bool {
+    instruction.opcode != Opcode::Marker
+}
+
+fn histograms(body: &Body) -> FunctionFeatures {
+    let mut features = FunctionFeatures::default();
+    for block in &body.blocks {
+        let mut previous = None;
+        for instruction in body.instructions[block.clone()].iter().filter(emits_code) {
+            let opcode = instruction.opcode;
+            features.count(Histogram::OpcodeHistogram, opcode, 0);
+            features.count(Histogram::OpcodeTypes, opcode, instruction.class as usize);
+            if let Some(previous) = previous.replace(opcode) {
+                features.count(Histogram::OpcodePairs, previous, opcode as usize);
+            }
+            for operand in body.values_of(instruction) {
+                let kind = match operand {
+                    Operand::Instruction(index) => {
+                        let definition = body.instructions[index as usize].opcode;
+                        features.count(Histogram::DefUsePairs, definition, opcode as usize);
+                        match definition {
+                            Opcode::Alloca => OperandKind::StackSlot,
+                            _ if block.contains(&(index as usize)) => OperandKind::SameBlock,
+                            _ => OperandKind::OtherBlock,
+                        }
+                    }
+                    Operand::Parameter(_) => OperandKind::Argument,
+                    Operand::Integer(value) => OperandKind::of_integer(value),
+                    Operand::Function(_) | Operand::Global { .. } => OperandKind::Global,
+                    Operand::Block(_) | Operand::OtherConstant => OperandKind::OtherConstant,
+                };
+                features.count(Histogram::OperandKinds, opcode, kind as usize);
+            }
+        }
+    }
+    features
+}
+
+fn counts(
+    header: &Header,
+    body: &Body,
+    liveness: &Liveness,
+    target: Target,
+    size_cost: i64,
+) -> FunctionCounts {
+    let calls = || body.instructions.iter().filter(|instruction| instruction.opcode.is_call());
+    let arguments_past = |free: usize| -> i64 {
+        calls().map(|call| body.values_of(call).count().saturating_sub(free) as i64).sum()
+    };
+    let live = || liveness.across.iter().map(|&live| i64::from(live));
+    let live_at_calls = live().zip(&body.instructions).filter(|(_, at)| at.opcode.is_call());
+    let blocks = || 0..body.blocks.len();
+    let globals = body.operands.iter().filter_map(|operand| match operand {
+        Operand::Global { name, .. } => Some(name),
+        _ => None,
+    });
+    let (mut stack_bytes, mut asm_statements) = (0u64, 0);
+    for instruction in &body.instructions {
+        match &instruction.detail {
+            Detail::Alloca(Some(bytes)) => stack_bytes = stack_bytes.saturating_add(*bytes),
+            Detail::Asm(asm) => asm_statements += asm.statements() as i64,
+            _ => {}
+        }
+    }
+    FunctionCounts {
+        target: target as i64,
+        blocks: body.blocks.len() as i64,
+        instructions: body.instructions.iter().filter(emits_code).count() as i64,
+        size_cost,
+        calls: calls().count() as i64,
+        tail_calls: blocks().filter(|&block| ends_in_tail_call(body, block)).count() as i64,
+        call_arguments: arguments_past(0),
+        arguments_past_four: arguments_past(4),
+        arguments_past_six: arguments_past(6),
+        distinct_callees: body.calls().map(|(_, to)| to).collect::<FxHashSet<_>>().len() as i64,
+        distinct_globals: globals.collect::<FxHashSet<_>>().len() as i64,
+        repeated_instructions: repeated_instructions(body),
+        parameters: header.parameters as i64,
+        loops: blocks().map(|at| body.successors(at).filter(|&to| to <= at).count() as i64).sum(),
+        switch_cases: blocks()
+            .filter(|&block| body.terminator(block).opcode == Opcode::Switch)
+            .map(|block| body.successors(block).count() as i64 - 1)
+            .sum(),
+        stack_bytes: stack_bytes.min(STACK_BYTES_CAP) as i64,
+        peak_live: live().max().unwrap_or(0),
+        peak_live_across_calls: live_at_calls.map(|(live, _)| live).max().unwrap_or(0),
+        pressure_past_8: live().map(|live| (live - 8).clamp(0, 8)).sum(),
+        pressure_past_16: live().map(|live| (live - 16).clamp(0, 16)).sum(),
+        asm_statements,
+        is_variadic: header.is_variadic.into(),
+        is_local: (header.linkage == Linkage::Local).into(),
+        is_linkonce: (header.linkage == Linkage::LinkOnce).into(),
+        has_frame_pointer: header.has_frame_pointer.into(),
+    }
+}
+
+fn ends_in_tail_call(body: &Body, block: usize) -> bool {
+    let range = &body.blocks[block];
+    let [.., call, last] = &body.instructions[range.clone()] else { return false };
+    let returned = body.operands_of(last).first();
+    last.opcode == Opcode::Return
+        && call.opcode.is_call()
+        && (last.class == TypeClass::Void
+            || returned == Some(&Operand::Instruction(range.end as u32 - 2)))
+}
+
+/// Repeated runs are what tail merging and the machine outliner share.
+fn repeated_instructions(body: &Body) -> i64 {
+    let shape = |instruction: &Instruction| {
+        let constants = body.operands_of(instruction).iter().filter(|operand| {
+            matches!(operand, Operand::Integer(_) | Operand::Global { .. } | Operand::Parameter(_))
+        });
+        let start = FxBuildHasher.hash_one((instruction.opcode, instruction.callee()));
+        constants.fold(start, |hash, constant| FxBuildHasher.hash_one((hash, constant)))
+    };
+    let shapes: Vec<u64> = body.instructions.iter().filter(emits_code).map(shape).collect();
+    let mut seen = FxHashSet::with_capacity_and_hasher(shapes.len(), FxBuildHasher);
+    shapes.windows(3).filter(|run| !seen.insert(*run)).count() as i64
+}

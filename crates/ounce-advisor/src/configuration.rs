@@ -1,0 +1,95 @@
+//! Settings with their files loaded and checked. One configuration serves every thread.
+
+use std::path::{Path, PathBuf};
+
+use ounce_formats::FileError;
+use ounce_formats::decisions::{Base, DecisionIndex, Decisions};
+use ounce_formats::settings::{AlwaysInline, DEFAULT_STACK_GROWTH, FixedPolicy, Mode, Settings};
+use ounce_model::{ModelError, ModelEvaluator, OnnxEvaluator, embedded};
+
+use crate::SizeEstimator;
+use crate::policy::{ModelPolicy, Policy};
+use crate::recorder::LogFiles;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(
+        "cannot use the {role} '{}': {cause}. Name an ONNX file with the signature of \
+         `ounce model export {exported}`.",
+        path.display()
+    )]
+    ModelFile { role: &'static str, exported: &'static str, path: PathBuf, cause: ModelError },
+    #[error("a model failed: {0}")]
+    Model(#[from] ModelError),
+    #[error("release mode uses the embedded models. Drop the mode, or the external model.")]
+    ExternalModelInRelease,
+}
+
+pub struct Configuration {
+    pub estimator: SizeEstimator,
+    pub always_inline: AlwaysInline,
+    pub(crate) policy: Box<dyn Policy>,
+    pub(crate) decisions: Option<DecisionIndex>,
+    /// Whether the calls that no line names are LLVM's to decide.
+    pub(crate) has_stock_base: bool,
+    pub(crate) stack_growth: u64,
+    pub(crate) log: Option<LogFiles>,
+    pub(crate) trace: Option<PathBuf>,
+    pub(crate) trace_features: bool,
+}
+
+impl Configuration {
+    pub fn load(settings: &Settings) -> Result<Self, Error> {
+        let has_external_model = settings.model.is_some() || settings.size_model.is_some();
+        if has_external_model && settings.mode == Some(Mode::Release) {
+            return Err(Error::ExternalModelInRelease);
+        }
+        let decisions = settings.decisions.as_deref().map(Decisions::load).transpose()?;
+        let header = decisions.as_ref();
+        let estimator = match &settings.size_model {
+            Some(path) => external(path, "size model", "size", SizeEstimator::new)?,
+            None => SizeEstimator::new(Box::new(embedded::size()))?,
+        };
+        let policy: Box<dyn Policy> = match (&settings.model, settings.policy) {
+            (Some(path), _) => Box::new(external(path, "policy", "policy", ModelPolicy::new)?),
+            (None, Some(fixed)) => Box::new(fixed),
+            (None, None) if settings.mode == Some(Mode::Development) => {
+                Box::new(FixedPolicy::Stock)
+            }
+            (None, None) => Box::new(ModelPolicy::new(Box::new(embedded::policy()))?),
+        };
+        Ok(Self {
+            estimator,
+            policy,
+            always_inline: (settings.always_inline)
+                .or(header.and_then(|header| header.always_inline))
+                .unwrap_or_default(),
+            stack_growth: (settings.stack_growth)
+                .or(header.and_then(|header| header.stack_growth))
+                .unwrap_or(DEFAULT_STACK_GROWTH),
+            has_stock_base: header.is_some_and(|header| header.base == Some(Base::Stock)),
+            decisions: header.map(DecisionIndex::new),
+            log: settings.log.clone().map(LogFiles::new),
+            trace: settings.trace.clone(),
+            trace_features: settings.trace_features.unwrap_or(false),
+        })
+    }
+
+    /// Whether [`crate::trace_emitted`] has anything to do.
+    pub fn traces_emitted(&self) -> bool {
+        self.trace.is_some() && self.trace_features
+    }
+}
+
+fn external<T>(
+    path: &Path,
+    role: &'static str,
+    exported: &'static str,
+    bind: fn(Box<dyn ModelEvaluator>) -> Result<T, ModelError>,
+) -> Result<T, Error> {
+    OnnxEvaluator::load(path)
+        .and_then(|evaluator| bind(Box::new(evaluator)))
+        .map_err(|cause| Error::ModelFile { role, exported, path: path.to_owned(), cause })
+}

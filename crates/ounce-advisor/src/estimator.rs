@@ -1,0 +1,57 @@
+//! Turns a function's features into native bytes, through a saved model.
+
+use ounce_formats::Target;
+use ounce_formats::features::{FunctionFeatures, Histogram};
+use ounce_model::{ModelError, ModelEvaluator};
+use strum::IntoEnumIterator;
+
+use crate::analysis::{Liveness, function_features};
+use crate::binding::Binding;
+use crate::ir::{FunctionId, Module};
+
+/// Keeps the sums and products of estimates far from overflow, whatever a model returns.
+const MAX_BYTES: f64 = 1e9;
+
+pub struct SizeEstimator {
+    model: Binding,
+    output: usize,
+    reads_size_cost: bool,
+}
+
+impl SizeEstimator {
+    pub fn new(evaluator: Box<dyn ModelEvaluator>) -> Result<Self, ModelError> {
+        let model = Binding::new(evaluator, &FunctionFeatures::schema(), "function")?;
+        let (output, reads_size_cost) = (model.output("native_bytes")?, model.reads("size_cost"));
+        Ok(Self { model, output, reads_size_cost })
+    }
+
+    pub fn estimate(&self, features: &FunctionFeatures) -> Result<i64, ModelError> {
+        let counts = features.counts.values();
+        let histograms: Vec<_> = Histogram::iter().map(|kind| features.histogram(kind)).collect();
+        let outputs = self.model.evaluate(|position| match counts.get(position) {
+            Some(count) => std::slice::from_ref(count),
+            None => histograms[position - counts.len()],
+        })?;
+        Ok(outputs[self.output].clamp(0.0, MAX_BYTES).round() as i64)
+    }
+
+    /// LLVM's size cost, which takes a walk of its own, or 0 if the model does not read it.
+    pub(crate) fn size_cost(&self, module: &impl Module, function: FunctionId) -> i64 {
+        if self.reads_size_cost { module.size_cost(function) } else { 0 }
+    }
+
+    /// The symbol, features and bytes of each definition, as the module stands.
+    pub fn estimate_module(
+        &self,
+        module: &impl Module,
+    ) -> impl Iterator<Item = Result<(String, FunctionFeatures, i64), ModelError>> {
+        let target = Target::of_triple(&module.info().triple);
+        module.functions().into_iter().filter_map(move |function| {
+            let (header, body) = (module.header(function)?, module.body(function)?);
+            let liveness = Liveness::new(&body, header.parameters);
+            let size_cost = module.size_cost(function);
+            let features = function_features(&header, &body, &liveness, target, size_cost);
+            Some(self.estimate(&features).map(|bytes| (header.symbol, features, bytes)))
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! Limits on what overruling LLVM may add to a function's code and to its stack frame.
+
+use ounce_formats::{Guard, Target};
+
+use super::Overrule;
+use crate::analysis::Summary;
+use crate::ir::{Argument, Escape};
+
+/// A caller may take this many copied instructions, plus as many as it had.
+const COPIED_INSTRUCTIONS: i64 = 400;
+/// The like for bodies that move. Each step of a chain counts again, which bounds the work.
+const MOVED_INSTRUCTIONS: i64 = 3000;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    stack_growth: u64,
+    word_bytes: u64,
+    /// Registers that hold values without being saved.
+    scratch_registers: i64,
+    argument_registers: i64,
+}
+
+impl Limits {
+    pub fn new(stack_growth: u64, target: Target) -> Self {
+        let (word_bytes, scratch_registers, argument_registers) = match target {
+            Target::X86_64 | Target::Other => (8, 9, 6),
+            Target::AArch64 => (8, 16, 8),
+            Target::Thumb => (4, 4, 4),
+            Target::RiscV32 => (4, 15, 8),
+            // Values live in locals, outside the frame.
+            Target::Wasm32 => (0, 0, 0),
+        };
+        Self { stack_growth, word_bytes, scratch_registers, argument_registers }
+    }
+
+    fn allowance(self, caller: &Summary) -> u64 {
+        self.stack_growth.max(caller.stack_bytes() / 10)
+    }
+
+    /// Words for saved registers, spills and outgoing arguments, with `live` more values live.
+    fn words(self, summary: &Summary, live: i64) -> i64 {
+        let counts = &summary.counts;
+        let across_calls = if counts.calls > 0 { counts.peak_live_across_calls + live } else { 0 };
+        across_calls.max(counts.peak_live + live - self.scratch_registers)
+            + (summary.most_call_arguments - self.argument_registers).max(0)
+    }
+}
+
+/// What a function has gained that it would not have under stock.
+#[derive(Clone, Debug, Default)]
+pub struct Growth {
+    copied: i64,
+    moved: i64,
+    /// Stack objects, largest first. Those of separate calls share slots.
+    slots: Vec<u64>,
+    words: i64,
+}
+
+impl Growth {
+    /// The caller's growth once it has inlined the call, against LLVM's advice or with it.
+    pub fn after(site: &Overrule<'_>, is_overruled: bool, limits: Limits) -> Self {
+        let (before, callee) = (&site.caller.growth, site.callee);
+        let mut gained = callee.growth.clone();
+        if is_overruled {
+            let summary = &callee.summary;
+            if site.is_last_use {
+                gained.moved += summary.counts.instructions;
+            } else {
+                gained.copied = summary.counts.instructions;
+            }
+            let caller = &site.caller.summary;
+            let live = caller.live_across.get(&site.callee_id).copied();
+            let live = live.unwrap_or(caller.counts.peak_live_across_calls);
+            gained.words = limits.words(summary, live) - limits.words(caller, 0);
+            gained.slots.clone_from(&summary.stack_slots);
+        }
+        gained.slots.resize(gained.slots.len().max(before.slots.len()), 0);
+        gained.slots.iter_mut().zip(&before.slots).for_each(|(slot, &old)| *slot = old.max(*slot));
+        Self {
+            copied: before.copied + gained.copied,
+            moved: before.moved + gained.moved,
+            slots: gained.slots,
+            words: before.words.max(gained.words),
+        }
+    }
+
+    fn stack_bytes(&self, limits: Limits) -> u64 {
+        let words = self.words.max(0).unsigned_abs() * limits.word_bytes;
+        self.slots.iter().fold(words, |sum, &slot| sum.saturating_add(slot))
+    }
+}
+
+pub fn guard_inlining(site: &Overrule<'_>, limits: Limits) -> Option<Guard> {
+    let (after, caller) = (Growth::after(site, true, limits), &site.caller.summary);
+    let own = site.caller.initial_instructions;
+    if site.callee.summary.has_dynamic_stack || after.stack_bytes(limits) > limits.allowance(caller)
+    {
+        Some(Guard::StackGrowth)
+    } else if after.copied > COPIED_INSTRUCTIONS + own || after.moved > MOVED_INSTRUCTIONS + own {
+        Some(Guard::CallerGrowth)
+    } else {
+        None
+    }
+}
+
+/// A call that stays keeps in memory the objects that inlining would put in registers.
+pub fn guard_keeping(site: &Overrule<'_>, limits: Limits) -> Option<Guard> {
+    let objects = site.call.arguments.iter().filter_map(|argument| match argument {
+        Argument::Stack(object) if object.escape != Escape::Anywhere => Some(object.bytes),
+        _ => None,
+    });
+    (objects.fold(0, u64::saturating_add) > limits.stack_growth).then_some(Guard::StackGrowth)
+}

@@ -1,0 +1,269 @@
+//! Finds the code that works only as stock inlines it, through any depth of wrappers.
+//!
+//! Some values must become constants. Following them back to parameters finds the functions
+//! that must be inlined, and following them back to calls finds the functions that feed them.
+
+use ounce_formats::Guard;
+use ounce_formats::features::Opcode;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Snapshot, folding_calls};
+use crate::analysis::folding::Folding;
+use crate::ir::{Body, Detail, FunctionId, Header, Intrinsic, Linkage, Operand};
+
+/// What the guards know of one function.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Standing {
+    /// It must be inlined where stock inlines it.
+    pub relies: Option<Guard>,
+    /// Its result, or what it stores, must become a constant in some caller.
+    pub feeds: Option<Guard>,
+    /// LLVM's advice stands inside it. Advice on changed IR is not stock's advice, so this
+    /// extends to everything that such a function reaches.
+    pub frozen: Option<Guard>,
+}
+
+pub struct Reliance<'a> {
+    snapshot: &'a Snapshot,
+    foldings: Vec<Option<Folding>>,
+    standings: Vec<Standing>,
+    visited: FxHashSet<(FunctionId, Operand)>,
+    /// Each entry is a value, in a function, that must be a constant.
+    pending: Vec<(FunctionId, Operand, Guard)>,
+    /// For each function, its calls as the caller and the position there.
+    sites: Vec<Vec<(FunctionId, usize)>>,
+    /// For the functions that needed it: the instructions that may write each stack object.
+    writers: FxHashMap<FunctionId, FxHashMap<Operand, Vec<usize>>>,
+    has_demanded_branches: Vec<bool>,
+}
+
+impl<'a> Reliance<'a> {
+    /// The standing of each function of the snapshot.
+    pub fn analyse(snapshot: &'a Snapshot) -> Vec<Standing> {
+        let count = snapshot.headers.len();
+        let mut sites = vec![Vec::new(); count];
+        for (caller, body) in snapshot.definitions() {
+            for (at, call) in body.instructions.iter().enumerate() {
+                call.callee().inspect(|callee| sites[callee.index()].push((caller, at)));
+            }
+        }
+        let mut reliance = Self {
+            snapshot,
+            foldings: foldings(snapshot),
+            standings: vec![Standing::default(); count],
+            visited: FxHashSet::default(),
+            pending: Vec::new(),
+            sites,
+            writers: FxHashMap::default(),
+            has_demanded_branches: vec![false; count],
+        };
+        // The strictest demands go first, since each value is followed only once.
+        reliance.demand_what_must_compile();
+        reliance.follow_demands();
+        reliance.demand_what_may_fold();
+        reliance.follow_demands();
+        reliance.freeze();
+        reliance.standings
+    }
+
+    fn demand_what_must_compile(&mut self) {
+        let snapshot = self.snapshot;
+        let diagnostics = snapshot.ids().filter(|&id| snapshot.header(id).is_diagnostic);
+        // A function that reports on entry is itself one whose calls must fold away.
+        let is_diagnostic = snapshot.reach(diagnostics, |id| {
+            let is_in_entry = |&&(caller, at): &&(FunctionId, usize)| {
+                snapshot.body(caller).is_some_and(|body| body.blocks[0].contains(&at))
+            };
+            self.sites[id.index()].iter().filter(is_in_entry).map(|&(caller, _)| caller)
+        });
+        for (function, body) in snapshot.definitions() {
+            let header = snapshot.header(function);
+            // C++ and Rust promise a definition elsewhere. C's `inline` does not.
+            let is_mangled = header.symbol.starts_with("_Z") || header.symbol.starts_with("_R");
+            if header.linkage == Linkage::AvailableExternally && !is_mangled {
+                self.rely(function, Guard::NoDefinition);
+            }
+            if body.calls().any(|(_, callee)| is_diagnostic[callee.index()]) {
+                self.rely(function, Guard::DiagnosticCall);
+                self.demand_branches(function, body, Guard::DiagnosticCall);
+            }
+            for instruction in &body.instructions {
+                let Detail::Asm(asm) = &instruction.detail else { continue };
+                let arguments = body.operands_of(instruction);
+                for &argument in asm.immediate_arguments().filter_map(|at| arguments.get(at)) {
+                    if matches!(argument, Operand::Instruction(_) | Operand::Parameter(_)) {
+                        self.rely(function, Guard::AsmImmediate);
+                        self.pending.push((function, argument, Guard::AsmImmediate));
+                    }
+                }
+            }
+        }
+    }
+
+    fn demand_what_may_fold(&mut self) {
+        for (function, conditions) in folding_calls::conditions(self.snapshot, &self.foldings) {
+            self.pending.extend(conditions.into_iter().map(|c| (function, c, Guard::FoldingCall)));
+        }
+        for (function, body) in self.snapshot.definitions() {
+            for query in &body.instructions {
+                if let Detail::Intrinsic(Intrinsic::ConstantQuery) = query.detail
+                    && let Some(&subject) = body.operands_of(query).first()
+                {
+                    self.pending.push((function, body.base_of(subject), Guard::ConstantQuery));
+                }
+            }
+        }
+    }
+
+    fn rely(&mut self, function: FunctionId, guard: Guard) {
+        self.standings[function.index()].relies.get_or_insert(guard);
+    }
+
+    fn demand_branches(&mut self, function: FunctionId, body: &Body, guard: Guard) {
+        if !std::mem::replace(&mut self.has_demanded_branches[function.index()], true) {
+            let conditions = (0..body.blocks.len()).filter_map(|block| body.condition(block));
+            self.pending.extend(conditions.map(|condition| (function, condition, guard)));
+        }
+    }
+
+    fn follow_demands(&mut self) {
+        while let Some((function, value, guard)) = self.pending.pop() {
+            let (Some(body), Some(folding)) =
+                (self.snapshot.body(function), &self.foldings[function.index()])
+            else {
+                continue;
+            };
+            // A build that compiles proves that its value folds, even where this cannot see how.
+            let is_proven = matches!(guard, Guard::AsmImmediate | Guard::DiagnosticCall);
+            if (!is_proven && folding.of(value).is_none())
+                || !self.visited.insert((function, value))
+            {
+                continue;
+            }
+            match value {
+                Operand::Parameter(index) => self.demand_parameter(function, index as usize, guard),
+                Operand::Instruction(at) => self.demand_result(function, body, at as usize, guard),
+                // The address may be called once it is a constant.
+                Operand::Function(callee) => self.feed(callee, guard),
+                _ => {}
+            }
+        }
+    }
+
+    fn demand_parameter(&mut self, function: FunctionId, index: usize, guard: Guard) {
+        if self.snapshot.header(function).is_noinline {
+            return;
+        }
+        self.rely(function, guard);
+        for &(caller, at) in &self.sites[function.index()] {
+            let Some(body) = self.snapshot.body(caller) else { continue };
+            if let Some(&argument) = body.operands_of(&body.instructions[at]).get(index) {
+                self.pending.push((caller, argument, guard));
+            }
+        }
+    }
+
+    fn demand_result(&mut self, function: FunctionId, body: &Body, at: usize, guard: Guard) {
+        let mut sources = vec![at];
+        match body.instructions[at].opcode {
+            Opcode::Phi => self.demand_branches(function, body, guard),
+            Opcode::Alloca => {
+                let writers = self.writers.entry(function).or_insert_with(|| writers(body));
+                sources
+                    .extend(writers.remove(&Operand::Instruction(at as u32)).unwrap_or_default());
+            }
+            _ => {}
+        }
+        for instruction in sources.into_iter().map(|source| &body.instructions[source]) {
+            if let Some(callee) = instruction.callee() {
+                self.feed(callee, guard);
+            }
+            self.pending.extend(body.values_of(instruction).map(|value| (function, value, guard)));
+        }
+    }
+
+    fn feed(&mut self, callee: FunctionId, guard: Guard) {
+        self.standings[callee.index()].feeds.get_or_insert(guard);
+    }
+
+    fn freeze(&mut self) {
+        let snapshot = self.snapshot;
+        let relied_on = |id: FunctionId| {
+            let Standing { relies, feeds, .. } = self.standings[id.index()];
+            // A forced function is inlined whatever becomes of its size.
+            relies.filter(|_| !snapshot.header(id).is_always_inline).or(feeds)
+        };
+        let mut pending: Vec<_> =
+            snapshot.ids().filter_map(|id| Some((id, relied_on(id)?))).collect();
+        pending.extend(snapshot.ids().filter_map(|id| Some((id, placement(snapshot, id)?))));
+        // The stricter guards go last, so that they are taken first.
+        pending.sort_by_key(|&(_, guard)| super::pins_calls(guard));
+        while let Some((function, guard)) = pending.pop() {
+            let frozen = &mut self.standings[function.index()].frozen;
+            let Some(body) = snapshot.body(function).filter(|_| frozen.is_none()) else { continue };
+            *frozen = Some(guard);
+            let is_reached =
+                |id: &FunctionId| super::pins_calls(guard) || !snapshot.header(*id).is_noinline;
+            pending.extend(body.references().filter(is_reached).map(|id| (id, guard)));
+        }
+    }
+}
+
+/// Why a function must keep exactly the calls that stock gives it, if it must.
+fn placement(snapshot: &Snapshot, function: FunctionId) -> Option<Guard> {
+    let header = snapshot.header(function);
+    let callees = || snapshot.callees(function).map(|callee| snapshot.header(callee));
+    let is_more_instrumented = |callee: &Header| {
+        callee.is_definition && callee.instrumentation & !header.instrumentation != 0
+    };
+    // A helper's loop could be compiled into a call to the very function that it implements.
+    let is_builtin =
+        header.is_library && ["mem", "str", "bcmp"].iter().any(|s| header.symbol.starts_with(s));
+    if !header.is_definition {
+        None
+    } else if header.section.as_deref().is_some_and(|section| !is_compilers_section(section)) {
+        Some(Guard::Section)
+    } else if header.has_special_prologue || is_builtin {
+        Some(Guard::SpecialCaller)
+    } else if callees().any(is_more_instrumented) {
+        Some(Guard::Sanitizer)
+    } else if header.is_coroutine || callees().any(|callee| callee.is_coroutine) {
+        Some(Guard::Coroutine)
+    } else {
+        None
+    }
+}
+
+/// Clang puts static initialisers here unasked.
+fn is_compilers_section(section: &str) -> bool {
+    section == ".text.startup" || section.starts_with("__TEXT,__StaticInit")
+}
+
+fn foldings(snapshot: &Snapshot) -> Vec<Option<Folding>> {
+    let mut foldings: Vec<Option<Folding>> = snapshot.ids().map(|_| None).collect();
+    let mut returns_constant = vec![false; foldings.len()];
+    for function in snapshot.components().concat() {
+        let Some(body) = snapshot.body(function) else { continue };
+        let folding = Folding::new(body, |callee| returns_constant[callee.index()]);
+        let returns = body.instructions.iter().filter(|last| last.opcode == Opcode::Return);
+        let mut returned = returns.flat_map(|last| body.values_of(last));
+        returns_constant[function.index()] = !snapshot.header(function).is_noinline
+            && returned.any(|value| folding.of(value).is_some());
+        foldings[function.index()] = Some(folding);
+    }
+    foldings
+}
+
+/// The stores and calls that are given the address of each object.
+fn writers(body: &Body) -> FxHashMap<Operand, Vec<usize>> {
+    let mut writers: FxHashMap<Operand, Vec<usize>> = FxHashMap::default();
+    for (at, instruction) in body.instructions.iter().enumerate() {
+        let opcode = instruction.opcode;
+        if opcode.is_call() || matches!(opcode, Opcode::Store | Opcode::MemoryIntrinsic) {
+            for value in body.values_of(instruction) {
+                writers.entry(body.base_of(value)).or_default().push(at);
+            }
+        }
+    }
+    writers
+}

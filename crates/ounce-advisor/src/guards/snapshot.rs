@@ -1,0 +1,129 @@
+//! A whole module at one moment, and the questions that need all of it.
+
+use std::hash::{Hash, Hasher};
+
+use ounce_formats::{Fingerprint, FunctionKey};
+use petgraph::graph::{DiGraph, NodeIndex};
+use xxhash_rust::xxh3::Xxh3Default;
+
+use crate::ir::{Body, FunctionId, Header, Linkage, Module, Operand, Origin};
+
+/// Both vectors are indexed by [`FunctionId`].
+pub struct Snapshot {
+    pub headers: Vec<Header>,
+    pub bodies: Vec<Option<Body>>,
+}
+
+impl Snapshot {
+    /// `None` unless some definition passes `matters`, so that other modules cost next to nothing.
+    pub fn take(module: &impl Module, matters: impl Fn(&[Header]) -> bool) -> Option<Self> {
+        let ids = module.functions();
+        let headers: Vec<_> = ids.iter().map(|&id| module.header(id).unwrap_or_default()).collect();
+        matters(&headers)
+            .then(|| Self { headers, bodies: ids.iter().map(|&id| module.body(id)).collect() })
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = FunctionId> + use<> {
+        (0..self.headers.len() as u32).map(FunctionId)
+    }
+
+    pub fn header(&self, function: FunctionId) -> &Header {
+        &self.headers[function.index()]
+    }
+
+    pub fn body(&self, function: FunctionId) -> Option<&Body> {
+        self.bodies[function.index()].as_ref()
+    }
+
+    pub fn definitions(&self) -> impl Iterator<Item = (FunctionId, &Body)> {
+        self.ids().filter_map(|id| Some((id, self.body(id)?)))
+    }
+
+    pub fn callees(&self, function: FunctionId) -> impl Iterator<Item = FunctionId> {
+        self.body(function).into_iter().flat_map(|body| body.calls().map(|(_, callee)| callee))
+    }
+
+    /// For each function, its distinct callers.
+    pub fn callers(&self) -> Vec<Vec<FunctionId>> {
+        let mut callers = vec![Vec::new(); self.headers.len()];
+        for caller in self.ids() {
+            for callee in self.callees(caller) {
+                if callers[callee.index()].last() != Some(&caller) {
+                    callers[callee.index()].push(caller);
+                }
+            }
+        }
+        callers
+    }
+
+    /// Marks `starts` and all that `next` leads to from them.
+    pub fn reach<I: IntoIterator<Item = FunctionId>>(
+        &self,
+        starts: impl IntoIterator<Item = FunctionId>,
+        next: impl Fn(FunctionId) -> I,
+    ) -> Vec<bool> {
+        let mut reached = vec![false; self.headers.len()];
+        let mut pending: Vec<_> = starts.into_iter().collect();
+        while let Some(function) = pending.pop() {
+            if !std::mem::replace(&mut reached[function.index()], true) {
+                pending.extend(next(function));
+            }
+        }
+        reached
+    }
+
+    /// The cycles of the call graph and the functions outside them, callees first.
+    pub fn components(&self) -> Vec<Vec<FunctionId>> {
+        let mut graph = DiGraph::<(), ()>::with_capacity(self.headers.len(), 0);
+        self.ids().for_each(|_| _ = graph.add_node(()));
+        for caller in self.ids() {
+            graph.extend_with_edges(self.callees(caller).map(|callee| (caller.0, callee.0)));
+        }
+        // Unlike Tarjan's, this implementation does not recurse, so a long chain is safe.
+        let components = petgraph::algo::kosaraju_scc(&graph).into_iter();
+        let id = |node: NodeIndex| FunctionId(node.index() as u32);
+        components.map(|nodes| nodes.into_iter().map(id).collect()).collect()
+    }
+
+    /// The stamp from before an LTO link, or else the function as it is now.
+    pub fn origin(&self, function: FunctionId, source: &str) -> Origin {
+        let header = self.header(function);
+        let fingerprint =
+            || self.body(function).map_or(Fingerprint(0), |body| self.fingerprint(body));
+        header.origin.clone().unwrap_or_else(|| Origin::of(header, source, fingerprint()))
+    }
+
+    /// Leaves out what edits elsewhere in the file would change, such as the numbers of strings.
+    fn fingerprint(&self, body: &Body) -> Fingerprint {
+        let mut hasher = Xxh3Default::new();
+        for instruction in &body.instructions {
+            hasher.update(&[instruction.opcode as u8, instruction.class as u8]);
+            let callee = instruction.callee().map(Operand::Function);
+            for operand in body.operands_of(instruction).iter().chain(&callee) {
+                match *operand {
+                    Operand::Instruction(index)
+                    | Operand::Parameter(index)
+                    | Operand::Block(index) => {
+                        hasher.update(&index.to_le_bytes());
+                    }
+                    Operand::Integer(value) => hasher.update(&value.to_le_bytes()),
+                    Operand::Function(function) => {
+                        FunctionKey::new(&self.header(function).symbol, None)
+                            .name
+                            .hash(&mut hasher);
+                    }
+                    Operand::Global { .. } | Operand::OtherConstant => hasher.update(b"c"),
+                }
+            }
+        }
+        Fingerprint(hasher.finish() as u32)
+    }
+}
+
+impl Origin {
+    pub(crate) fn of(header: &Header, source: &str, fingerprint: Fingerprint) -> Self {
+        let local_to = (header.linkage == Linkage::Local).then_some(source);
+        let key = FunctionKey::new(&header.symbol, local_to);
+        Self { key, source: source.to_owned(), fingerprint }
+    }
+}

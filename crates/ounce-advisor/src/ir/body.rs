@@ -1,0 +1,148 @@
+//! A function's instructions. Debug information is left out, so `-g` changes no decision.
+
+use std::ops::Range;
+
+use ounce_formats::features::{Opcode, TypeClass};
+
+use super::FunctionId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Instruction(u32),
+    Parameter(u32),
+    Block(u32),
+    /// Null pointers too.
+    Integer(i64),
+    Function(FunctionId),
+    /// `name` is a hash.
+    Global {
+        name: u64,
+        is_constant: bool,
+    },
+    OtherConstant,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intrinsic {
+    /// `is.constant` or `objectsize`.
+    ConstantQuery,
+    /// The return address, the frame address or a named register.
+    FrameAccess,
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub struct Asm {
+    pub text: String,
+    /// The constraint of each argument, in order.
+    pub constraints: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Detail {
+    None,
+    /// Without bytes if the size is not fixed.
+    Alloca(Option<u64>),
+    Volatile,
+    /// Without a callee if the call is indirect.
+    Call {
+        callee: Option<FunctionId>,
+        may_throw: bool,
+        is_tied_to_frame: bool,
+    },
+    Intrinsic(Intrinsic),
+    Asm(Box<Asm>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    pub opcode: Opcode,
+    /// Of the result; for a store, a comparison or a return, of the first operand.
+    pub class: TypeClass,
+    pub detail: Detail,
+    /// A range of [`Body::operands`]. Calls list their arguments first and not their callee.
+    pub operands: Range<u32>,
+}
+
+impl Instruction {
+    pub fn callee(&self) -> Option<FunctionId> {
+        match self.detail {
+            Detail::Call { callee, .. } => callee,
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    /// Ranges of `instructions`. The first is the entry.
+    pub blocks: Vec<Range<usize>>,
+    pub instructions: Vec<Instruction>,
+    pub operands: Vec<Operand>,
+}
+
+impl Body {
+    pub fn operands_of(&self, instruction: &Instruction) -> &[Operand] {
+        &self.operands[instruction.operands.start as usize..instruction.operands.end as usize]
+    }
+
+    /// Operands other than the blocks that a terminator jumps to.
+    pub fn values_of(&self, instruction: &Instruction) -> impl Iterator<Item = Operand> {
+        let operands = self.operands_of(instruction).iter().copied();
+        operands.filter(|operand| !matches!(operand, Operand::Block(_)))
+    }
+
+    pub fn terminator(&self, block: usize) -> &Instruction {
+        &self.instructions[self.blocks[block].end - 1]
+    }
+
+    pub fn successors(&self, block: usize) -> impl Iterator<Item = usize> {
+        self.operands_of(self.terminator(block)).iter().filter_map(|operand| match *operand {
+            Operand::Block(successor) => Some(successor as usize),
+            _ => None,
+        })
+    }
+
+    /// The value that the block's branch or switch tests.
+    pub fn condition(&self, block: usize) -> Option<Operand> {
+        let terminator = self.terminator(block);
+        let is_conditional = matches!(terminator.opcode, Opcode::Branch | Opcode::Switch);
+        is_conditional.then(|| self.values_of(terminator).next()).flatten()
+    }
+
+    /// Direct calls to functions, with their callees.
+    pub fn calls(&self) -> impl Iterator<Item = (&Instruction, FunctionId)> {
+        self.instructions.iter().filter_map(|call| Some((call, call.callee()?)))
+    }
+
+    /// The functions that the body calls or takes the address of.
+    pub fn references(&self) -> impl Iterator<Item = FunctionId> {
+        let addresses = self.operands.iter().filter_map(|operand| match *operand {
+            Operand::Function(function) => Some(function),
+            _ => None,
+        });
+        self.calls().map(|(_, callee)| callee).chain(addresses)
+    }
+
+    /// The pointer that `pointer` is an offset from.
+    pub fn base_of(&self, mut pointer: Operand) -> Operand {
+        // Unreachable code may hold a cycle of offsets.
+        for _ in 0..16 {
+            let Operand::Instruction(index) = pointer else { break };
+            let instruction = &self.instructions[index as usize];
+            match (instruction.opcode, self.operands_of(instruction)) {
+                (Opcode::Offset | Opcode::Index, [base, ..]) => pointer = *base,
+                _ => break,
+            }
+        }
+        pointer
+    }
+
+    /// The address that a load or a store uses.
+    pub fn address_of(&self, instruction: &Instruction) -> Option<Operand> {
+        match (instruction.opcode, self.operands_of(instruction)) {
+            (Opcode::Load, [address]) | (Opcode::Store, [_, address]) => Some(*address),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! One call instruction and its surroundings.
+
+use super::FunctionId;
+
+/// How far the address of a stack object travels. The order is from near to far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Escape {
+    /// Only to this call's callee, so inlining may turn the object into registers.
+    ToCallee,
+    ToDefinedFunctions,
+    Anywhere,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StackObject {
+    pub bytes: u64,
+    pub escape: Escape,
+    /// The caller's own loads and stores.
+    pub accesses: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Argument {
+    Integer(i64),
+    Function,
+    Global {
+        is_constant: bool,
+    },
+    OtherConstant,
+    Stack(StackObject),
+    /// The caller's parameter in the same position.
+    Forwarded,
+    Value,
+}
+
+impl Argument {
+    pub fn is_constant(self) -> bool {
+        !matches!(self, Self::Stack(_) | Self::Forwarded | Self::Value)
+    }
+
+    /// Whether loads through it may turn into constants.
+    pub fn has_known_contents(self) -> bool {
+        matches!(self, Self::Stack(_) | Self::Global { is_constant: true })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ResultUse {
+    Void,
+    Unused,
+    /// By a branch or a comparison.
+    Tested,
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub caller: FunctionId,
+    pub arguments: Vec<Argument>,
+    pub result: ResultUse,
+    pub is_invoke: bool,
+    pub is_tail: bool,
+    pub is_dead_end: bool,
+}

@@ -1,0 +1,70 @@
+//! What is known of a function without reading its body.
+
+use ounce_formats::{Fingerprint, FunctionKey};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    #[default]
+    External,
+    Local,
+    LinkOnce,
+    AvailableExternally,
+}
+
+/// A function's identity as its own module saw it, before LTO renamed or changed it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Origin {
+    pub key: FunctionKey,
+    pub source: String,
+    pub fingerprint: Fingerprint,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Header {
+    pub symbol: String,
+    pub linkage: Linkage,
+    pub section: Option<String>,
+    /// Present if it was stamped before an LTO link.
+    pub origin: Option<Origin>,
+    pub parameters: usize,
+    pub is_definition: bool,
+    pub is_variadic: bool,
+    pub is_minsize: bool,
+    pub is_always_inline: bool,
+    /// Released from `always_inline`.
+    pub was_forced: bool,
+    pub is_noinline: bool,
+    pub has_inline_hint: bool,
+    pub has_unwind_entry: bool,
+    pub has_frame_pointer: bool,
+    pub has_vector_signature: bool,
+    pub is_address_taken: bool,
+    pub only_reads_memory: bool,
+    pub is_coroutine: bool,
+    /// Naked, or an interrupt handler.
+    pub has_special_prologue: bool,
+    /// Declared with `error` or `warning`: any call that survives is reported.
+    pub is_diagnostic: bool,
+    /// A C or C++ library function that LLVM knows.
+    pub is_library: bool,
+    /// One bit for each kind of instrumentation or rewriting that the function allows.
+    pub instrumentation: u32,
+    /// A hash of the target CPU and features.
+    pub target_features: u64,
+}
+
+impl Header {
+    /// Whether the module drops the body with its last use.
+    pub fn is_discardable(&self) -> bool {
+        self.linkage != Linkage::External
+    }
+
+    /// Whether the name belongs to the C++ or Rust standard library or runtime.
+    pub fn is_standard(&self) -> bool {
+        let symbol = &self.symbol;
+        let unqualified = symbol.strip_prefix("_Z").map(|rest| rest.trim_start_matches(['N', 'K']));
+        let scopes = ["S", "9__gnu_cxx", "4core", "5alloc", "3std"];
+        symbol.starts_with("__cxa_")
+            || unqualified.is_some_and(|name| scopes.iter().any(|scope| name.starts_with(scope)))
+    }
+}

@@ -1,0 +1,62 @@
+//! The host's IR as plain data, and the trait through which the advisor asks for it.
+
+mod body;
+mod call;
+mod header;
+
+pub use body::{Asm, Body, Detail, Instruction, Intrinsic, Operand};
+pub use call::{Argument, Call, Escape, ResultUse, StackObject};
+pub use header::{Header, Linkage, Origin};
+use ounce_formats::features::CostFeatures;
+
+/// Numbers a function for as long as it lives. Numbers are dense and never reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FunctionId(pub u32);
+
+impl FunctionId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+pub struct ModuleInfo {
+    pub identifier: String,
+    pub source: String,
+    pub triple: String,
+    /// The compilers that say they made the module.
+    pub producers: Vec<String>,
+}
+
+/// A module as it stands at the moment of each question.
+pub trait Module {
+    /// A call instruction. It is valid until the module changes.
+    type Site: Copy;
+
+    fn info(&self) -> ModuleInfo;
+
+    /// Definitions and declarations, in the module's order.
+    fn functions(&self) -> Vec<FunctionId>;
+
+    /// `None` once the function is deleted.
+    fn header(&self, function: FunctionId) -> Option<Header>;
+
+    /// `None` for a declaration.
+    fn body(&self, function: FunctionId) -> Option<Body>;
+
+    /// The sum of LLVM's code-size costs over the body.
+    fn size_cost(&self, function: FunctionId) -> i64;
+
+    /// Counts up to `limit`.
+    fn count_uses(&self, function: FunctionId, limit: usize) -> usize;
+
+    /// The direct calls to `function`.
+    fn sites(&self, function: FunctionId) -> Vec<Self::Site>;
+
+    fn call(&self, site: Self::Site) -> Call;
+
+    /// `None` if LLVM finds that the callee cannot be inlined at this site.
+    fn cost_features(&self, site: Self::Site) -> Option<CostFeatures>;
+
+    /// LLVM's inline cost without a threshold.
+    fn cost_estimate(&self, site: Self::Site) -> Option<i64>;
+}

@@ -1,0 +1,86 @@
+//! Policies: they see the features of a call on which both answers are allowed, and pick one.
+
+use ounce_formats::features::SiteFeatures;
+use ounce_formats::settings::FixedPolicy;
+use ounce_formats::{Decider, Decision};
+use ounce_model::{ModelError, ModelEvaluator};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::binding::Binding;
+
+pub struct Verdict {
+    pub decision: Decision,
+    pub decider: Decider,
+    pub score: Option<f64>,
+    /// Whether the answer also stands for the callee's other calls in the module.
+    pub decides_group: bool,
+}
+
+pub trait Policy: Send + Sync {
+    fn decide(&self, features: &SiteFeatures) -> Result<Verdict, ModelError>;
+}
+
+impl Policy for FixedPolicy {
+    fn decide(&self, features: &SiteFeatures) -> Result<Verdict, ModelError> {
+        let default = features.context.inlining_default != 0;
+        let inline = match *self {
+            Self::Stock => default,
+            Self::Always => true,
+            Self::Never => false,
+            Self::SingleUse => {
+                let uses = features.group.group_sites + features.group.group_other_uses;
+                let is_ours = features.llvm.is_callee_avail_external == 0;
+                default || (uses == 1 && features.callee.callee_is_discardable != 0 && is_ours)
+            }
+            Self::Random { seed } => {
+                let bytes: Vec<u8> =
+                    features.values().iter().flat_map(|v| v.to_le_bytes()).collect();
+                xxh3_64_with_seed(&bytes, seed) & 1 == 1
+            }
+        };
+        Ok(Verdict {
+            decision: Decision::inline_if(inline),
+            decider: Decider::FixedPolicy,
+            score: None,
+            decides_group: !matches!(self, Self::Random { .. }),
+        })
+    }
+}
+
+pub struct ModelPolicy {
+    model: Binding,
+    decision: usize,
+    score: Option<usize>,
+    is_trained: Option<usize>,
+    decides_group: Option<usize>,
+}
+
+impl ModelPolicy {
+    pub fn new(evaluator: Box<dyn ModelEvaluator>) -> Result<Self, ModelError> {
+        let schema: Vec<_> =
+            SiteFeatures::schema().iter().map(|feature| (feature.name, 1)).collect();
+        let model = Binding::new(evaluator, &schema, "call-site")?;
+        Ok(Self {
+            decision: model.output("inlining_decision")?,
+            score: model.output("score").ok(),
+            is_trained: model.output("is_trained").ok(),
+            decides_group: model.output("decides_group").ok(),
+            model,
+        })
+    }
+}
+
+impl Policy for ModelPolicy {
+    fn decide(&self, features: &SiteFeatures) -> Result<Verdict, ModelError> {
+        let values = features.values();
+        let outputs = self.model.evaluate(|position| &values[position..=position])?;
+        let holds = |output: usize| outputs[output] > 0.0;
+        let is_trained = self.is_trained.is_none_or(holds);
+        Ok(Verdict {
+            decision: Decision::inline_if(holds(self.decision)),
+            decider: if is_trained { Decider::Model } else { Decider::Untrained },
+            score: self.score.map(|output| outputs[output]),
+            decides_group: self.decides_group.is_some_and(holds),
+        })
+    }
+}

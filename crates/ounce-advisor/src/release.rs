@@ -1,0 +1,187 @@
+//! Plans which `always_inline` functions become ordinary ones, for the policy to weigh.
+//!
+//! Callers that must keep the inlining are given forced twins of their callees, so that one such
+//! caller does not hold a function back from all the others.
+
+use ounce_formats::features::TypeClass;
+use ounce_formats::{Fingerprint, Guard};
+
+use crate::Configuration;
+use crate::analysis::touches_frame;
+use crate::guards::{Reliance, Snapshot, Standing};
+use crate::ir::{Detail, FunctionId, Header, Linkage, Module, Origin};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Guard(Guard),
+    DecisionsFile,
+    NotMinsize,
+}
+
+impl std::fmt::Display for Reason {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Guard(guard) => write!(f, "the guard {}", guard.explained()),
+            Self::DecisionsFile => f.write_str("the decisions file"),
+            Self::NotMinsize => f.write_str("a caller that is not minsize"),
+        }
+    }
+}
+
+/// A caller whose calls to one forced function stay forced.
+#[derive(Clone, Copy, Debug)]
+pub struct PinnedCall {
+    pub caller: FunctionId,
+    pub callee: FunctionId,
+    pub reason: Reason,
+}
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub released: Vec<FunctionId>,
+    pub kept: Vec<(FunctionId, Reason)>,
+    /// These calls go to a twin of the callee.
+    pub pinned: Vec<PinnedCall>,
+    /// Functions that need a twin. Twins call each other in place of these.
+    pub twinned: Vec<FunctionId>,
+}
+
+pub fn plan(module: &impl Module, configuration: &Configuration) -> Plan {
+    let matters = |all: &[Header]| {
+        all.iter().any(is_forced) && all.iter().any(|one| one.is_definition && one.is_minsize)
+    };
+    match Snapshot::take(module, matters) {
+        Some(snapshot) => Planner::new(&snapshot, &module.info().source, configuration).plan(),
+        None => Plan::default(),
+    }
+}
+
+fn is_forced(header: &Header) -> bool {
+    header.is_definition && header.is_always_inline && !header.is_noinline
+}
+
+struct Planner<'a> {
+    snapshot: &'a Snapshot,
+    standings: Vec<Standing>,
+    callers: Vec<Vec<FunctionId>>,
+    /// Named by a `forced` line.
+    is_listed: Vec<bool>,
+    /// Named by a `stock` line.
+    is_stock: Vec<bool>,
+}
+
+impl<'a> Planner<'a> {
+    fn new(snapshot: &'a Snapshot, source: &str, configuration: &Configuration) -> Self {
+        let listed = |header: &Header| {
+            let Some(decisions) = &configuration.decisions else { return (false, false) };
+            let origin =
+                header.origin.clone().unwrap_or_else(|| Origin::of(header, source, Fingerprint(0)));
+            let (name, source) = (&origin.key.name, &origin.source);
+            (decisions.is_forced(name, source), decisions.is_stock(name, source))
+        };
+        let (is_listed, is_stock) = snapshot.headers.iter().map(listed).unzip();
+        let (standings, callers) = (Reliance::analyse(snapshot), snapshot.callers());
+        Self { snapshot, standings, callers, is_listed, is_stock }
+    }
+
+    fn is_forced(&self, function: FunctionId) -> bool {
+        is_forced(self.snapshot.header(function))
+    }
+
+    fn forced_callees(&self, caller: FunctionId) -> impl Iterator<Item = FunctionId> {
+        self.snapshot.callees(caller).filter(|&callee| self.is_forced(callee))
+    }
+
+    /// Marks the forced functions that pass `holds`, and the forced wrappers around them.
+    fn with_wrappers(&self, holds: impl Fn(FunctionId) -> bool) -> Vec<bool> {
+        let starts = self.snapshot.ids().filter(|&id| self.is_forced(id) && holds(id));
+        let wrappers = |id: FunctionId| {
+            self.callers[id.index()].iter().copied().filter(|&w| self.is_forced(w))
+        };
+        self.snapshot.reach(starts, wrappers)
+    }
+
+    fn plan(&self) -> Plan {
+        let snapshot = self.snapshot;
+        let instructions = |id| snapshot.body(id).into_iter().flat_map(|body| &body.instructions);
+        let uses_frame = self.with_wrappers(|id| instructions(id).any(touches_frame));
+        // Other code is merely slower when it is built without its caller's features.
+        let needs_features = self.with_wrappers(|id| {
+            snapshot.header(id).has_vector_signature
+                || instructions(id).any(|one| match &one.detail {
+                    Detail::Asm(asm) => asm.statements() > 0,
+                    _ => one.class == TypeClass::Vector,
+                })
+        });
+        let call_reason = |caller: FunctionId, callee: FunctionId| {
+            let features = |id| snapshot.header(id).target_features;
+            let differs = needs_features[callee.index()] && features(caller) != features(callee);
+            self.caller_reason(caller).or(differs.then_some(Reason::Guard(Guard::TargetFeatures)))
+        };
+        let emitted = snapshot.ids().filter(|&id| {
+            let header = snapshot.header(id);
+            !is_forced(header) || !header.is_discardable() || header.is_address_taken
+        });
+        let is_offered = snapshot.reach(emitted, |caller| {
+            self.forced_callees(caller).filter(move |&callee| call_reason(caller, callee).is_none())
+        });
+
+        let mut plan = Plan::default();
+        for id in snapshot.ids().filter(|&id| self.is_forced(id)) {
+            let callers = &self.callers[id.index()];
+            let not_offered = || {
+                let pinned = callers.iter().find_map(|&caller| call_reason(caller, id));
+                let frozen = self.standings[id.index()].frozen.map(Reason::Guard);
+                pinned.or(frozen).unwrap_or(Reason::NotMinsize)
+            };
+            match self.callee_reason(id, uses_frame[id.index()]) {
+                Some(reason) => plan.kept.push((id, reason)),
+                None if is_offered[id.index()] => plan.released.push(id),
+                None => plan.kept.push((id, not_offered())),
+            }
+        }
+        let leads_to_released = self.with_wrappers(|id| plan.released.binary_search(&id).is_ok());
+        for callee in snapshot.ids().filter(|id| leads_to_released[id.index()]) {
+            for &caller in &self.callers[callee.index()] {
+                let pinned = call_reason(caller, callee);
+                plan.pinned.extend(pinned.map(|reason| PinnedCall { caller, callee, reason }));
+            }
+        }
+        let has_twin = snapshot.reach(plan.pinned.iter().map(|call| call.callee), |id| {
+            self.forced_callees(id).filter(|callee| leads_to_released[callee.index()])
+        });
+        plan.twinned = snapshot.ids().filter(|id| has_twin[id.index()]).collect();
+        plan
+    }
+
+    /// Why all the forced calls of `caller` stay forced, if they do.
+    fn caller_reason(&self, caller: FunctionId) -> Option<Reason> {
+        let Standing { feeds, frozen, .. } = self.standings[caller.index()];
+        let header = self.snapshot.header(caller);
+        if self.is_listed[caller.index()] || self.is_stock[caller.index()] {
+            Some(Reason::DecisionsFile)
+        } else if is_forced(header) && header.section.is_none() {
+            // Its pinned callers get a twin, so only its own duties count.
+            feeds.map(Reason::Guard)
+        } else {
+            frozen.map(Reason::Guard).or((!header.is_minsize).then_some(Reason::NotMinsize))
+        }
+    }
+
+    /// Why a function stays forced for all its callers, if it does.
+    fn callee_reason(&self, callee: FunctionId, uses_frame: bool) -> Option<Reason> {
+        let Standing { relies, feeds, frozen } = self.standings[callee.index()];
+        let header = self.snapshot.header(callee);
+        let guard = relies
+            .or(feeds)
+            .or((header.linkage == Linkage::AvailableExternally).then_some(Guard::NoDefinition))
+            .or(uses_frame.then_some(Guard::FrameAccess))
+            .or(header.section.is_some().then_some(Guard::Section))
+            .or(header.has_special_prologue.then_some(Guard::SpecialCaller))
+            .or(header.is_coroutine.then_some(Guard::Coroutine))
+            // A call through its address cannot be sent to a twin.
+            .or(frozen.filter(|_| header.is_address_taken));
+        let is_listed = self.is_listed[callee.index()];
+        is_listed.then_some(Reason::DecisionsFile).or(guard.map(Reason::Guard))
+    }
+}

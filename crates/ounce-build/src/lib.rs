@@ -1,0 +1,14 @@
+//! Drives the user's own toolchain: a build as steps, trial builds, linked sizes, and the search
+//! over flips. It links no LLVM, and knows nothing of the command line.
+
+mod error;
+pub mod image;
+pub mod plugin_folder;
+pub mod process;
+pub mod project;
+pub mod rustc_wrapper;
+pub mod search;
+pub mod toolchain;
+pub mod trial;
+
+pub use error::{Error, Result};

@@ -1,0 +1,56 @@
+//! Divides the difference between two builds among the flips that made it.
+
+use std::collections::BTreeSet;
+
+use ounce_formats::FunctionKey;
+use rustc_hash::FxHashMap;
+
+use super::{Place, Survey};
+
+/// A change this small that two flips could have caused spoils neither.
+const NEGLIGIBLE_BYTES: i64 = 3;
+
+/// For each flipped callee, the change in each image, or `None` where its effect met another's.
+pub fn attribute(
+    base: &Survey<'_>,
+    trial: &Survey<'_>,
+    callees: &[&FunctionKey],
+) -> Vec<Option<Vec<i64>>> {
+    let both = [base, trial];
+    let mut owners: FxHashMap<Place, Vec<usize>> = FxHashMap::default();
+    for (flip, callee) in callees.iter().enumerate() {
+        for place in Survey::reach(&both, base.place_of(callee)) {
+            owners.entry(place).or_default().push(flip);
+        }
+    }
+    let flips_at = |places: &mut dyn Iterator<Item = Place>| -> BTreeSet<usize> {
+        places.filter_map(|place| owners.get(&place)).flatten().copied().collect()
+    };
+    let mut changes = vec![Some(vec![0; base.built.images.len()]); callees.len()];
+    for (image, (before, after)) in base.built.images.iter().zip(&trial.built.images).enumerate() {
+        let mut deltas = trial.bytes_by_place(after);
+        for (place, bytes) in base.bytes_by_place(before) {
+            *deltas.entry(place).or_default() -= bytes;
+        }
+        for (place, delta) in deltas.into_iter().filter(|&(_, delta)| delta != 0) {
+            // A function outside every flip's reach has died or been specialised through a
+            // caller, or has learnt something of a callee.
+            let suspects = [
+                flips_at(&mut std::iter::once(place)),
+                flips_at(&mut both.iter().flat_map(|survey| survey.callers(place))),
+                flips_at(&mut both.iter().flat_map(|survey| survey.callees(place))),
+            ];
+            let Some(suspects) = suspects.into_iter().find(|flips| !flips.is_empty()) else {
+                continue;
+            };
+            for &flip in &suspects {
+                match &mut changes[flip] {
+                    Some(change) if suspects.len() == 1 => change[image] += delta,
+                    change if delta.abs() > NEGLIGIBLE_BYTES => *change = None,
+                    _ => {}
+                }
+            }
+        }
+    }
+    changes
+}

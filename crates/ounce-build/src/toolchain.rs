@@ -1,0 +1,95 @@
+//! The programs that can load the plugin, and how each is told to.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::process::run;
+use crate::{Error, Result};
+
+/// The LLVM majors that the plugin supports, newest first.
+pub const SUPPORTED_LLVM: [u32; 2] = [22, 19];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HostKind {
+    Clang,
+    Opt,
+    Lld,
+    Rustc,
+}
+
+#[derive(Clone, Debug)]
+pub struct Host {
+    pub path: PathBuf,
+    pub kind: HostKind,
+    pub llvm: u32,
+}
+
+static VERSION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(clang version|LLD|LLVM version:?) (\d+)\.").expect("the pattern is valid")
+});
+
+impl Host {
+    /// Asks a program what it is.
+    pub fn identify(path: &Path) -> Result<Self> {
+        let ask = |arguments: &[&str]| run(Command::new(path).args(arguments));
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        // The generic lld driver answers only once it is given a flavour.
+        let flavour: &[&str] = if name.starts_with("lld") { &["-flavor", "gnu"] } else { &[] };
+        let mut version = ask(&[flavour, &["--version"]].concat())?.stdout;
+        if version.starts_with("rustc ") {
+            version = ask(&["-vV"])?.stdout;
+        }
+        let recognised = VERSION.captures(&version).and_then(|found| {
+            let kind = match &found[1] {
+                "clang version" => HostKind::Clang,
+                "LLD" => HostKind::Lld,
+                "LLVM version:" => HostKind::Rustc,
+                _ => HostKind::Opt,
+            };
+            Some(Self { path: path.to_owned(), kind, llvm: found[2].parse().ok()? })
+        });
+        recognised.ok_or_else(|| Error::UnknownHost {
+            path: path.to_owned(),
+            found: version.lines().next().unwrap_or_default().to_owned(),
+            remedy: "ounce is an LLVM plugin: install clang-22 and build with that.",
+        })
+    }
+
+    /// The newest clang on PATH whose major is among `majors`.
+    pub fn newest_clang(majors: &[u32]) -> Option<Self> {
+        let find = |name: &str| Self::identify(&which::which(name).ok()?).ok();
+        majors.iter().find_map(|&major| {
+            let names = [format!("clang-{major}"), "clang".to_owned()];
+            names.iter().filter_map(|name| find(name)).find(|host| host.llvm == major)
+        })
+    }
+
+    /// A tool of the same LLVM as this clang, such as `ld.lld`.
+    pub fn tool(&self, name: &str) -> Result<PathBuf> {
+        let found = run(Command::new(&self.path).arg(format!("-print-prog-name={name}")))?.stdout;
+        let found = PathBuf::from(found.trim_end());
+        let is_beside_clang = found.is_absolute() && !found.starts_with("/usr/bin");
+        let versioned = which::which(format!("{name}-{}", self.llvm)).ok();
+        Ok(versioned.filter(|_| !is_beside_clang).unwrap_or(found))
+    }
+
+    /// The flag that makes this host load a plugin.
+    pub fn load_flag(&self, plugin: &Path) -> String {
+        self.kind.load_flag(plugin)
+    }
+}
+
+impl HostKind {
+    pub fn load_flag(self, plugin: &Path) -> String {
+        let flag = match self {
+            Self::Clang => "-fpass-plugin",
+            Self::Opt => "-load-pass-plugin",
+            Self::Lld => "--load-pass-plugin",
+            Self::Rustc => "-Zllvm-plugins",
+        };
+        format!("{flag}={}", plugin.display())
+    }
+}

@@ -1,0 +1,43 @@
+//! Pairs the functions that reached code generation with the sizes of their symbols.
+
+use object::{Object, ObjectSymbol, SymbolKind};
+use ounce_formats::trace::EmittedFunction;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Built;
+use crate::Result;
+
+impl Built {
+    /// Each function's source, its trace and its bytes of code. A function that several modules
+    /// emit counts once. The build must have traced features.
+    pub fn emitted_functions(&self) -> Result<Vec<(&str, &EmittedFunction, u64)>> {
+        let (mut all, mut seen) = (Vec::new(), FxHashSet::default());
+        for unit in &self.units {
+            let data = fs_err::read(&unit.object)?;
+            // Under LTO the unit is bitcode, and its code is made in the link.
+            let Ok(object) = object::File::parse(&*data) else { continue };
+            let code = object
+                .symbols()
+                .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0);
+            let symbols: FxHashMap<_, _> =
+                code.filter_map(|symbol| Some((symbol.name().ok()?, symbol))).collect();
+            let source = unit.traces.inliner.first().map_or("", |trace| &trace.source);
+            for function in &unit.traces.emitted {
+                if let Some(symbol) = symbols.get(function.symbol.as_str())
+                    && (symbol.is_local() || seen.insert(&function.symbol))
+                {
+                    all.push((source, function, symbol.size()));
+                }
+            }
+        }
+        let linked = self.images.iter().flat_map(|image| &image.functions);
+        let sizes: FxHashMap<_, _> = linked
+            .flat_map(|one| one.symbols.iter().map(|symbol| (&symbol.name, one.code_bytes)))
+            .collect();
+        let in_link = self.link_traces.emitted.iter();
+        all.extend(
+            in_link.filter_map(|function| Some(("", function, *sizes.get(&function.symbol)?))),
+        );
+        Ok(all)
+    }
+}

@@ -1,0 +1,91 @@
+//! The link for a project that describes none: static, with unused sections removed, unresolved
+//! symbols ignored, and every strong global symbol as a root.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, OnceLock};
+
+use super::Unit;
+use crate::Result;
+use crate::image::Image;
+use crate::process::run;
+use crate::project::Project;
+use crate::toolchain::HostKind;
+
+const ELF_FLAGS: [&str; 7] = [
+    "-static",
+    "-e0",
+    "--gc-sections",
+    "-z",
+    "norelro",
+    "--unresolved-symbols=ignore-all",
+    "--noinhibit-exec",
+];
+const WASM_FLAGS: [&str; 4] =
+    ["--no-entry", "--allow-undefined", "--no-demangle", "--noinhibit-exec"];
+
+pub struct SyntheticLink<'a> {
+    project: &'a Project,
+    linker: PathBuf,
+    /// Inlining changes no strong symbol, so the first build finds the roots for all.
+    roots: OnceLock<Vec<String>>,
+}
+
+impl<'a> SyntheticLink<'a> {
+    pub fn new(project: &'a Project) -> Result<Self> {
+        Ok(Self { project, linker: project.clang.tool("ld.lld")?, roots: OnceLock::new() })
+    }
+
+    pub fn run(&self, units: &[Arc<Unit>], plugin: Option<&Path>, folder: &Path) -> Result<Image> {
+        let objects: Vec<String> =
+            units.iter().map(|unit| unit.object.display().to_string()).collect();
+        let roots = match self.roots.get() {
+            Some(roots) => roots,
+            None => {
+                let found = self.find_roots(&objects, folder)?;
+                self.roots.get_or_init(|| found)
+            }
+        };
+        let (image, map) = (folder.join("image"), folder.join("image.map"));
+        let mut magic = [0; 4];
+        fs_err::File::open(&units[0].object)?.read_exact(&mut magic)?;
+        let is_wasm = &magic == b"\0asm";
+        let mut command;
+        if is_wasm {
+            command = Command::new(self.project.clang.tool("wasm-ld")?);
+            command.args(WASM_FLAGS);
+        } else {
+            command = Command::new(&self.linker);
+            command.args(ELF_FLAGS).arg("-Map").arg(&map);
+            command.args(plugin.map(|plugin| HostKind::Lld.load_flag(plugin)));
+        }
+        let root_flag = if is_wasm { "--export" } else { "--undefined" };
+        let roots = roots.iter().map(|root| format!("{root_flag}={root}"));
+        run(command.arg(response_file(roots.chain(objects), folder)?).arg("-o").arg(&image))?;
+        Image::read("(all objects)", &image, (!is_wasm).then_some(&map))
+    }
+
+    fn find_roots(&self, objects: &[String], folder: &Path) -> Result<Vec<String>> {
+        let mut list = Command::new(self.project.clang.tool("llvm-nm")?);
+        list.args(["-gU", "--quiet"]).arg(response_file(objects.iter().cloned(), folder)?);
+        let listing = run(&mut list)?.stdout;
+        let strong =
+            listing.lines().filter_map(|line| match line.splitn(3, ' ').collect::<Vec<_>>()[..] {
+                [_, "T" | "D" | "B" | "R", name] => Some(name),
+                _ => None,
+            });
+        let is_kept =
+            |name: &&str| self.project.keep.as_ref().is_none_or(|keep| keep.is_match(name));
+        Ok(strong.filter(is_kept).map(str::to_owned).collect())
+    }
+}
+
+/// Returns the argument that stands for `words`, which may be too many for a command line.
+fn response_file(words: impl Iterator<Item = String>, folder: &Path) -> Result<String> {
+    let quoted =
+        |word: String| format!("\"{}\"\n", word.replace('\\', "\\\\").replace('"', "\\\""));
+    let path = folder.join("arguments");
+    fs_err::write(&path, words.map(quoted).collect::<String>())?;
+    Ok(format!("@{}", path.display()))
+}

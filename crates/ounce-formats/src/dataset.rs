@@ -1,0 +1,150 @@
+//! The folder that `ounce collect` writes and `ounce-train` reads.
+//!
+//! `dataset.json` and `labels.csv` hold what is dear to measure. `samples.csv` and
+//! `functions.json` hold features, which one build recomputes.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use strum::IntoEnumIterator;
+
+use crate::features::{FunctionCounts, Histogram, SiteFeatures};
+use crate::file::{FileError, Format, Version, write_atomically, write_json};
+use crate::settings::AlwaysInline;
+use crate::{Decision, FunctionKey, Stage};
+
+const DESCRIPTION: &str = "dataset.json";
+const LABELS: &str = "labels.csv";
+const SAMPLES: &str = "samples.csv";
+const FUNCTIONS: &str = "functions.json";
+
+static FORMAT: Format = Format {
+    name: "dataset file",
+    max_bytes: 1 << 30,
+    remedy: "Restore the file, or collect into a new folder.",
+};
+
+/// What the labels were measured on. Labels with different descriptions do not mix.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Description {
+    pub version: Version<1>,
+    pub triple: String,
+    /// The fixed policy's name or the model's id.
+    pub base: String,
+    pub always_inline: AlwaysInline,
+}
+
+/// One callee forced in, or out, at all its calls.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Flip {
+    pub callee: FunctionKey,
+    pub stage: Option<Stage>,
+    pub direction: Decision,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Label {
+    pub flip: Flip,
+    /// Linked bytes with the flip minus without it.
+    pub bytes: i64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct LabelRow {
+    callee: String,
+    file: Option<String>,
+    stage: Option<Stage>,
+    direction: Decision,
+    bytes: i64,
+}
+
+/// The features of the call at which one module chose against a label's flip.
+pub struct Sample<'a> {
+    pub label: &'a Label,
+    pub module: &'a str,
+    /// How many modules share the label.
+    pub modules: usize,
+    pub features: &'a [i64],
+}
+
+#[derive(Serialize)]
+pub struct MeasuredFunction<'a> {
+    pub symbol: &'a str,
+    pub module: &'a str,
+    pub actual_bytes: u64,
+    pub features: &'a [(usize, i64)],
+}
+
+pub struct Dataset<'a>(pub &'a Path);
+
+impl Dataset<'_> {
+    /// `None` in a folder that holds no dataset yet.
+    pub fn description(&self) -> Result<Option<Description>, FileError> {
+        let path = self.0.join(DESCRIPTION);
+        path.exists().then(|| FORMAT.read_json(&path)).transpose()
+    }
+
+    pub fn save_description(&self, description: &Description) -> Result<(), FileError> {
+        write_json(&self.0.join(DESCRIPTION), description)
+    }
+
+    pub fn labels(&self) -> Result<Vec<Label>, FileError> {
+        let path = self.0.join(LABELS);
+        if !path.exists() {
+            return Ok(Vec::new());
+        }
+        let bytes = FORMAT.read(&path)?;
+        let rows = csv::Reader::from_reader(&bytes[..]).into_deserialize().map(|row| {
+            let LabelRow { callee: name, file, stage, direction, bytes } = row?;
+            Ok(Label { flip: Flip { callee: FunctionKey { name, file }, stage, direction }, bytes })
+        });
+        rows.collect::<csv::Result<_>>().map_err(|error| FORMAT.error(&path, error))
+    }
+
+    pub fn save_labels(&self, labels: &[Label]) -> Result<(), FileError> {
+        let mut sorted: Vec<&Label> = labels.iter().collect();
+        sorted.sort_by_key(|label| &label.flip);
+        self.save_csv(LABELS, |writer| {
+            sorted.into_iter().try_for_each(|Label { flip, bytes }| {
+                let FunctionKey { name: callee, file } = flip.callee.clone();
+                let Flip { stage, direction, .. } = *flip;
+                writer.serialize(LabelRow { callee, file, stage, direction, bytes: *bytes })
+            })
+        })
+    }
+
+    pub fn save_samples(&self, samples: &[Sample<'_>]) -> Result<(), FileError> {
+        self.save_csv(SAMPLES, |writer| {
+            let names = SiteFeatures::schema().into_iter().map(|feature| feature.name);
+            let columns = ["callee", "module", "modules", "direction", "bytes"];
+            writer.write_record(columns.into_iter().chain(names))?;
+            samples.iter().try_for_each(|&Sample { label, module, modules, features }| {
+                let Flip { callee, direction, .. } = &label.flip;
+                writer.serialize((&callee.name, module, modules, direction, label.bytes, features))
+            })
+        })
+    }
+
+    pub fn save_functions(&self, functions: &[MeasuredFunction<'_>]) -> Result<(), FileError> {
+        let counts = FunctionCounts::SCHEMA.iter().map(|count| (count.name, vec![String::new()]));
+        let histograms = Histogram::iter().map(|kind| (kind.into(), kind.element_names()));
+        let tensors: Vec<(&str, Vec<String>)> = counts.chain(histograms).collect();
+        #[derive(Serialize)]
+        struct Functions<'a> {
+            tensors: Vec<(&'a str, Vec<String>)>,
+            functions: &'a [MeasuredFunction<'a>],
+        }
+        write_json(&self.0.join(FUNCTIONS), &Functions { tensors, functions })
+    }
+
+    fn save_csv(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&mut csv::Writer<&mut Vec<u8>>) -> csv::Result<()>,
+    ) -> Result<(), FileError> {
+        let (path, mut bytes) = (self.0.join(name), Vec::new());
+        fill(&mut csv::Writer::from_writer(&mut bytes))
+            .map_err(|error| FileError::Write { path: path.clone(), cause: error.into() })?;
+        write_atomically(&path, &bytes)
+    }
+}

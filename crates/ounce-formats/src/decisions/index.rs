@@ -1,0 +1,92 @@
+//! Finds the lines of a decisions file that apply to a function.
+
+use rustc_hash::FxHashMap;
+use wildmatch::WildMatch;
+
+use super::{Decisions, Line, Pattern};
+use crate::{Fingerprint, FunctionKey, Stage, path_components};
+
+#[derive(Default)]
+pub struct DecisionIndex {
+    by_name: FxHashMap<String, Vec<Line>>,
+    stock: Patterns,
+    forced: Patterns,
+}
+
+impl DecisionIndex {
+    pub fn new(decisions: &Decisions) -> Self {
+        let mut by_name: FxHashMap<String, Vec<Line>> = FxHashMap::default();
+        for line in &decisions.lines {
+            by_name.entry(line.callee.name.clone()).or_default().push(line.clone());
+        }
+        let (stock, forced) = (Patterns::new(&decisions.stock), Patterns::new(&decisions.forced));
+        Self { by_name, stock, forced }
+    }
+
+    /// Of the lines that are not stale, the one whose file shares the longest suffix with the
+    /// callee's. A hand-written line outranks a tuned one.
+    pub fn line_for(
+        &self,
+        callee: &FunctionKey,
+        source: &str,
+        fingerprint: Fingerprint,
+        stage: Option<Stage>,
+    ) -> Option<&Line> {
+        let lines = self.by_name.get(&callee.name)?.iter();
+        lines
+            .filter(|line| line.stage.is_none() || line.stage == stage)
+            .filter(|line| line.fingerprints.is_empty() || line.fingerprints.contains(&fingerprint))
+            .filter_map(|line| {
+                let shared = match &line.callee.file {
+                    Some(file) => shared_suffix(file, callee.file.as_deref().unwrap_or(source))?,
+                    None => 0,
+                };
+                Some(((line.fingerprints.is_empty(), shared, line.stage.is_some()), line))
+            })
+            .max_by_key(|&(rank, _)| rank)
+            .map(|(_, line)| line)
+    }
+
+    pub fn is_stock(&self, name: &str, source: &str) -> bool {
+        self.stock.matches(name, source)
+    }
+
+    pub fn is_forced(&self, name: &str, source: &str) -> bool {
+        self.forced.matches(name, source)
+    }
+}
+
+/// The length of the shorter path, if it ends the longer one.
+fn shared_suffix(left: &str, right: &str) -> Option<usize> {
+    let (left, right) = (path_components(left), path_components(right));
+    (left.ends_with(&right) || right.ends_with(&left)).then(|| left.len().min(right.len()))
+}
+
+#[derive(Default)]
+struct Patterns {
+    functions: Vec<WildMatch>,
+    files: Vec<WildMatch>,
+}
+
+impl Patterns {
+    fn new<'a>(patterns: impl IntoIterator<Item = &'a Pattern>) -> Self {
+        let mut all = Self::default();
+        for pattern in patterns {
+            match pattern {
+                Pattern::Function(name) => all.functions.push(WildMatch::new(name)),
+                Pattern::File(file) => {
+                    all.files
+                        .push(WildMatch::new(&format!("*/{}", path_components(file).join("/"))));
+                }
+            }
+        }
+        all
+    }
+
+    fn matches(&self, name: &str, source: &str) -> bool {
+        let matches_file =
+            |file: &WildMatch| file.matches(&format!("/{}", path_components(source).join("/")));
+        self.functions.iter().any(|function| function.matches(name))
+            || self.files.iter().any(matches_file)
+    }
+}

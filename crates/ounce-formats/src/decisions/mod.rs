@@ -1,0 +1,138 @@
+//! The decisions file: tuned or hand-written choices, as sorted text that reviews well.
+
+mod index;
+mod parse;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::Path;
+
+pub use index::DecisionIndex;
+pub use parse::ParseError;
+
+use crate::file::{FileError, Format, write_atomically};
+use crate::settings::AlwaysInline;
+use crate::{Decision, Fingerprint, FunctionKey, Stage};
+
+const MAGIC: &str = "ounce-decisions";
+const VERSION: u32 = 1;
+
+pub static FORMAT: Format = Format {
+    name: "decisions file",
+    max_bytes: 64 << 20,
+    remedy: "Correct the path or the file, or write a new one with `ounce tune`.",
+};
+
+/// What decides the calls that no line names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Base {
+    Stock,
+    /// The id of the model that the lines were measured on.
+    Model(String),
+}
+
+/// One callee, forced in or out at all its calls.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Line {
+    pub callee: FunctionKey,
+    /// Limits the line to one of the two inliner runs of an LTO build.
+    pub stage: Option<Stage>,
+    /// The line applies to a body with one of these; with none, to any.
+    pub fingerprints: BTreeSet<Fingerprint>,
+    pub decision: Decision,
+    pub saved_bytes: Option<i64>,
+}
+
+/// Functions, by a pattern with `*` and `?` for their name or their source file.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Pattern {
+    Function(String),
+    File(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Decisions {
+    pub target: Option<String>,
+    pub llvm: Option<u32>,
+    pub base: Option<Base>,
+    pub always_inline: Option<AlwaysInline>,
+    pub stack_growth: Option<u64>,
+    /// Callers that are handed back to LLVM.
+    pub stock: BTreeSet<Pattern>,
+    /// Functions whose `always_inline` is never weighed.
+    pub forced: BTreeSet<Pattern>,
+    pub lines: BTreeSet<Line>,
+}
+
+impl Decisions {
+    pub fn load(path: &Path) -> Result<Self, FileError> {
+        FORMAT.read_text(path)?.parse().map_err(|error| FORMAT.error(path, error))
+    }
+
+    pub fn save(&self, path: &Path) -> Result<(), FileError> {
+        write_atomically(path, self.to_string().as_bytes())
+    }
+}
+
+/// Quotes a word as a shell would need it, but leaves patterns and C++ names bare.
+fn quoted(word: &str) -> String {
+    let is_special = |c: char| c.is_whitespace() || "\"'\\#".contains(c);
+    if word.contains(is_special) {
+        format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\""))
+    } else {
+        word.to_owned()
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Function(name) => f.write_str(&quoted(name)),
+            Self::File(file) => write!(f, "file={}", quoted(file)),
+        }
+    }
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:6} {}", self.decision, quoted(&self.callee.name))?;
+        if let Some(file) = &self.callee.file {
+            write!(f, " file={}", quoted(file))?;
+        }
+        if let Some(stage) = self.stage {
+            write!(f, " stage={stage}")?;
+        }
+        if let Some(bytes) = self.saved_bytes {
+            write!(f, " saved={bytes}")?;
+        }
+        if !self.fingerprints.is_empty() {
+            let all: Vec<String> = self.fingerprints.iter().map(ToString::to_string).collect();
+            write!(f, " fingerprint={}", all.join(","))?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Decisions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{MAGIC} {VERSION}")?;
+        let base = self.base.as_ref().map(|base| match base {
+            Base::Stock => "stock".to_owned(),
+            Base::Model(id) => quoted(id),
+        });
+        let header = [
+            ("target", self.target.as_deref().map(quoted)),
+            ("llvm", self.llvm.map(|major| major.to_string())),
+            ("base", base),
+            ("always-inline", self.always_inline.map(|setting| setting.to_string())),
+            ("stack-growth", self.stack_growth.map(|bytes| bytes.to_string())),
+        ];
+        for (name, value) in header {
+            value.map_or(Ok(()), |value| writeln!(f, "{name} {value}"))?;
+        }
+        writeln!(f)?;
+        self.stock.iter().try_for_each(|pattern| writeln!(f, "stock  {pattern}"))?;
+        self.forced.iter().try_for_each(|pattern| writeln!(f, "forced {pattern}"))?;
+        self.lines.iter().try_for_each(|line| writeln!(f, "{line}"))
+    }
+}

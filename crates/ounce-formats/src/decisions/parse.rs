@@ -1,0 +1,122 @@
+//! Reads the text of a decisions file.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use super::{Base, Decisions, Line, MAGIC, Pattern, VERSION};
+use crate::{Decision, FunctionKey};
+
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}: {cause}")]
+pub struct ParseError {
+    line: usize,
+    cause: String,
+}
+
+impl FromStr for Decisions {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let mut decisions = Self::default();
+        let mut has_version = false;
+        let mut seen = BTreeMap::new();
+        for (line, text) in (1..).zip(text.lines()) {
+            let error = |cause| ParseError { line, cause };
+            let words = shlex::split(text).ok_or_else(|| error("a quote is not closed".into()))?;
+            let Some((keyword, rest)) = words.split_first() else { continue };
+            if !has_version {
+                check_version(keyword, rest).map_err(error)?;
+                has_version = true;
+            } else if let Some(new) = decisions.read_line(keyword, rest).map_err(error)? {
+                let subject = (new.callee.clone(), new.stage, new.fingerprints.clone());
+                if let Some((other, decision)) = seen.insert(subject, (line, new.decision))
+                    && decision != new.decision
+                {
+                    return Err(error(format!("it contradicts line {other}")));
+                }
+                decisions.lines.insert(new);
+            }
+        }
+        if has_version { Ok(decisions) } else { Err(ParseError { line: 1, cause: no_header() }) }
+    }
+}
+
+fn no_header() -> String {
+    format!("expected `{MAGIC} {VERSION}`")
+}
+
+fn check_version(keyword: &str, rest: &[String]) -> Result<(), String> {
+    match (keyword, rest) {
+        (MAGIC, [version]) if version.parse() == Ok(VERSION) => Ok(()),
+        (MAGIC, [version]) => {
+            Err(format!("its format is version {version}, and this ounce reads version {VERSION}"))
+        }
+        _ => Err(no_header()),
+    }
+}
+
+fn value<T: FromStr>(text: &str, expected: &str) -> Result<T, String> {
+    text.parse().map_err(|_| format!("expected {expected}, found '{text}'"))
+}
+
+impl Decisions {
+    /// Applies a header or pattern line, and returns a line about a callee.
+    fn read_line(&mut self, keyword: &str, rest: &[String]) -> Result<Option<Line>, String> {
+        match (keyword, rest) {
+            ("inline", [name, rest @ ..]) => return callee(Decision::Inline, name, rest).map(Some),
+            ("keep", [name, rest @ ..]) => return callee(Decision::Keep, name, rest).map(Some),
+            ("target", [triple]) => self.target = Some(triple.clone()),
+            ("llvm", [major]) => self.llvm = Some(value(major, "a major version")?),
+            ("base", [base]) if base == "stock" => self.base = Some(Base::Stock),
+            ("base", [id]) => self.base = Some(Base::Model(id.clone())),
+            ("always-inline", [how]) => self.always_inline = Some(value(how, "keep or weigh")?),
+            ("stack-growth", [bytes]) => self.stack_growth = Some(value(bytes, "bytes")?),
+            ("stock", [word]) => drop(self.stock.insert(pattern(word))),
+            ("forced", [word]) => drop(self.forced.insert(pattern(word))),
+            ("inline" | "keep", _) => return Err(format!("`{keyword}` needs a function's name")),
+            (
+                "target" | "llvm" | "base" | "always-inline" | "stack-growth" | "stock" | "forced",
+                _,
+            ) => return Err(format!("`{keyword}` takes one word; quote a word that has spaces")),
+            _ => {
+                let start: String = keyword.chars().take(40).collect();
+                return Err(format!("expected inline, keep, stock or forced, found '{start}'"));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn pattern(word: &str) -> Pattern {
+    match word.strip_prefix("file=") {
+        Some(file) => Pattern::File(file.to_owned()),
+        None => Pattern::Function(word.to_owned()),
+    }
+}
+
+fn callee(decision: Decision, name: &str, fields: &[String]) -> Result<Line, String> {
+    let mut line = Line {
+        callee: FunctionKey { name: name.to_owned(), file: None },
+        stage: None,
+        fingerprints: Default::default(),
+        decision,
+        saved_bytes: None,
+    };
+    for field in fields {
+        match field.split_once('=') {
+            Some(("file", file)) => line.callee.file = Some(file.to_owned()),
+            Some(("stage", stage)) => line.stage = Some(value(stage, "compile or link")?),
+            Some(("saved", bytes)) => line.saved_bytes = Some(value(bytes, "bytes")?),
+            Some(("fingerprint", all)) => {
+                let each = all.split(',').map(|one| value(one, "a hexadecimal fingerprint"));
+                line.fingerprints = each.collect::<Result<_, _>>()?;
+            }
+            _ => {
+                return Err(format!(
+                    "expected file=, stage=, saved= or fingerprint=, found '{field}'"
+                ));
+            }
+        }
+    }
+    Ok(line)
+}

@@ -1,0 +1,101 @@
+//! Names for functions that survive LTO, a rebuild and a move of the checkout.
+
+use std::fmt;
+use std::num::ParseIntError;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct FunctionKey {
+    pub name: String,
+    /// The source file of a local C or C++ function.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+}
+
+impl FunctionKey {
+    /// `local_to` is the module's source file if the function has local linkage.
+    pub fn new(symbol: &str, local_to: Option<&str>) -> Self {
+        match rust_name(symbol) {
+            // A Rust path is unique by itself, and a module's name is only a hash.
+            Some(name) => Self { name, file: None },
+            None => Self {
+                name: without_suffixes(symbol).to_owned(),
+                file: local_to.map(|file| path_components(file).join("/")),
+            },
+        }
+    }
+}
+
+/// The demangled name without crate hashes.
+fn rust_name(symbol: &str) -> Option<String> {
+    let symbol = without_suffixes(symbol);
+    // C++ names of the form `_ZN…E` demangle as well, but only Rust's end in a hash.
+    let has_hash = symbol.len() > 20 && symbol.as_bytes()[symbol.len() - 20..].starts_with(b"17h");
+    let demangled = (symbol.starts_with("_R") || has_hash).then_some(symbol)?;
+    rustc_demangle::try_demangle(demangled).ok().map(|name| format!("{name:#}"))
+}
+
+/// Drops what LTO appends to a local's name, as in `helper.llvm.123` and `helper.3`.
+fn without_suffixes(mut symbol: &str) -> &str {
+    while let Some((stem, suffix)) = symbol.rsplit_once('.')
+        && !stem.is_empty()
+        && (suffix == "llvm" || suffix.bytes().all(|byte| byte.is_ascii_digit()))
+    {
+        symbol = stem;
+    }
+    symbol
+}
+
+/// The parts of a path that say which file it is, wherever the build runs from.
+pub fn path_components(path: &str) -> Vec<&str> {
+    let mut components = Vec::new();
+    for component in path.split(['/', '\\']) {
+        match component {
+            "" | "." => {}
+            ".." => drop(components.pop()),
+            _ => components.push(component),
+        }
+    }
+    components
+}
+
+/// A hash of a function's body as the inliner first sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Fingerprint(pub u32);
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:08x}", self.0)
+    }
+}
+
+impl FromStr for Fingerprint {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, ParseIntError> {
+        u32::from_str_radix(text, 16).map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_ignore_what_lto_and_the_build_folder_add() {
+        let plain = FunctionKey::new("helper", Some("src/a.c"));
+        assert_eq!(FunctionKey::new("helper.llvm.1234", Some("../src/./a.c")), plain);
+        assert_eq!(FunctionKey::new("helper.3", Some("src/x/../a.c")), plain);
+        assert_eq!(FunctionKey::new("task.resume", None).name, "task.resume");
+    }
+
+    #[test]
+    fn rust_keys_have_no_hashes_and_cpp_keys_stay_mangled() {
+        let legacy = FunctionKey::new("_ZN4demo5parse17h0123456789abcdefE", Some("demo.1f-cgu.0"));
+        assert_eq!(legacy, FunctionKey { name: "demo::parse".into(), file: None });
+        assert_eq!(FunctionKey::new("_RNvCs1234_4demo5parse", None), legacy);
+        assert_eq!(FunctionKey::new("_ZN4demo5parseEv", None).name, "_ZN4demo5parseEv");
+    }
+}

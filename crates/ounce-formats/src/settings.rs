@@ -1,0 +1,180 @@
+//! The one `Settings`: plugin options override the file beside the plugin, which overrides the
+//! defaults.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+
+use crate::file::{FileError, Format, Version, write_json};
+
+/// The plugin looks for this name in its own folder.
+pub const FILE_NAME: &str = "ounce-settings.json";
+
+/// A frame may grow by this many bytes or by a tenth, whichever is more.
+pub const DEFAULT_STACK_GROWTH: u64 = 64;
+
+static FORMAT: Format = Format {
+    name: "settings file",
+    max_bytes: 1 << 20,
+    remedy: "Delete its folder and run `ounce plugin` or `ounce flags` again.",
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Mode {
+    Release,
+    Development,
+    Off,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, Serialize, Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum AlwaysInline {
+    #[default]
+    Keep,
+    Weigh,
+}
+
+/// A policy without a model, for tests, baselines and the first round of labels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum FixedPolicy {
+    Stock,
+    Always,
+    Never,
+    /// Inlines a discardable callee that has a single use, and else follows LLVM.
+    SingleUse,
+    Random {
+        seed: u64,
+    },
+}
+
+impl FromStr for FixedPolicy {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let seed = text.strip_prefix("random:").and_then(|seed| seed.parse().ok());
+        match (text, seed) {
+            ("stock", _) => Ok(Self::Stock),
+            ("always", _) => Ok(Self::Always),
+            ("never", _) => Ok(Self::Never),
+            ("single-use", _) => Ok(Self::SingleUse),
+            (_, Some(seed)) => Ok(Self::Random { seed }),
+            _ => Err("expected stock, always, never, single-use or random:SEED".into()),
+        }
+    }
+}
+
+impl fmt::Display for FixedPolicy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stock => f.write_str("stock"),
+            Self::Always => f.write_str("always"),
+            Self::Never => f.write_str("never"),
+            Self::SingleUse => f.write_str("single-use"),
+            Self::Random { seed } => write!(f, "random:{seed}"),
+        }
+    }
+}
+
+impl TryFrom<String> for FixedPolicy {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<FixedPolicy> for String {
+    fn from(policy: FixedPolicy) -> String {
+        policy.to_string()
+    }
+}
+
+/// `None` leaves a setting to the next layer.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    pub version: Version<1>,
+    pub mode: Option<Mode>,
+    pub model: Option<PathBuf>,
+    pub size_model: Option<PathBuf>,
+    pub log: Option<PathBuf>,
+    pub decisions: Option<PathBuf>,
+    pub always_inline: Option<AlwaysInline>,
+    pub policy: Option<FixedPolicy>,
+    pub stack_growth: Option<u64>,
+    /// The folder for [`crate::trace`] files.
+    pub trace: Option<PathBuf>,
+    /// Whether traces hold features and the estimates of the emitted functions.
+    pub trace_features: Option<bool>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("'{value}' is no value for -ounce-{name}: {expected}")]
+pub struct OptionError {
+    name: String,
+    value: String,
+    expected: String,
+}
+
+impl Settings {
+    /// Relative paths in the file count from its folder.
+    pub fn load(path: &Path) -> Result<Self, FileError> {
+        let mut settings: Self = FORMAT.read_json(path)?;
+        let Self { model, size_model, log, decisions, trace, .. } = &mut settings;
+        for named in [model, size_model, log, decisions, trace].into_iter().flatten() {
+            *named = path.with_file_name("").join(&*named);
+        }
+        Ok(settings)
+    }
+
+    pub fn save(&self, path: &Path) -> Result<(), FileError> {
+        write_json(path, self)
+    }
+
+    /// Applies the plugin option `-ounce-NAME=VALUE`.
+    pub fn set(&mut self, name: &str, value: &Path) -> Result<(), OptionError> {
+        let text = value.to_string_lossy();
+        let invalid = |expected: &str| OptionError {
+            name: name.to_owned(),
+            value: text.to_string(),
+            expected: expected.to_owned(),
+        };
+        match name {
+            _ if text.is_empty() => return Err(invalid("it is empty")),
+            "model" => self.model = Some(value.into()),
+            "size-model" => self.size_model = Some(value.into()),
+            "log" => self.log = Some(value.into()),
+            "decisions" => self.decisions = Some(value.into()),
+            "mode" => {
+                let expected = "expected release, development or off";
+                self.mode = Some(text.parse().map_err(|_| invalid(expected))?);
+            }
+            "always-inline" => {
+                let expected = "expected keep or weigh";
+                self.always_inline = Some(text.parse().map_err(|_| invalid(expected))?);
+            }
+            "policy" => self.policy = Some(text.parse().map_err(|why: String| invalid(&why))?),
+            "stack-growth" => {
+                let expected = "expected a number of bytes";
+                self.stack_growth = Some(text.parse().map_err(|_| invalid(expected))?);
+            }
+            _ => return Err(invalid("there is no such option")),
+        }
+        // A policy that an option names displaces one of the other kind from the file.
+        match name {
+            "model" => self.policy = None,
+            "policy" => self.model = None,
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,98 @@
+//! What the plugin tells the command about one module. Unlike the training log it has names.
+//! Traces live only as long as a command runs, so they carry no version.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::file::{FileError, Format};
+use crate::{Decider, Decision, Fingerprint, FunctionKey, Phase};
+
+pub const INLINER_EXTENSION: &str = "inliner";
+pub const EMITTED_EXTENSION: &str = "emitted";
+
+static FORMAT: Format = Format {
+    name: "trace",
+    max_bytes: 4 << 30,
+    remedy: "Check that the temporary folder has room, and run the command again.",
+};
+
+/// One run of the inliner over a module that has `minsize` code.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct InlinerTrace {
+    pub source: String,
+    pub triple: String,
+    pub phase: Phase,
+    pub functions: Vec<TracedFunction>,
+    pub sites: Vec<TracedSite>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TracedFunction {
+    pub key: FunctionKey,
+    /// The source file of the module that defined it.
+    pub source: String,
+    pub fingerprint: Fingerprint,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TracedSite {
+    /// An index into `functions`.
+    pub caller: usize,
+    pub callee: usize,
+    pub default: Decision,
+    pub decision: Decision,
+    pub decider: Decider,
+    pub was_inlined: bool,
+    /// Present where the policy was asked, which it is only if both answers are allowed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub choice: Option<Choice>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Choice {
+    /// The policy's `score` output, if it has one. Higher favours inlining.
+    pub score: Option<f64>,
+    pub callee_bytes: i64,
+    pub delta_bytes: i64,
+    /// In the order of [`crate::features::SiteFeatures::schema`], if features are traced.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<i64>,
+}
+
+/// A function as it reaches code generation.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EmittedFunction {
+    pub symbol: String,
+    pub estimated_bytes: i64,
+    pub size_cost: i64,
+    /// See [`crate::features::FunctionFeatures::sparse`].
+    pub features: Vec<(usize, i64)>,
+}
+
+/// All that one compile or link wrote to its trace folder.
+#[derive(Clone, Debug, Default)]
+pub struct Traces {
+    pub inliner: Vec<InlinerTrace>,
+    pub emitted: Vec<EmittedFunction>,
+}
+
+impl Traces {
+    pub fn read_folder(folder: &Path) -> Result<Self, FileError> {
+        let listing = || std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect();
+        let paths: std::io::Result<Vec<_>> = listing();
+        let mut paths = paths.map_err(|error| FORMAT.error(folder, error))?;
+        paths.sort();
+        let mut traces = Self::default();
+        for path in paths {
+            match path.extension().and_then(|extension| extension.to_str()) {
+                Some(INLINER_EXTENSION) => traces.inliner.push(FORMAT.read_json(&path)?),
+                Some(EMITTED_EXTENSION) => {
+                    traces.emitted.extend(FORMAT.read_json::<Vec<_>>(&path)?)
+                }
+                _ => {}
+            }
+        }
+        Ok(traces)
+    }
+}

@@ -1,0 +1,187 @@
+//! The small closed sets that every format shares. Models read their numbers, so those are fixed.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumMessage, EnumString, FromRepr};
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Decision {
+    Keep = 0,
+    Inline = 1,
+}
+
+impl Decision {
+    pub fn inline_if(inline: bool) -> Self {
+        if inline { Self::Inline } else { Self::Keep }
+    }
+
+    pub fn opposite(self) -> Self {
+        Self::inline_if(self == Self::Keep)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Target {
+    #[strum(serialize = "x86-64")]
+    X86_64 = 0,
+    AArch64 = 1,
+    Thumb = 2,
+    RiscV32 = 3,
+    Wasm32 = 4,
+    Other = 5,
+}
+
+impl Target {
+    pub fn of_triple(triple: &str) -> Self {
+        match triple.split('-').next().unwrap_or_default() {
+            "x86_64" => Self::X86_64,
+            "aarch64" | "arm64" => Self::AArch64,
+            "riscv32" => Self::RiscV32,
+            "wasm32" => Self::Wasm32,
+            architecture if architecture.starts_with("thumb") => Self::Thumb,
+            _ => Self::Other,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C = 0,
+    Cpp = 1,
+    Rust = 2,
+    Other = 3,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, FromRepr, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[repr(u32)]
+pub enum Phase {
+    NoLto = 0,
+    ThinPreLink = 1,
+    ThinLink = 2,
+    FullPreLink = 3,
+    FullLink = 4,
+}
+
+impl Phase {
+    /// `None` without LTO, where the inliner sees a function only once.
+    pub fn stage(self) -> Option<Stage> {
+        match self {
+            Self::NoLto => None,
+            Self::ThinPreLink | Self::FullPreLink => Some(Stage::Compile),
+            Self::ThinLink | Self::FullLink => Some(Stage::Link),
+        }
+    }
+}
+
+/// Which of the two inliner runs of an LTO build.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Display,
+    EnumString,
+    Serialize,
+    Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Stage {
+    Compile,
+    Link,
+}
+
+/// A rule that binds every policy and every decisions file. Its message is its reason.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumMessage, Serialize, Deserialize,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Guard {
+    #[strum(message = "LLVM's cost analysis finds that the body cannot be copied here")]
+    Legality,
+    #[strum(message = "inlining would unroll a cycle of calls")]
+    Recursion,
+    #[strum(message = "copied assembly can repeat labels, take a register or outgrow a branch")]
+    InlineAsm,
+    #[strum(message = "the code reads or extends the stack frame that it runs in")]
+    FrameAccess,
+    #[strum(message = "the caller's stack frame could grow past the limit")]
+    StackGrowth,
+    #[strum(message = "the caller has grown as far as it may")]
+    CallerGrowth,
+    #[strum(message = "an assembly operand becomes a constant only by inlining")]
+    AsmImmediate,
+    #[strum(message = "the code asks whether a value is constant, or how large an object is")]
+    ConstantQuery,
+    #[strum(message = "a call to an error or warning function must fold away")]
+    DiagnosticCall,
+    #[strum(message = "a call to a function that may not exist must fold away")]
+    FoldingCall,
+    #[strum(message = "no definition may exist for a call to reach")]
+    NoDefinition,
+    #[strum(message = "the caller opts out of a sanitizer, and the callee does not")]
+    Sanitizer,
+    #[strum(message = "the code runs from a named section, or is reached from there")]
+    Section,
+    #[strum(
+        message = "the code is a naked function or an interrupt handler, or is reached from one"
+    )]
+    SpecialCaller,
+    #[strum(message = "a coroutine's frame is elided only as LLVM's advice shapes it")]
+    Coroutine,
+    #[strum(message = "caller and callee are built for different target features")]
+    TargetFeatures,
+}
+
+/// Who had the last word on a call site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Decider {
+    /// An attribute, or a construct that LLVM never inlines.
+    Attribute,
+    Guard(Guard),
+    DecisionsFile,
+    /// A `stock` line, or a decisions file whose base is stock.
+    StockLine,
+    Model,
+    /// The model returned LLVM's advice, as it does where it is not shown to help.
+    Untrained,
+    FixedPolicy,
+    /// The model could not be evaluated, which is also reported as a warning.
+    Fallback,
+}
+
+impl fmt::Display for Decider {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Attribute => f.write_str("LLVM, which leaves no choice here"),
+            Self::Guard(guard) => write!(f, "LLVM, under the guard {}", guard.explained()),
+            Self::DecisionsFile => f.write_str("the decisions file"),
+            Self::StockLine => f.write_str("LLVM, as the decisions file asks"),
+            Self::Model => f.write_str("the model"),
+            Self::Untrained => f.write_str("LLVM, as the model is not trained for this build"),
+            Self::FixedPolicy => f.write_str("a fixed policy"),
+            Self::Fallback => f.write_str("LLVM, as the model failed"),
+        }
+    }
+}
+
+impl Guard {
+    /// The guard's name and its reason.
+    pub fn explained(self) -> String {
+        format!("{self} ({})", self.get_message().unwrap_or_default())
+    }
+}

@@ -1,0 +1,68 @@
+//! Boosted trees whose summed score is compared with a threshold that some inputs select.
+
+use super::Embedded;
+use crate::{ArrayView1, ModelError, ModelEvaluator, TensorSpec};
+
+pub(super) enum Node {
+    /// Goes to the next node if the input is at most `threshold`, and else to node `above`.
+    Split {
+        input: u16,
+        threshold: i32,
+        above: u32,
+    },
+    Leaf(i32),
+}
+
+pub(super) struct Forest {
+    pub inputs: &'static [(&'static str, usize)],
+    pub roots: &'static [u32],
+    pub nodes: &'static [Node],
+    /// Inputs and their strides, which together index `thresholds`.
+    pub selectors: &'static [(usize, i64)],
+    pub thresholds: &'static [i64],
+    /// A threshold of this magnitude is beyond every score.
+    pub unreachable: i64,
+}
+
+impl Forest {
+    pub fn evaluator(&'static self) -> Embedded<Self> {
+        let outputs = ["inlining_decision", "score", "is_trained", "decides_group"];
+        Embedded::new(self, self.inputs, &outputs)
+    }
+
+    fn leaf(&self, root: u32, inputs: &[ArrayView1<'_, i64>]) -> i64 {
+        let mut at = root as usize;
+        loop {
+            match self.nodes[at] {
+                Node::Leaf(value) => return value.into(),
+                Node::Split { input, threshold, above } => {
+                    let is_above = inputs[usize::from(input)][0] > threshold.into();
+                    at = if is_above { above as usize } else { at + 1 };
+                }
+            }
+        }
+    }
+}
+
+impl ModelEvaluator for Embedded<Forest> {
+    fn inputs(&self) -> &[TensorSpec] {
+        &self.inputs
+    }
+
+    fn outputs(&self) -> &[TensorSpec] {
+        &self.outputs
+    }
+
+    fn evaluate(&self, inputs: &[ArrayView1<'_, i64>]) -> Result<Vec<f64>, ModelError> {
+        let forest = self.tables;
+        let index: i64 =
+            forest.selectors.iter().map(|&(input, stride)| inputs[input][0] * stride).sum();
+        let threshold = usize::try_from(index)
+            .ok()
+            .and_then(|index| forest.thresholds.get(index))
+            .ok_or_else(|| ModelError::Evaluation(format!("no threshold at index {index}")))?;
+        let score: i64 = forest.roots.iter().map(|&root| forest.leaf(root, inputs)).sum();
+        let is_trained = threshold.abs() < forest.unreachable;
+        Ok(vec![f64::from(score > *threshold), score as f64, f64::from(is_trained), 1.0])
+    }
+}

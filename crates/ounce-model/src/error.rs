@@ -1,0 +1,25 @@
+//! Why a model cannot be loaded or run. Callers add the file's name.
+
+use crate::MAX_MODEL_BYTES;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ModelError {
+    #[error("{0}")]
+    Unreadable(#[from] std::io::Error),
+    #[error("it has {0} bytes, and the limit is {limit} MiB", limit = MAX_MODEL_BYTES >> 20)]
+    TooLarge(u64),
+    #[error("it is not a whole ONNX model ({0})")]
+    NotOnnx(String),
+    #[error("tract cannot run it ({0})")]
+    Unsupported(String),
+    #[error("input '{name}' is not a {kind} feature")]
+    UnknownInput { name: String, kind: &'static str },
+    #[error("it has no output '{0}' that holds a single number")]
+    MissingOutput(&'static str),
+    #[error("input '{name}' has type {found}, not int64")]
+    WrongType { name: String, found: String },
+    #[error("input '{name}' has shape {found}, not {expected}")]
+    WrongShape { name: String, expected: String, found: String },
+    #[error("its evaluation failed ({0})")]
+    Evaluation(String),
+}

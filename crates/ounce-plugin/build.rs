@@ -1,0 +1,32 @@
+//! Compiles the C++ shim against the headers of the LLVM major that the features select.
+
+use std::error::Error;
+use std::process::Command;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let major = match (cfg!(feature = "llvm19"), cfg!(feature = "llvm22")) {
+        (true, false) => 19,
+        (false, true) => 22,
+        _ => return Err("enable exactly one of the features llvm19 and llvm22".into()),
+    };
+    // llvm-sys would accept a newer LLVM, whose C++ interface differs.
+    let config = format!("llvm-config-{major}");
+    let output = Command::new(&config).arg("--includedir").output();
+    let output = output.map_err(|error| format!("{config}: {error}. Install llvm-{major}-dev."))?;
+    let headers = String::from_utf8(output.stdout)?;
+
+    println!("cargo::rerun-if-changed=shim");
+    cc::Build::new()
+        .cpp(true)
+        .std("c++17")
+        .opt_level(1)
+        .define("NDEBUG", None)
+        .flags(["-isystem", headers.trim()])
+        // rustc's LLVM has no type information to link against.
+        .flags(["-fno-rtti", "-fno-exceptions", "-fvisibility=hidden"])
+        .files(["advisor", "host", "plugin"].map(|name| format!("shim/{name}.cpp")))
+        .try_compile("ounce_shim")?;
+    // A host of another version lacks some symbols, and must still reach the version check.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,lazy");
+    Ok(())
+}

@@ -1,0 +1,54 @@
+// The C interface between the shim and Rust. `src/ffi.rs` is its other half.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace llvm {
+class CallBase;
+class Function;
+} // namespace llvm
+
+namespace ounce {
+class Host;
+struct RustAdvisor;
+
+struct Text {
+  const char *Data;
+  size_t Size;
+};
+
+struct Option {
+  Text Name;
+  Text Value;
+};
+
+struct Question {
+  llvm::CallBase *Site;
+  int64_t Cost;
+  int64_t Threshold;
+  uint32_t Caller;
+  uint32_t Callee;
+  bool DefaultIsInline;
+  bool IsOptional;
+};
+static_assert(sizeof(Question) == 40);
+
+enum class Outcome : uint32_t { NotInlined, Inlined, InlinedAndCalleeDeleted };
+enum class Phase : uint32_t { NoLto, ThinPreLink, ThinLink, FullPreLink, FullLink };
+
+// Implemented in Rust. Errors are reported through the host.
+extern "C" {
+bool ounce_configure(const Option *Options, size_t Count);
+RustAdvisor *ounce_advisor_create(Host *, Phase);
+void ounce_advisor_enter(RustAdvisor *, const uint32_t *Functions, size_t Count);
+bool ounce_advisor_advise(RustAdvisor *, const Question *);
+void ounce_advisor_explain(RustAdvisor *, std::string *Out);
+void ounce_advisor_record(RustAdvisor *, Outcome);
+void ounce_advisor_destroy(RustAdvisor *);
+bool ounce_release_forced(Host *);
+void ounce_trace_emitted(Host *);
+void ounce_print_sizes(Host *, std::string *Out);
+}
+} // namespace ounce

@@ -1,0 +1,33 @@
+// A module with its analyses: what Rust cannot reach through LLVM's C interface.
+#pragma once
+
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/PassManager.h"
+#include "llvm/IR/ValueHandle.h"
+
+#include <deque>
+#include <optional>
+
+namespace ounce {
+class Host {
+public:
+  Host(llvm::Module &M, llvm::FunctionAnalysisManager &FAM)
+      : M(M), Context(M.getContext()), FAM(FAM) {}
+
+  // An address can be reused once a function is deleted. A number is not.
+  uint32_t idOf(llvm::Function &F);
+  llvm::Function *functionOf(uint32_t Id) const;
+  bool isLibraryFunction(llvm::Function &F);
+
+  llvm::Module &M;
+  llvm::LLVMContext &Context;
+  llvm::FunctionAnalysisManager &FAM;
+
+private:
+  llvm::DenseMap<const llvm::Function *, uint32_t> Ids;
+  std::deque<llvm::WeakVH> Functions;
+  std::optional<llvm::TargetLibraryInfo> Library;
+};
+} // namespace ounce

@@ -1,0 +1,152 @@
+// Loads into the host: the version check, the options and the hooks into its pipelines.
+
+#include "advisor.h"
+#include "bridge.h"
+#include "host.h"
+#include "versions.h"
+
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
+
+#include <cstdio>
+#include <unistd.h>
+
+using namespace llvm;
+
+extern "C" __attribute__((weak, visibility("default"))) void LLVMGetVersion(unsigned *, unsigned *,
+                                                                            unsigned *);
+
+namespace ounce {
+namespace {
+// Runs before the options are registered, which would crash a host of another version.
+__attribute__((constructor(101))) void checkHostVersion() {
+  unsigned Major = 0;
+  if (LLVMGetVersion)
+    LLVMGetVersion(&Major, nullptr, nullptr);
+  if (!LLVMGetVersion || Major == LLVM_VERSION_MAJOR)
+    return;
+  std::fprintf(stderr,
+               "error: ounce: this plugin is for LLVM %d, but the program that loads it uses LLVM "
+               "%u. Run `ounce plugin COMPILER` for the right one.\n",
+               LLVM_VERSION_MAJOR, Major);
+  _exit(1);
+}
+
+struct OptionName {
+  StringLiteral Flag;
+  StringLiteral Setting;
+  StringLiteral Help;
+};
+
+// LLVM's names come first, so that ours override them.
+constexpr OptionName OptionNames[] = {
+    {"ml-inliner-model-under-training", "model", "Same as -ounce-model"},
+    {"ml-inliner-ir2native-model", "size-model", "Same as -ounce-size-model"},
+    {"training-log", "log", "Same as -ounce-log"},
+    {"ounce-mode", "mode", "release, development or off"},
+    {"ounce-model", "model", "An ONNX policy in place of the embedded one"},
+    {"ounce-size-model", "size-model", "An ONNX size model in place of the embedded one"},
+    {"ounce-log", "log", "The file, or existing folder, for the training log"},
+    {"ounce-decisions", "decisions", "A decisions file"},
+    {"ounce-always-inline", "always-inline", "keep or weigh"},
+    {"ounce-policy", "policy", "stock, always, never, single-use or random:SEED"},
+    {"ounce-stack-growth", "stack-growth", "Bytes that a stack frame may grow by"},
+};
+
+// The host, or another copy of this plugin, may have a name already.
+[[maybe_unused]] const bool AreOptionsRegistered = [] {
+  for (const OptionName &Name : OptionNames)
+    if (!cl::getRegisteredOptions().count(Name.Flag))
+      new cl::opt<std::string>(StringRef(Name.Flag), cl::desc(Name.Help));
+  return true;
+}();
+
+template <typename Value> const Value *givenOption(StringRef Flag) {
+  cl::Option *Found = cl::getRegisteredOptions().lookup(Flag);
+  if (!Found || !Found->getNumOccurrences())
+    return nullptr;
+  return &static_cast<cl::opt<Value> *>(Found)->getValue();
+}
+
+// Returns whether the plugin is on.
+bool configure() {
+  SmallVector<Option> Given;
+  auto Add = [&](StringRef Name, StringRef Value) {
+    Given.push_back({{Name.data(), Name.size()}, {Value.data(), Value.size()}});
+  };
+  if (auto *Mode = givenOption<InliningAdvisorMode>("enable-ml-inliner"))
+    Add("mode", *Mode == InliningAdvisorMode::Release       ? "release"
+                : *Mode == InliningAdvisorMode::Development ? "development"
+                                                            : "off");
+  for (const OptionName &Name : OptionNames)
+    if (auto *Value = givenOption<std::string>(Name.Flag))
+      Add(Name.Setting, *Value);
+  return ounce_configure(Given.data(), Given.size());
+}
+
+Host hostOf(Module &M, ModuleAnalysisManager &MAM) {
+  return Host(M, MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager());
+}
+
+struct ReleaseForcedPass : PassInfoMixin<ReleaseForcedPass> {
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
+    Host H = hostOf(M, MAM);
+    return ounce_release_forced(&H) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
+};
+
+struct TraceEmittedPass : PassInfoMixin<TraceEmittedPass> {
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
+    Host H = hostOf(M, MAM);
+    ounce_trace_emitted(&H);
+    return PreservedAnalyses::all();
+  }
+};
+
+struct PrintSizesPass : PassInfoMixin<PrintSizesPass> {
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
+    Host H = hostOf(M, MAM);
+    std::string Report;
+    ounce_print_sizes(&H, &Report);
+    errs() << Report;
+    return PreservedAnalyses::all();
+  }
+  static bool isRequired() { return true; }
+};
+
+bool parsePass(StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
+  if (Name == "print<ounce-size>")
+    Passes.addPass(PrintSizesPass());
+  else if (Name == "ounce-release-forced")
+    Passes.addPass(ReleaseForcedPass());
+  else
+    return false;
+  return true;
+}
+
+void registerCallbacks(PassBuilder &Builder) {
+  Builder.registerPipelineParsingCallback(parsePass);
+  if (!configure())
+    return;
+  Builder.registerAnalysisRegistrationCallback([](ModuleAnalysisManager &MAM) {
+    MAM.registerPass([] { return PluginInlineAdvisorAnalysis(createAdvisor); });
+  });
+  // Locals are in registers by this point, and nothing has been inlined yet.
+  Builder.registerPipelineEarlySimplificationEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel Level, auto...) {
+        if (Level != OptimizationLevel::O0)
+          Passes.addPass(ReleaseForcedPass());
+      });
+  auto AddTrace = [](ModulePassManager &Passes, auto...) { Passes.addPass(TraceEmittedPass()); };
+  Builder.registerOptimizerLastEPCallback(AddTrace);
+  Builder.registerFullLinkTimeOptimizationLastEPCallback(AddTrace);
+}
+} // namespace
+
+// Rust's `PluginInfo` has room for this many words.
+static_assert(sizeof(PassPluginLibraryInfo) == (LLVM_VERSION_MAJOR >= 22 ? 5 : 4) * sizeof(void *));
+
+extern "C" void ounce_plugin_info(PassPluginLibraryInfo *Out, const char *Version) {
+  *Out = {LLVM_PLUGIN_API_VERSION, "ounce", Version, registerCallbacks};
+}
+} // namespace ounce

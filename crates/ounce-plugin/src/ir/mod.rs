@@ -1,0 +1,127 @@
+//! Reads LLVM's IR into the advisor's plain data, and makes the few edits that ounce needs.
+
+mod body;
+mod call;
+mod edit;
+mod header;
+mod value;
+
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+
+use inkwell::values::{AsValueRef, FunctionValue};
+use ounce_advisor::ir::{Body, Call, FunctionId, Header, Module, ModuleInfo};
+use ounce_formats::features::CostFeatures;
+pub use value::Value;
+
+use crate::ffi::{self, Host, Text};
+
+/// The host's module, borrowed.
+pub struct LlvmModule {
+    host: *mut Host,
+    module: ManuallyDrop<inkwell::module::Module<'static>>,
+    scratch: RefCell<body::Scratch>,
+}
+
+impl LlvmModule {
+    /// # Safety
+    /// The host must outlive the result, and nothing may change its module during a method call.
+    pub unsafe fn new(host: *mut Host) -> Self {
+        // SAFETY: the host has a module, which `ManuallyDrop` keeps inkwell from disposing of.
+        let module = unsafe { inkwell::module::Module::new(ffi::ounce_host_module(host)) };
+        Self { host, module: ManuallyDrop::new(module), scratch: RefCell::default() }
+    }
+
+    fn function(&self, id: FunctionId) -> Option<FunctionValue<'static>> {
+        // SAFETY: the host returns a live function or null.
+        unsafe { FunctionValue::new(ffi::ounce_host_function(self.host, id.0)) }
+    }
+
+    fn id(&self, function: Value) -> FunctionId {
+        // SAFETY: the host is alive, and callers pass a function of its module.
+        FunctionId(unsafe { ffi::ounce_host_id(self.host, function.raw()) })
+    }
+
+    pub fn symbol(&self, id: FunctionId) -> String {
+        self.function(id).map(|function| Value::of(function).name()).unwrap_or_default()
+    }
+
+    pub fn report_error(&self, message: &str) {
+        // SAFETY: the host is alive, and is done with the text when it returns.
+        unsafe { ffi::ounce_host_error(self.host, Text::new(message)) }
+    }
+
+    pub fn wants_remarks(&self) -> bool {
+        // SAFETY: the host is alive.
+        unsafe { ffi::ounce_host_wants_remarks(self.host) }
+    }
+
+    pub fn remark(&self, id: FunctionId, is_missed: bool, message: &str) {
+        let Some(function) = self.function(id) else { return };
+        // SAFETY: the function is alive, and the shim copies the text.
+        unsafe {
+            ffi::ounce_function_remark(function.as_value_ref(), is_missed, Text::new(message))
+        }
+    }
+}
+
+impl Module for LlvmModule {
+    type Site = Value;
+
+    fn info(&self) -> ModuleInfo {
+        let idents = self.module.get_global_metadata("llvm.ident").into_iter().map(Value::of);
+        ModuleInfo {
+            identifier: self.module.get_name().to_string_lossy().into_owned(),
+            source: self.module.get_source_file_name().to_string_lossy().into_owned(),
+            triple: self.module.get_triple().as_str().to_string_lossy().into_owned(),
+            producers: idents.flat_map(Value::metadata_strings).collect(),
+        }
+    }
+
+    fn functions(&self) -> Vec<FunctionId> {
+        let functions = self.module.get_functions().filter(|one| one.get_intrinsic_id() == 0);
+        functions.map(|function| self.id(Value::of(function))).collect()
+    }
+
+    fn header(&self, function: FunctionId) -> Option<Header> {
+        Some(self.read_header(self.function(function)?))
+    }
+
+    fn body(&self, function: FunctionId) -> Option<Body> {
+        self.read_body(self.function(function)?)
+    }
+
+    fn size_cost(&self, function: FunctionId) -> i64 {
+        // SAFETY: the host and the function are alive.
+        let cost = |one: FunctionValue| unsafe {
+            ffi::ounce_host_size_cost(self.host, one.as_value_ref())
+        };
+        self.function(function).map_or(0, cost)
+    }
+
+    fn count_uses(&self, function: FunctionId, limit: usize) -> usize {
+        self.function(function).map_or(0, |one| Value::of(one).users().take(limit).count())
+    }
+
+    fn sites(&self, function: FunctionId) -> Vec<Value> {
+        let Some(callee) = self.function(function).map(Value::of) else { return Vec::new() };
+        callee.users().filter(|user| user.direct_callee() == Some(callee)).collect()
+    }
+
+    fn call(&self, site: Value) -> Call {
+        self.read_call(site)
+    }
+
+    fn cost_features(&self, site: Value) -> Option<CostFeatures> {
+        let mut features = CostFeatures::default();
+        // SAFETY: a site is a live direct call, and `features` has the size that both sides assert.
+        unsafe { ffi::ounce_host_cost_features(self.host, site.raw(), &mut features) }
+            .then_some(features)
+    }
+
+    fn cost_estimate(&self, site: Value) -> Option<i64> {
+        let mut cost = 0;
+        // SAFETY: a site is a live direct call.
+        unsafe { ffi::ounce_host_cost_estimate(self.host, site.raw(), &mut cost) }.then_some(cost)
+    }
+}

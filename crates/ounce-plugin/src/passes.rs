@@ -1,0 +1,86 @@
+//! The entry points of the module passes.
+
+use std::fmt::Write;
+
+use ounce_advisor::release::{self, Plan};
+use ounce_advisor::{Error, trace_emitted};
+use ounce_formats::settings::AlwaysInline;
+use rustc_hash::FxHashMap;
+
+use crate::advisor::reported;
+use crate::ffi::{self, CppString, Host, Text};
+use crate::ir::LlvmModule;
+use crate::process::{configuration, configuration_if_usable, without_panic};
+
+/// Returns whether the module changed.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ounce_release_forced(host: *mut Host) -> bool {
+    // SAFETY: the pass owns the host until this call returns.
+    let module = unsafe { LlvmModule::new(host) };
+    let run = || {
+        let configuration = configuration_if_usable();
+        let weighing = configuration.filter(|one| one.always_inline == AlwaysInline::Weigh);
+        let plan = weighing.map(|one| release::plan(&module, one)).unwrap_or_default();
+        remark_on(&module, &plan);
+        apply(&module, &plan);
+        !plan.released.is_empty()
+    };
+    without_panic(run).unwrap_or(true)
+}
+
+fn remark_on(module: &LlvmModule, plan: &Plan) {
+    if !module.wants_remarks() {
+        return;
+    }
+    for &function in &plan.released {
+        module.remark(function, false, "is released from always_inline by ounce");
+    }
+    for (function, reason) in &plan.kept {
+        module.remark(*function, true, &format!("stays always_inline, kept by {reason}"));
+    }
+    for call in plan.pinned.iter().filter(|call| plan.released.binary_search(&call.callee).is_ok())
+    {
+        let (caller, reason) = (module.symbol(call.caller), call.reason);
+        let message = format!("stays always_inline in '{caller}', kept by {reason}");
+        module.remark(call.callee, true, &message);
+    }
+}
+
+fn apply(module: &LlvmModule, plan: &Plan) {
+    let twins: FxHashMap<_, _> = plan.twinned.iter().map(|&id| (id, module.twin(id))).collect();
+    for original in &plan.twinned {
+        module.redirect_calls(twins[original], |callee| twins.get(&callee).copied());
+    }
+    let mut pinned: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    plan.pinned.iter().for_each(|call| pinned.entry(call.caller).or_default().push(call.callee));
+    for (caller, callees) in pinned {
+        module.redirect_calls(caller, |callee| callees.contains(&callee).then(|| twins[&callee]));
+    }
+    plan.released.iter().for_each(|&function| module.release(function));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ounce_trace_emitted(host: *mut Host) {
+    // SAFETY: the pass owns the host until this call returns.
+    let module = unsafe { LlvmModule::new(host) };
+    without_panic(|| {
+        let configuration = configuration_if_usable().filter(|one| one.traces_emitted())?;
+        reported(&module, trace_emitted(&module, configuration))
+    });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ounce_print_sizes(host: *mut Host, out: *mut CppString) {
+    // SAFETY: the pass owns the host until this call returns.
+    let module = unsafe { LlvmModule::new(host) };
+    let mut report = String::new();
+    without_panic(|| {
+        for estimate in configuration(&module)?.estimator.estimate_module(&module) {
+            let (symbol, _, bytes) = reported(&module, estimate.map_err(Error::from))?;
+            writeln!(report, "{symbol}: {bytes} bytes").ok()?;
+        }
+        Some(())
+    });
+    // SAFETY: the shim owns `out`, and copies the text.
+    unsafe { ffi::ounce_string_append(out, Text::new(&report)) };
+}

@@ -1,0 +1,118 @@
+//! The arguments that several subcommands share.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use ounce_build::project::{Project, Request};
+use ounce_build::toolchain::Host;
+use ounce_build::trial::Variant;
+use ounce_formats::decisions::Decisions;
+use ounce_formats::settings::{AlwaysInline, FixedPolicy, Settings};
+use ounce_model::embedded::MODEL_ID;
+use regex::Regex;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::store;
+
+#[derive(Args)]
+#[command(next_help_heading = "Settings")]
+pub struct SettingsArguments {
+    /// A decisions file, tuned or written by hand
+    #[arg(long, value_name = "FILE")]
+    pub decisions: Option<PathBuf>,
+    /// An ONNX policy in place of the embedded one
+    #[arg(long, value_name = "FILE")]
+    pub model: Option<PathBuf>,
+    /// An ONNX size model in place of the embedded one
+    #[arg(long, value_name = "FILE")]
+    pub size_model: Option<PathBuf>,
+    /// Whether always_inline functions are weighed like any other [default: keep]
+    #[arg(long, value_name = "HOW", value_parser = PossibleValuesParser::new(["keep", "weigh"]).try_map(|how| how.parse::<AlwaysInline>()))]
+    pub always_inline: Option<AlwaysInline>,
+    /// A fixed policy in place of a model: stock, always, never, single-use or random:SEED
+    #[arg(long, conflicts_with = "model")]
+    pub policy: Option<FixedPolicy>,
+    /// The bytes by which a stack frame may grow, or a tenth if that is more [default: 64]
+    #[arg(long, value_name = "BYTES")]
+    pub stack_growth: Option<u64>,
+}
+
+impl SettingsArguments {
+    /// With absolute paths, since compilers run in other folders.
+    pub fn settings(&self) -> Result<Settings> {
+        let absolute = |path: &Option<PathBuf>| path.as_ref().map(std::path::absolute).transpose();
+        Ok(Settings {
+            decisions: absolute(&self.decisions)?,
+            model: absolute(&self.model)?,
+            size_model: absolute(&self.size_model)?,
+            always_inline: self.always_inline,
+            policy: self.policy,
+            stack_growth: self.stack_growth,
+            ..Settings::default()
+        })
+    }
+
+    pub fn variant(&self) -> Result<Variant> {
+        let decisions = self.decisions.as_deref().map(Decisions::load).transpose()?;
+        let settings = Settings { decisions: None, ..self.settings()? };
+        Ok(Variant { settings, decisions: decisions.unwrap_or_default() })
+    }
+
+    /// Names the policy: a fixed one's name, or a model's id.
+    pub fn policy_id(&self) -> Result<String> {
+        Ok(match (&self.model, self.policy) {
+            (Some(model), _) => format!("{:012x}", xxh3_64(&store::MODEL.read(model)?) >> 16),
+            (None, Some(fixed)) => fixed.to_string(),
+            (None, None) => MODEL_ID.to_owned(),
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct HostArgument {
+    /// A clang, opt, lld or rustc [default: the newest supported clang on PATH]
+    compiler: Option<PathBuf>,
+}
+
+impl HostArgument {
+    pub fn host(&self) -> Result<Host> {
+        find_host(self.compiler.as_deref())
+    }
+}
+
+fn find_host(compiler: Option<&Path>) -> Result<Host> {
+    let majors = store::majors();
+    match compiler {
+        Some(compiler) => Ok(Host::identify(compiler)?),
+        None => Host::newest_clang(&majors).with_context(|| {
+            let wanted = majors.iter().map(|major| format!("clang-{major}")).collect::<Vec<_>>();
+            format!("no supported clang is on PATH. Install {}.", wanted.join(" or "))
+        }),
+    }
+}
+
+#[derive(Args)]
+pub struct ProjectArguments {
+    /// A compile_commands.json or its folder, or source, .ll and .bc files
+    #[arg(required = true, value_name = "PROJECT")]
+    paths: Vec<PathBuf>,
+    /// Keep only the global symbols that match, where the project describes no link
+    #[arg(long, value_name = "REGEX")]
+    keep: Option<Regex>,
+    /// Compiler flags for loose files
+    #[arg(last = true, value_name = "FLAGS")]
+    flags: Vec<String>,
+}
+
+impl ProjectArguments {
+    pub fn open(&self) -> Result<Project> {
+        Ok(Project::open(Request {
+            paths: self.paths.clone(),
+            flags: self.flags.clone(),
+            default_clang: find_host(None).ok(),
+            keep: self.keep.clone(),
+        })?)
+    }
+}

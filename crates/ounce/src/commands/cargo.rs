@@ -1,0 +1,34 @@
+//! `ounce cargo`.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use ounce_build::rustc_wrapper::cargo_with_plugin;
+use ounce_build::toolchain::Host;
+
+use crate::arguments::SettingsArguments;
+use crate::store::{self, Files};
+
+/// Run stable cargo with the plugin in every compile at opt-level "z"
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  CARGO_PROFILE_RELEASE_OPT_LEVEL=z ounce cargo build --release")]
+pub struct Cargo {
+    /// cargo's own command line
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    arguments: Vec<OsString>,
+    #[command(flatten)]
+    settings: SettingsArguments,
+}
+
+impl Cargo {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let rustc = std::env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
+        let host = Host::identify(Path::new(&rustc))?;
+        let installed = store::install(&host, &self.settings.settings()?, Files::Copied)?;
+        let error = cargo_with_plugin(&installed.plugin)?.args(self.arguments).exec();
+        Err(error).context("cannot run cargo. Install Rust, or put cargo on PATH")
+    }
+}

@@ -1,0 +1,6 @@
+//! One module for each subcommand.
+
+pub mod cargo;
+pub mod collect;
+pub mod flags;
+pub mod plugin;

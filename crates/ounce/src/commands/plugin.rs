@@ -1,0 +1,27 @@
+//! `ounce plugin`.
+
+use std::process::ExitCode;
+
+use crate::arguments::{HostArgument, SettingsArguments};
+use crate::store::{self, Files};
+
+/// Print the path of a plugin for a compiler. Loading that path applies the settings
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  clang-22 -Oz -fpass-plugin=\"$(ounce plugin)\" -c app.c
+  opt-19 -load-pass-plugin=\"$(ounce plugin opt-19)\" -passes='default<Oz>' app.bc -o small.bc")]
+pub struct Plugin {
+    #[command(flatten)]
+    host: HostArgument,
+    #[command(flatten)]
+    settings: SettingsArguments,
+}
+
+impl Plugin {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let installed =
+            store::install(&self.host.host()?, &self.settings.settings()?, Files::Copied)?;
+        println!("{}", installed.plugin.display());
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,50 @@
+//! The `ounce` command.
+
+mod arguments;
+mod commands;
+mod store;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Smaller programs from a stock clang or rustc at -Oz.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Example:\n  clang-22 -Oz -fpass-plugin=\"$(ounce plugin)\" -c app.c"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Plugin(commands::plugin::Plugin),
+    Flags(commands::flags::Flags),
+    Cargo(commands::cargo::Cargo),
+    Collect(commands::collect::Collect),
+}
+
+/// The exit status for anything that prevents a result. Status 1 is a size check that failed.
+const NO_RESULT: u8 = 2;
+
+fn run() -> anyhow::Result<ExitCode> {
+    if let Some(wrapper) = ounce_build::rustc_wrapper::Wrapper::of_this_process() {
+        return Ok(wrapper.run()?);
+    }
+    match Cli::parse().command {
+        Command::Plugin(command) => command.run(),
+        Command::Flags(command) => command.run(),
+        Command::Cargo(command) => command.run(),
+        Command::Collect(command) => command.run(),
+    }
+}
+
+fn main() -> ExitCode {
+    run().unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(NO_RESULT)
+    })
+}

@@ -1,0 +1,165 @@
+//! The plugins that this command carries, and the folders that it unpacks them to.
+//!
+//! A folder is named by the hash of its plugin, its settings and the files that they name. Any
+//! change therefore changes the path, which is all that ccache and the ThinLTO cache look at.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, anyhow, bail};
+use ounce_build::process::run;
+use ounce_build::toolchain::{Host, HostKind, SUPPORTED_LLVM};
+use ounce_build::{Error, plugin_folder};
+use ounce_formats::decisions::{self, Decisions};
+use ounce_formats::file::{Format, write_atomically};
+use ounce_formats::settings::Settings;
+use xxhash_rust::xxh3::Xxh3Default;
+
+struct Library {
+    llvm: u32,
+    hash: u64,
+    bytes: &'static [u8],
+}
+
+static LIBRARIES: &[Library] = include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
+
+pub static MODEL: Format =
+    Format { name: "model", max_bytes: ounce_model::MAX_MODEL_BYTES, remedy: "Name an ONNX file." };
+
+/// How the plugin reaches the files that its settings name.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Files {
+    /// The folder holds copies, so its path means the same bytes for ever.
+    Copied,
+    /// The folder holds links, so a configured build sees an edit.
+    Linked,
+}
+
+pub struct Installed {
+    pub plugin: PathBuf,
+    /// The copies of the named files, or the links to them.
+    pub files: Vec<PathBuf>,
+}
+
+/// The LLVM majors that there is a plugin for, newest first.
+pub fn majors() -> Vec<u32> {
+    LIBRARIES.iter().map(|library| library.llvm).collect()
+}
+
+/// Configured builds hold paths into this folder, so it is data and not cache.
+fn home() -> Result<PathBuf> {
+    let chosen = std::env::var_os("OUNCE_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
+    let home = chosen.or_else(|| Some(dirs::data_dir()?.join("ounce")));
+    Ok(std::path::absolute(home.context("there is no home folder. Set OUNCE_HOME.")?)?)
+}
+
+fn library_for(host: &Host) -> Result<&'static Library> {
+    let (path, llvm) = (host.path.display(), host.llvm);
+    LIBRARIES.iter().find(|library| library.llvm == llvm).ok_or_else(|| {
+        if SUPPORTED_LLVM.contains(&llvm) {
+            anyhow!(
+                "'{path}' uses LLVM {llvm}, and this ounce was built without it. \
+                 Install llvm-{llvm}-dev, then install ounce again."
+            )
+        } else {
+            let [newer, older] = SUPPORTED_LLVM;
+            let remedy = match host.kind {
+                HostKind::Rustc => format!("a Rust whose `rustc -vV` shows one, such as 1.95 for {newer}"),
+                _ => format!("clang-{newer} and lld-{newer}"),
+            };
+            anyhow!("'{path}' uses LLVM {llvm}, and ounce supports LLVM {newer} and LLVM {older}. Install {remedy}.")
+        }
+    })
+}
+
+/// The bare plugin for a host, without settings.
+pub fn library(host: &Host) -> Result<PathBuf> {
+    let library = library_for(host)?;
+    let folder = home()?.join(format!("libraries/{:016x}", library.hash));
+    let path = folder.join(format!("libounce-llvm{}.so", library.llvm));
+    if !path.metadata().is_ok_and(|found| found.len() == library.bytes.len() as u64) {
+        fs_err::create_dir_all(&folder)
+            .context("ounce's folder is not writable; OUNCE_HOME chooses another")?;
+        write_atomically(&path, library.bytes)?;
+    }
+    Ok(path)
+}
+
+/// Makes sure that a folder for these settings exists, and that the host can load it.
+pub fn install(host: &Host, settings: &Settings, files: Files) -> Result<Installed> {
+    let library = library(host)?;
+    settings.decisions.as_deref().map(Decisions::load).transpose()?;
+    let (mut stored, mut named) = (settings.clone(), Vec::new());
+    let Settings { decisions, model, size_model, .. } = &mut stored;
+    let roles = [
+        ("decisions", &decisions::FORMAT, decisions),
+        ("policy", &MODEL, model),
+        ("size", &MODEL, size_model),
+    ];
+    let mut hasher = Xxh3Default::new();
+    for (role, format, path) in roles {
+        if let Some(original) = path.take() {
+            let contents = format.read(&original)?;
+            let link = (files == Files::Linked).then_some(&original);
+            std::hash::Hash::hash(&(&contents, link), &mut hasher);
+            *path = Some(link.map_or(role.into(), Clone::clone));
+            named.push((role, original, contents));
+        }
+    }
+    hasher.update(&library_for(host)?.hash.to_le_bytes());
+    hasher.update(&serde_json::to_vec(&stored)?);
+    let folder = home()?.join(format!("plugins/{:016x}", hasher.digest()));
+    let plugin = folder.join(library.file_name().unwrap_or_default());
+    if !plugin.exists() {
+        fs_err::create_dir_all(home()?.join("plugins"))?;
+        let staging = tempfile::tempdir_in(home()?.join("plugins"))?;
+        let staged = staging.path().join("folder");
+        plugin_folder::create(&staged, &library, &stored)?;
+        for (role, original, contents) in &named {
+            match files {
+                Files::Copied => fs_err::write(staged.join(role), contents)?,
+                Files::Linked => fs_err::os::unix::fs::symlink(original, staged.join(role))?,
+            }
+        }
+        // Another command may have made the same folder meanwhile.
+        fs_err::rename(&staged, &folder)
+            .or_else(|error| if plugin.exists() { Ok(()) } else { Err(error) })?;
+    }
+    try_loading(host, &plugin).map_err(|error| {
+        let message = named.iter().fold(error.to_string(), |message, (role, original, _)| {
+            message
+                .replace(&folder.join(role).display().to_string(), &original.display().to_string())
+        });
+        anyhow!(message)
+    })?;
+    Ok(Installed { plugin, files: named.iter().map(|(role, ..)| folder.join(role)).collect() })
+}
+
+/// A statically linked host may lack the symbols that the plugin needs, and only the plugin can
+/// tell whether a model is usable.
+fn try_loading(host: &Host, plugin: &Path) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let mut command = Command::new(&host.path);
+    match host.kind {
+        HostKind::Clang => command.args(["-Oz", "-c", "-x", "c"]),
+        HostKind::Opt => command.arg("-passes=default<Oz>"),
+        HostKind::Rustc => {
+            let library = ["--crate-type=lib", "--crate-name=empty", "--emit=obj", "-Copt-level=z"];
+            command.args(library).env("RUSTC_BOOTSTRAP", "1")
+        }
+        // It loads plugins only when it has bitcode to link.
+        HostKind::Lld => return Ok(()),
+    };
+    command.arg(host.load_flag(plugin)).arg("-").arg("-o").arg(scratch.path().join("empty.o"));
+    match run(&mut command) {
+        Err(Error::Failed { output, .. }) => match output.split_once("ounce: ") {
+            Some((_, ours)) => bail!("{}", ours.lines().next().unwrap_or_default()),
+            None => bail!(
+                "'{}' cannot load the plugin. Use one that links LLVM as a shared library, as \
+                 Debian's does. It said:\n{output}",
+                host.path.display()
+            ),
+        },
+        other => Ok(other.map(drop)?),
+    }
+}

@@ -1,0 +1,1 @@
+"""Collects labels through the `ounce` command and fits ounce's models."""

@@ -56,15 +56,6 @@ def prepare(project: Project, variant: Variant) -> Path:
         return folder
     sources = project.sources()
     flags = variant.flags() + shlex.split(project.flags)
-    if not project.source.startswith("crate:"):
-        # Local sources and their headers can change, so their bitcode is not kept.
-        return _write_database(project, folder, flags, sources, cache=False)
-    return _write_database(project, folder, flags, sources, cache=True)
-
-
-def _write_database(
-    project: Project, folder: Path, flags: list[str], sources: list[str], *, cache: bool
-) -> Path:
     recipe = json.dumps([str(folder), flags, project.headers]).encode()
     build = cache_folder() / f"{project.name}-{hashlib.sha256(recipe).hexdigest()[:12]}"
     for name, text in project.headers.items():
@@ -74,7 +65,8 @@ def _write_database(
     entries = []
     for source in sources:
         file = source
-        if cache:
+        # Local sources and their headers can change, so their bitcode is not kept.
+        if project.source.startswith("crate:"):
             bitcode = build / f"{source}.bc"
             if not bitcode.exists():
                 unoptimised = ["-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", "-"]

@@ -150,7 +150,7 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
             return Ok(settled);
         }
         if let Some(guard) =
-            self.overrule(question, call).guard(default.opposite(), &self.functions)
+            self.overrule(question, call).guard(default.opposite(), self.functions.limits)
         {
             return Ok(guarded(guard));
         }

@@ -95,14 +95,14 @@ impl<'a, M: Module> Functions<'a, M> {
             let origin = has_origin.then(|| snapshot.origin(id, &self.info.source));
             self.all.push(Some(Function { header, origin, standing, ..Function::default() }));
         }
-        for component in snapshot.components() {
+        for component in &snapshot.components {
             let callees = || component.iter().flat_map(|&id| snapshot.callees(id));
             let is_recursive = component.len() > 1 || callees().any(|id| id == component[0]);
             component.iter().for_each(|&id| self.get_mut(id).height = -1);
             let defined = callees().map(|id| self.get(id)).filter(|to| to.header.is_definition);
             let height = defined.map(|callee| callee.height + 1).max().unwrap_or(0);
-            callees().for_each(|id| self.get_mut(id).initial_uses += 1);
-            for &id in &component {
+
+            for &id in component {
                 let function = self.get_mut(id);
                 (function.height, function.is_recursive) = (height, is_recursive);
             }
@@ -113,6 +113,7 @@ impl<'a, M: Module> Functions<'a, M> {
             self.edge_count += summary.defined_calls;
             let function = self.get_mut(id);
             function.initial_instructions = summary.counts.instructions;
+            function.initial_uses = snapshot.calls_to(id) as i64;
             function.summary = Rc::new(summary);
         }
         Ok(())

@@ -63,7 +63,7 @@ fn is_forced(header: &Header) -> bool {
 struct Planner<'a> {
     snapshot: &'a Snapshot,
     standings: Vec<Standing>,
-    callers: Vec<Vec<FunctionId>>,
+
     /// Named by a `forced` line.
     is_listed: Vec<bool>,
     /// Named by a `stock` line.
@@ -80,8 +80,8 @@ impl<'a> Planner<'a> {
             (decisions.is_forced(name, source), decisions.is_stock(name, source))
         };
         let (is_listed, is_stock) = snapshot.headers.iter().map(listed).unzip();
-        let (standings, callers) = (Reliance::analyse(snapshot), snapshot.callers());
-        Self { snapshot, standings, callers, is_listed, is_stock }
+
+        Self { snapshot, standings: Reliance::analyse(snapshot), is_listed, is_stock }
     }
 
     fn is_forced(&self, function: FunctionId) -> bool {
@@ -96,7 +96,7 @@ impl<'a> Planner<'a> {
     fn with_wrappers(&self, holds: impl Fn(FunctionId) -> bool) -> Vec<bool> {
         let starts = self.snapshot.ids().filter(|&id| self.is_forced(id) && holds(id));
         let wrappers = |id: FunctionId| {
-            self.callers[id.index()].iter().copied().filter(|&w| self.is_forced(w))
+            self.snapshot.callers(id).iter().copied().filter(|&w| self.is_forced(w))
         };
         self.snapshot.reach(starts, wrappers)
     }
@@ -128,7 +128,7 @@ impl<'a> Planner<'a> {
 
         let mut plan = Plan::default();
         for id in snapshot.ids().filter(|&id| self.is_forced(id)) {
-            let callers = &self.callers[id.index()];
+            let callers = snapshot.callers(id);
             let not_offered = || {
                 let pinned = callers.iter().find_map(|&caller| call_reason(caller, id));
                 let frozen = self.standings[id.index()].frozen.map(Reason::Guard);
@@ -142,7 +142,7 @@ impl<'a> Planner<'a> {
         }
         let leads_to_released = self.with_wrappers(|id| plan.released.binary_search(&id).is_ok());
         for callee in snapshot.ids().filter(|id| leads_to_released[id.index()]) {
-            for &caller in &self.callers[callee.index()] {
+            for &caller in snapshot.callers(callee) {
                 let pinned = call_reason(caller, callee);
                 plan.pinned.extend(pinned.map(|reason| PinnedCall { caller, callee, reason }));
             }

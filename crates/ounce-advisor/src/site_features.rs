@@ -9,7 +9,7 @@ use ounce_model::ModelError;
 use rustc_hash::FxHashSet;
 
 use crate::Question;
-use crate::analysis::Summary;
+
 use crate::analysis::folding::{Parameters, parameter_bit};
 use crate::functions::{Function, Functions};
 use crate::ir::{Argument, Call, Escape, FunctionId, Linkage, Module, ResultUse, StackObject};
@@ -57,6 +57,7 @@ pub fn site_features<M: Module>(
     let is_external = |of: &Function| i64::from(of.header.linkage == Linkage::AvailableExternally);
     let cost_estimate = module.cost_estimate(question.site).unwrap_or(0);
     let shared = callee.summary.symbols.iter().filter(|one| now.symbols.binary_search(one).is_ok());
+    let across = now.across.get(&question.callee);
     Ok(SiteFeatures {
         cost,
         llvm: LlvmFeatures {
@@ -83,6 +84,7 @@ pub fn site_features<M: Module>(
             caller_stack_bytes: now.counts.stack_bytes,
             caller_peak_live: now.counts.peak_live,
             caller_live_across_calls: now.counts.peak_live_across_calls,
+            caller_crowded_uses: now.counts.crowded_uses,
             caller_shared_symbols: shared.count() as i64,
             caller_is_local: 1 - is_visible(caller),
             caller_is_discardable: caller.header.is_discardable().into(),
@@ -93,7 +95,10 @@ pub fn site_features<M: Module>(
         site: SiteShapeFeatures {
             default_cost: question.cost,
             default_threshold: question.threshold,
-            live_across_call: now.live_across.get(&question.callee).copied().unwrap_or(-1),
+            live_across_call: across.map_or(-1, |across| across.values),
+            branches_across_call: across.map_or(0, |across| across.branches),
+            short_branches_across_call: across.map_or(0, |across| across.short_branches),
+            loops_across_call: across.map_or(0, |across| across.loops),
             forwarded_arguments: count(&call.arguments, |&argument| {
                 argument == Argument::Forwarded
             }),
@@ -170,6 +175,8 @@ fn callee_features(callee: &Function) -> CalleeFeatures {
         callee_stack_bytes: counts.stack_bytes,
         callee_peak_live: counts.peak_live,
         callee_live_across_calls: counts.peak_live_across_calls,
+        callee_values_across_calls: counts.values_across_calls,
+        callee_repeated_instructions: counts.repeated_instructions,
         callee_constant_returns: summary.constant_returns,
         callee_return_edges: summary.return_edges,
         callee_asm_statements: counts.asm_statements,
@@ -205,7 +212,7 @@ fn group_features<M: Module>(
     let mut group = GroupFeatures { group_highest_cost: cost_estimate, ..GroupFeatures::default() };
     let mut callers = FxHashSet::default();
     if uses == 1 || uses > MAX_SITES_READ as i64 {
-        add_calls(&mut group, functions, summary, call, uses, cost_estimate);
+        add_calls(&mut group, functions, question.callee, call, uses, cost_estimate);
         callers.insert(call.caller);
     } else {
         let can_cost_all = uses * summary.counts.instructions <= MAX_INSTRUCTIONS_COSTED;
@@ -216,7 +223,14 @@ fn group_features<M: Module>(
                 .is_none_or(|caller| caller.header.is_minsize && caller.standing.frozen.is_none());
             if is_ours {
                 let cost = can_cost_all.then(|| module.cost_estimate(site)).flatten();
-                add_calls(&mut group, functions, summary, &other, 1, cost.unwrap_or(cost_estimate));
+                add_calls(
+                    &mut group,
+                    functions,
+                    question.callee,
+                    &other,
+                    1,
+                    cost.unwrap_or(cost_estimate),
+                );
                 callers.insert(other.caller);
             }
         }
@@ -248,14 +262,20 @@ fn group_features<M: Module>(
 fn add_calls<M: Module>(
     group: &mut GroupFeatures,
     functions: &Functions<'_, M>,
-    callee: &Summary,
+    callee: FunctionId,
     call: &Call,
     times: i64,
     cost: i64,
 ) {
     let add = |total: &mut i64, amount: i64| *total += times * amount;
     let caller = functions.find(call.caller);
+    let across =
+        caller.and_then(|caller| caller.summary.across.get(&callee)).copied().unwrap_or_default();
+    let callee = &functions.get(callee).summary;
     add(&mut group.group_sites, 1);
+    add(&mut group.group_only_calls, caller.is_some_and(|c| c.summary.counts.calls == 1).into());
+    add(&mut group.group_live_across, across.values);
+    add(&mut group.group_short_branches, across.short_branches);
     add(
         &mut group.group_discardable_callers,
         caller.is_some_and(|c| c.header.is_discardable()).into(),

@@ -66,6 +66,11 @@ private:
   InlineCost Cost;
 };
 
+// LLVM also says "never" when a call is too dear before the callee's first instruction.
+bool isOptional(const InlineCost &Cost) {
+  return Cost.isVariable() || StringRef(Cost.getReason()) == "high cost";
+}
+
 Phase phaseOf(ThinOrFullLTOPhase LtoPhase) {
   switch (LtoPhase) {
   case ThinOrFullLTOPhase::ThinLTOPreLink:
@@ -113,7 +118,7 @@ private:
                    H.idOf(Caller),
                    H.idOf(*Site.getCalledFunction()),
                    Cost && !isDeferred(Site),
-                   Cost.isVariable()};
+ isOptional(Cost)};
     bool ShouldInline = ounce_advisor_advise(Rust, &Asked);
     return std::make_unique<Advice>(this, Rust, Site, getCallerORE(Site), Cost, ShouldInline);
   }

@@ -20,6 +20,8 @@ pub struct Needs {
     pub contents: Parameters,
     /// Whether a call in the body must be inlined too.
     pub inlining: bool,
+    /// Whether it rests on the address or the contents of a stack object.
+    pub stack: bool,
 }
 
 impl Needs {
@@ -28,6 +30,7 @@ impl Needs {
             values: self.values | other.values,
             contents: self.contents | other.contents,
             inlining: self.inlining || other.inlining,
+            stack: self.stack || other.stack,
         }
     }
 
@@ -78,7 +81,7 @@ impl Folding {
         let inlining = Needs { inlining: true, ..Needs::default() };
         match (instruction.opcode, &instruction.detail) {
             (_, Detail::Volatile) => None,
-            (Opcode::Alloca, _) => Some(Needs::default()),
+            (Opcode::Alloca, _) => Some(Needs { stack: true, ..Needs::default() }),
             (Opcode::Load, _) => {
                 let needs = operands()?;
                 match body.base_of(body.address_of(instruction)?) {

@@ -1,17 +1,20 @@
 //! The features that a size model reads.
 
+use std::hash::{BuildHasher, Hash};
+
 use ounce_formats::Target;
 use ounce_formats::features::{
     FunctionCounts, FunctionFeatures, Histogram, Opcode, OperandKind, TypeClass,
 };
 use rustc_hash::{FxBuildHasher, FxHashSet};
-use std::hash::BuildHasher;
 
 use super::Liveness;
 use crate::ir::{Body, Detail, Header, Instruction, Linkage, Operand};
 
 /// Past this, stack offsets need no longer encodings, and a linear model would overshoot.
 const STACK_BYTES_CAP: u64 = 4096;
+/// About as many instructions as the shortest encoding of a branch can span.
+pub const SHORT_BRANCH: usize = 32;
 
 pub fn function_features(
     header: &Header,
@@ -75,7 +78,15 @@ fn counts(
         calls().map(|call| body.values_of(call).count().saturating_sub(free) as i64).sum()
     };
     let live = || liveness.across.iter().map(|&live| i64::from(live));
-    let live_at_calls = live().zip(&body.instructions).filter(|(_, at)| at.opcode.is_call());
+    let live_at_calls = || {
+        live().zip(&body.instructions).filter(|(_, at)| at.opcode.is_call()).map(|(live, _)| live)
+    };
+    let switches =
+        || (0..body.blocks.len()).filter(|&block| body.terminator(block).opcode == Opcode::Switch);
+    let shapes = shapes(body);
+    let constants = body.operands.iter().filter(
+        |operand| matches!(operand, Operand::Integer(value) if i8::try_from(*value).is_err()),
+    );
     let blocks = || 0..body.blocks.len();
     let globals = body.operands.iter().filter_map(|operand| match operand {
         Operand::Global { name, .. } => Some(name),
@@ -99,18 +110,25 @@ fn counts(
         call_arguments: arguments_past(0),
         arguments_past_four: arguments_past(4),
         arguments_past_six: arguments_past(6),
-        distinct_callees: body.calls().map(|(_, to)| to).collect::<FxHashSet<_>>().len() as i64,
-        distinct_globals: globals.collect::<FxHashSet<_>>().len() as i64,
-        repeated_instructions: repeated_instructions(body),
+        distinct_callees: distinct(body.calls().map(|(_, callee)| callee)),
+        distinct_globals: distinct(globals),
+        repeated_instructions: repeats(&shapes, 3),
+        long_repeats: repeats(&shapes, 8),
+        distinct_constants: distinct(constants),
         parameters: header.parameters as i64,
-        loops: blocks().map(|at| body.successors(at).filter(|&to| to <= at).count() as i64).sum(),
-        switch_cases: blocks()
-            .filter(|&block| body.terminator(block).opcode == Opcode::Switch)
-            .map(|block| body.successors(block).count() as i64 - 1)
-            .sum(),
+        loops: body.edges().filter(|(from, to)| to <= from).count() as i64,
+        long_branches: body.edges().filter(|&(from, to)| from.abs_diff(to) > SHORT_BRANCH).count()
+            as i64,
+        switch_targets: switches().map(|block| distinct(body.successors(block))).sum(),
+        switch_cases: switches().map(|block| body.successors(block).count() as i64 - 1).sum(),
         stack_bytes: stack_bytes.min(STACK_BYTES_CAP) as i64,
         peak_live: live().max().unwrap_or(0),
-        peak_live_across_calls: live_at_calls.map(|(live, _)| live).max().unwrap_or(0),
+        peak_live_across_calls: live_at_calls().max().unwrap_or(0),
+        call_pressure_past_6: live_at_calls().map(|live| (live - 6).clamp(0, 6)).sum(),
+        values_across_calls: liveness.values_across_calls,
+        float_spills: liveness.float_spills,
+        crowded_uses: liveness.crowded_uses,
+        shared_values: liveness.shared_values,
         pressure_past_8: live().map(|live| (live - 8).clamp(0, 8)).sum(),
         pressure_past_16: live().map(|live| (live - 16).clamp(0, 16)).sum(),
         asm_statements,
@@ -131,8 +149,18 @@ fn ends_in_tail_call(body: &Body, block: usize) -> bool {
             || returned == Some(&Operand::Instruction(range.end as u32 - 2)))
 }
 
+fn distinct(items: impl Iterator<Item = impl Hash + Eq>) -> i64 {
+    items.collect::<FxHashSet<_>>().len() as i64
+}
+
 /// Repeated runs are what tail merging and the machine outliner share.
-fn repeated_instructions(body: &Body) -> i64 {
+fn repeats(shapes: &[u64], length: usize) -> i64 {
+    let runs = shapes.windows(length);
+    runs.len() as i64 - distinct(runs)
+}
+
+/// A hash of each instruction's opcode and of its operands that are not other instructions.
+fn shapes(body: &Body) -> Vec<u64> {
     let shape = |instruction: &Instruction| {
         let constants = body.operands_of(instruction).iter().filter(|operand| {
             matches!(operand, Operand::Integer(_) | Operand::Global { .. } | Operand::Parameter(_))
@@ -140,7 +168,5 @@ fn repeated_instructions(body: &Body) -> i64 {
         let start = FxBuildHasher.hash_one((instruction.opcode, instruction.callee()));
         constants.fold(start, |hash, constant| FxBuildHasher.hash_one((hash, constant)))
     };
-    let shapes: Vec<u64> = body.instructions.iter().filter(emits_code).map(shape).collect();
-    let mut seen = FxHashSet::with_capacity_and_hasher(shapes.len(), FxBuildHasher);
-    shapes.windows(3).filter(|run| !seen.insert(*run)).count() as i64
+    body.instructions.iter().filter(emits_code).map(shape).collect()
 }

@@ -1,52 +1,90 @@
 //! Register pressure, from each value's first and last position in the order of the blocks.
 
-use ounce_formats::features::Opcode;
+use std::ops::Range;
+
+use ounce_formats::features::{Opcode, TypeClass};
 
 use crate::ir::{Body, Operand};
 
+/// With more live values than this, some are in memory on most targets.
+const CROWDED: u32 = 12;
+
+#[derive(Default)]
 pub struct Liveness {
     /// For each instruction, the values that are defined before it and used after it.
     pub across: Vec<u32>,
+    pub values_across_calls: i64,
+    pub float_spills: i64,
+    pub crowded_uses: i64,
+    pub shared_values: i64,
+}
+
+/// The positions between which a value needs a register.
+#[derive(Clone, Copy, Default)]
+struct Interval {
+    start: usize,
+    end: usize,
+    uses: i64,
+    is_float: bool,
 }
 
 impl Liveness {
     pub fn new(body: &Body, parameters: usize) -> Self {
-        let count = body.instructions.len();
-        let mut last_use = vec![0; count];
-        let mut last_parameter_use = vec![0; parameters];
-        for (at, instruction) in body.instructions.iter().enumerate() {
-            for &operand in body.operands_of(instruction) {
-                match Self::register_of(body, operand) {
-                    Operand::Instruction(index) => last_use[index as usize] = at,
-                    Operand::Parameter(index) => last_parameter_use[index as usize] = at,
-                    _ => {}
-                }
+        let intervals = Self::intervals(body, parameters);
+        let across =
+            overlaps(body.instructions.len(), intervals.iter().map(|one| one.start..one.end));
+        let calls_before = counts_before(body.instructions.iter().map(|one| one.opcode.is_call()));
+        let crowded_before = counts_before(across.iter().map(|&live| live > CROWDED));
+        let mut liveness = Self { across, ..Self::default() };
+        for Interval { start, end, uses, is_float } in intervals {
+            liveness.shared_values += i64::from(uses > 1);
+            if calls_before[end] > calls_before[start] {
+                liveness.values_across_calls += 1;
+                liveness.float_spills += i64::from(is_float) * (uses + 1);
+            }
+            if crowded_before[end] > crowded_before[start] {
+                liveness.crowded_uses += uses;
             }
         }
-        let loop_end = Self::loop_ends(body);
-        let mut change = vec![0i32; count + 1];
-        let mut live = |start: usize, last: usize| {
-            // A value that enters a loop stays live through all of it.
-            let end = match loop_end[last] {
-                Some((head, end)) if start <= head => end,
-                _ => last,
-            };
-            if start < end {
-                change[start] += 1;
-                change[end] -= 1;
-            }
-        };
-        last_parameter_use.into_iter().for_each(|last| live(0, last));
-        for (at, last) in last_use.into_iter().enumerate() {
-            if body.instructions[at].opcode != Opcode::Alloca {
-                live(at + 1, last);
-            }
-        }
-        let running = change[..count].iter().scan(0, |sum, change| {
-            *sum += change;
-            Some(sum.unsigned_abs())
+        liveness
+    }
+
+    fn intervals(body: &Body, parameters: usize) -> Vec<Interval> {
+        let results = body.instructions.iter().enumerate().map(|(at, instruction)| {
+            let is_float = matches!(
+                instruction.class,
+                TypeClass::Float | TypeClass::Double | TypeClass::Vector
+            );
+            Interval { start: at + 1, is_float, ..Interval::default() }
         });
-        Self { across: running.collect() }
+        let mut intervals: Vec<_> =
+            std::iter::repeat_n(Interval::default(), parameters).chain(results).collect();
+        for (at, user) in body.instructions.iter().enumerate() {
+            for &operand in body.operands_of(user) {
+                let index = match Self::register_of(body, operand) {
+                    Operand::Parameter(index) => index as usize,
+                    Operand::Instruction(index)
+                        if body.instructions[index as usize].opcode != Opcode::Alloca =>
+                    {
+                        parameters + index as usize
+                    }
+                    _ => continue,
+                };
+                intervals[index].end = at;
+                intervals[index].uses += 1;
+            }
+        }
+        let loops = Self::loop_ends(body);
+        for interval in &mut intervals {
+            // A value that enters a loop stays live through all of it.
+            if let Some((head, end)) = loops[interval.end]
+                && interval.start <= head
+            {
+                interval.end = end;
+            }
+        }
+        intervals.retain(|interval| interval.uses > 0 && interval.start < interval.end);
+        intervals
     }
 
     /// A constant offset folds into its user, which then needs the base.
@@ -75,4 +113,26 @@ impl Liveness {
         }
         spans
     }
+}
+
+/// For each of `length` positions, how many of the ranges hold it.
+pub fn overlaps(length: usize, ranges: impl Iterator<Item = Range<usize>>) -> Vec<u32> {
+    let mut changes = vec![0i32; length + 1];
+    for range in ranges.filter(|range| !range.is_empty()) {
+        changes[range.start] += 1;
+        changes[range.end] -= 1;
+    }
+    let sums = changes[..length].iter().scan(0, |sum, change| {
+        *sum += change;
+        Some(sum.unsigned_abs())
+    });
+    sums.collect()
+}
+
+fn counts_before(marks: impl Iterator<Item = bool>) -> Vec<u32> {
+    let counts = marks.scan(0, |count, is_marked| {
+        *count += u32::from(is_marked);
+        Some(*count)
+    });
+    std::iter::once(0).chain(counts).collect()
 }

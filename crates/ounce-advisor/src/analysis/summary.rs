@@ -5,6 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::Liveness;
 use super::folding::{Folding, Needs};
+use super::function_features::SHORT_BRANCH;
+use super::liveness::overlaps;
 use crate::ir::{Body, Detail, FunctionId, Instruction, Intrinsic, Operand};
 
 /// Instructions and branches that fold under the same conditions.
@@ -12,6 +14,15 @@ use crate::ir::{Body, Detail, FunctionId, Instruction, Intrinsic, Operand};
 pub struct Foldable {
     pub instructions: i64,
     pub branches: i64,
+}
+
+/// What passes over the calls to one callee: the most at any of them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Across {
+    pub values: i64,
+    pub branches: i64,
+    pub short_branches: i64,
+    pub loops: i64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -39,8 +50,7 @@ pub struct Summary {
     pub touches_frame: bool,
     /// Hashes of the globals and ids of the callees that it uses, sorted.
     pub symbols: Vec<u64>,
-    /// The most values live across its calls to each callee.
-    pub live_across: FxHashMap<FunctionId, i64>,
+    pub across: FxHashMap<FunctionId, Across>,
     pub foldable: FxHashMap<Needs, Foldable>,
     /// Loads and stores through each parameter.
     pub parameter_accesses: Vec<i64>,
@@ -56,17 +66,16 @@ impl Summary {
     ) -> Self {
         let parameter_accesses = vec![0; counts.parameters as usize];
         let mut summary = Self { counts, bytes, parameter_accesses, ..Self::default() };
-        for (instruction, &live) in body.instructions.iter().zip(&liveness.across) {
+        for instruction in &body.instructions {
             summary.count_instruction(body, instruction);
             summary.count_operands(body, instruction);
             if let Some(callee) = instruction.callee() {
                 summary.defined_calls += i64::from(is_defined(callee));
                 summary.symbols.push(callee.0.into());
-                let most = summary.live_across.entry(callee).or_default();
-                *most = i64::from(live).max(*most);
             }
         }
         summary.count_edges(body);
+        summary.count_across(body, liveness);
         summary.count_foldable(body);
         summary.stack_slots.sort_unstable_by(|a, b| b.cmp(a));
         summary.symbols.sort_unstable();
@@ -147,10 +156,34 @@ impl Summary {
         }
     }
 
+    fn count_across(&mut self, body: &Body, liveness: &Liveness) {
+        let spanning = |holds: fn(usize, usize) -> bool| {
+            let edges = body.edges().filter(|&(from, to)| holds(from, to));
+            overlaps(
+                body.instructions.len(),
+                edges.map(|(from, to)| to.min(from + 1)..to.max(from)),
+            )
+        };
+        let branches = spanning(|_, _| true);
+        let short_branches = spanning(|from, to| from.abs_diff(to) <= SHORT_BRANCH);
+        let loops = spanning(|from, to| to <= from);
+        for (at, instruction) in body.instructions.iter().enumerate() {
+            let Some(callee) = instruction.callee() else { continue };
+            let most = self.across.entry(callee).or_default();
+            most.values = most.values.max(liveness.across[at].into());
+            most.branches = most.branches.max(branches[at].into());
+            most.short_branches = most.short_branches.max(short_branches[at].into());
+            most.loops = most.loops.max(loops[at].into());
+        }
+    }
+
     fn count_foldable(&mut self, body: &Body) {
         let folding = Folding::new(body, |_| false);
-        let by_arguments =
-            |value| folding.of(value).filter(|needs| !needs.inlining && needs.parameters() != 0);
+        let by_arguments = |value| {
+            folding
+                .of(value)
+                .filter(|needs| !needs.inlining && !needs.stack && needs.parameters() != 0)
+        };
         for index in 0..body.instructions.len() {
             if let Some(needs) = by_arguments(Operand::Instruction(index as u32)) {
                 self.foldable.entry(needs).or_default().instructions += 1;

@@ -6,8 +6,10 @@ use super::Overrule;
 use crate::analysis::Summary;
 use crate::ir::{Argument, Escape};
 
-/// A caller may take this many copied instructions, plus as many as it had.
+/// A caller may take this many copied instructions, plus as many as it had, up to a bound
+/// past which LLVM's own passes would slow down.
 const COPIED_INSTRUCTIONS: i64 = 400;
+const OWN_INSTRUCTIONS: i64 = 2000;
 /// The like for bodies that move. Each step of a chain counts again, which bounds the work.
 const MOVED_INSTRUCTIONS: i64 = 3000;
 
@@ -69,7 +71,7 @@ impl Growth {
                 gained.copied = summary.counts.instructions;
             }
             let caller = &site.caller.summary;
-            let live = caller.live_across.get(&site.callee_id).copied();
+            let live = caller.across.get(&site.callee_id).map(|across| across.values);
             let live = live.unwrap_or(caller.counts.peak_live_across_calls);
             gained.words = limits.words(summary, live) - limits.words(caller, 0);
             gained.slots.clone_from(&summary.stack_slots);
@@ -92,7 +94,7 @@ impl Growth {
 
 pub fn guard_inlining(site: &Overrule<'_>, limits: Limits) -> Option<Guard> {
     let (after, caller) = (Growth::after(site, true, limits), &site.caller.summary);
-    let own = site.caller.initial_instructions;
+    let own = site.caller.initial_instructions.min(OWN_INSTRUCTIONS);
     if site.callee.summary.has_dynamic_stack || after.stack_bytes(limits) > limits.allowance(caller)
     {
         Some(Guard::StackGrowth)

@@ -7,8 +7,9 @@ use ounce_formats::Guard;
 use ounce_formats::features::Opcode;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::constants::Constants;
 use super::{Snapshot, folding_calls};
-use crate::analysis::folding::Folding;
+
 use crate::ir::{Body, Detail, FunctionId, Header, Intrinsic, Linkage, Operand};
 
 /// What the guards know of one function.
@@ -19,13 +20,13 @@ pub struct Standing {
     /// Its result, or what it stores, must become a constant in some caller.
     pub feeds: Option<Guard>,
     /// LLVM's advice stands inside it. Advice on changed IR is not stock's advice, so this
-    /// extends to everything that such a function reaches.
+    /// extends to the callees that stock may inline there.
     pub frozen: Option<Guard>,
 }
 
 pub struct Reliance<'a> {
     snapshot: &'a Snapshot,
-    foldings: Vec<Option<Folding>>,
+    constants: Constants<'a>,
     standings: Vec<Standing>,
     visited: FxHashSet<(FunctionId, Operand)>,
     /// Each entry is a value, in a function, that must be a constant.
@@ -49,7 +50,7 @@ impl<'a> Reliance<'a> {
         }
         let mut reliance = Self {
             snapshot,
-            foldings: foldings(snapshot),
+            constants: Constants::new(snapshot),
             standings: vec![Standing::default(); count],
             visited: FxHashSet::default(),
             pending: Vec::new(),
@@ -101,7 +102,7 @@ impl<'a> Reliance<'a> {
     }
 
     fn demand_what_may_fold(&mut self) {
-        for (function, conditions) in folding_calls::conditions(self.snapshot, &self.foldings) {
+        for (function, conditions) in folding_calls::conditions(self.snapshot, &self.constants) {
             self.pending.extend(conditions.into_iter().map(|c| (function, c, Guard::FoldingCall)));
         }
         for (function, body) in self.snapshot.definitions() {
@@ -129,13 +130,12 @@ impl<'a> Reliance<'a> {
     fn follow_demands(&mut self) {
         while let Some((function, value, guard)) = self.pending.pop() {
             let (Some(body), Some(folding)) =
-                (self.snapshot.body(function), &self.foldings[function.index()])
+                (self.snapshot.body(function), self.constants.folding(function))
             else {
                 continue;
             };
-            // A build that compiles proves that its value folds, even where this cannot see how.
-            let is_proven = matches!(guard, Guard::AsmImmediate | Guard::DiagnosticCall);
-            if (!is_proven && folding.of(value).is_none())
+
+            if (!is_proven(guard) && folding.of(value).is_none())
                 || !self.visited.insert((function, value))
             {
                 continue;
@@ -151,7 +151,7 @@ impl<'a> Reliance<'a> {
     }
 
     fn demand_parameter(&mut self, function: FunctionId, index: usize, guard: Guard) {
-        if self.snapshot.header(function).is_noinline {
+        if !is_proven(guard) && !self.constants.stock_may_inline(function) {
             return;
         }
         self.rely(function, guard);
@@ -190,8 +190,10 @@ impl<'a> Reliance<'a> {
         let snapshot = self.snapshot;
         let relied_on = |id: FunctionId| {
             let Standing { relies, feeds, .. } = self.standings[id.index()];
-            // A forced function is inlined whatever becomes of its size.
-            relies.filter(|_| !snapshot.header(id).is_always_inline).or(feeds)
+            // A cheap function with one call gains more if its caller is copied first.
+            let is_costed = !self.constants.is_inlined_at_any_cost(id)
+                || (self.constants.is_cheap(id) && !snapshot.header(id).is_always_inline);
+            relies.filter(|_| is_costed).or(feeds)
         };
         let mut pending: Vec<_> =
             snapshot.ids().filter_map(|id| Some((id, relied_on(id)?))).collect();
@@ -202,11 +204,19 @@ impl<'a> Reliance<'a> {
             let frozen = &mut self.standings[function.index()].frozen;
             let Some(body) = snapshot.body(function).filter(|_| frozen.is_none()) else { continue };
             *frozen = Some(guard);
-            let is_reached =
-                |id: &FunctionId| super::pins_calls(guard) || !snapshot.header(*id).is_noinline;
+            let is_reached = |&id: &FunctionId| {
+                super::pins_calls(guard)
+                    || self.constants.is_cheap(id)
+                    || snapshot.header(id).is_always_inline
+            };
             pending.extend(body.references().filter(is_reached).map(|id| (id, guard)));
         }
     }
+}
+
+/// A build that compiles proves that such a value folds, even where this analysis cannot see how.
+fn is_proven(guard: Guard) -> bool {
+    matches!(guard, Guard::AsmImmediate | Guard::DiagnosticCall)
 }
 
 /// Why a function must keep exactly the calls that stock gives it, if it must.
@@ -237,21 +247,6 @@ fn placement(snapshot: &Snapshot, function: FunctionId) -> Option<Guard> {
 /// Clang puts static initialisers here unasked.
 fn is_compilers_section(section: &str) -> bool {
     section == ".text.startup" || section.starts_with("__TEXT,__StaticInit")
-}
-
-fn foldings(snapshot: &Snapshot) -> Vec<Option<Folding>> {
-    let mut foldings: Vec<Option<Folding>> = snapshot.ids().map(|_| None).collect();
-    let mut returns_constant = vec![false; foldings.len()];
-    for function in snapshot.components().concat() {
-        let Some(body) = snapshot.body(function) else { continue };
-        let folding = Folding::new(body, |callee| returns_constant[callee.index()]);
-        let returns = body.instructions.iter().filter(|last| last.opcode == Opcode::Return);
-        let mut returned = returns.flat_map(|last| body.values_of(last));
-        returns_constant[function.index()] = !snapshot.header(function).is_noinline
-            && returned.any(|value| folding.of(value).is_some());
-        foldings[function.index()] = Some(folding);
-    }
-    foldings
 }
 
 /// The stores and calls that are given the address of each object.

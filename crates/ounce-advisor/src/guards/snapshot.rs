@@ -8,10 +8,14 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::ir::{Body, FunctionId, Header, Linkage, Module, Operand, Origin};
 
-/// Both vectors are indexed by [`FunctionId`].
+/// Its vectors are indexed by [`FunctionId`], except for `components`.
 pub struct Snapshot {
     pub headers: Vec<Header>,
-    pub bodies: Vec<Option<Body>>,
+    bodies: Vec<Option<Body>>,
+    callers: Vec<Vec<FunctionId>>,
+    call_counts: Vec<usize>,
+    /// The cycles of the call graph and the functions outside them, callees first.
+    pub components: Vec<Vec<FunctionId>>,
 }
 
 impl Snapshot {
@@ -19,8 +23,22 @@ impl Snapshot {
     pub fn take(module: &impl Module, matters: impl Fn(&[Header]) -> bool) -> Option<Self> {
         let ids = module.functions();
         let headers: Vec<_> = ids.iter().map(|&id| module.header(id).unwrap_or_default()).collect();
-        matters(&headers)
-            .then(|| Self { headers, bodies: ids.iter().map(|&id| module.body(id)).collect() })
+        if !matters(&headers) {
+            return None;
+        }
+        let bodies: Vec<_> = ids.iter().map(|&id| module.body(id)).collect();
+        let (mut callers, mut call_counts) = (vec![Vec::new(); ids.len()], vec![0; ids.len()]);
+        for (&caller, body) in ids.iter().zip(&bodies) {
+            for (_, callee) in body.iter().flat_map(Body::calls) {
+                call_counts[callee.index()] += 1;
+                if callers[callee.index()].last() != Some(&caller) {
+                    callers[callee.index()].push(caller);
+                }
+            }
+        }
+        let mut snapshot = Self { headers, bodies, callers, call_counts, components: Vec::new() };
+        snapshot.components = snapshot.find_components();
+        Some(snapshot)
     }
 
     pub fn ids(&self) -> impl Iterator<Item = FunctionId> + use<> {
@@ -43,17 +61,17 @@ impl Snapshot {
         self.body(function).into_iter().flat_map(|body| body.calls().map(|(_, callee)| callee))
     }
 
-    /// For each function, its distinct callers.
-    pub fn callers(&self) -> Vec<Vec<FunctionId>> {
-        let mut callers = vec![Vec::new(); self.headers.len()];
-        for caller in self.ids() {
-            for callee in self.callees(caller) {
-                if callers[callee.index()].last() != Some(&caller) {
-                    callers[callee.index()].push(caller);
-                }
-            }
-        }
-        callers
+    /// Each caller once.
+    pub fn callers(&self, function: FunctionId) -> &[FunctionId] {
+        &self.callers[function.index()]
+    }
+
+    pub fn calls_to(&self, function: FunctionId) -> usize {
+        self.call_counts[function.index()]
+    }
+
+    pub fn callees_first(&self) -> impl Iterator<Item = FunctionId> {
+        self.components.iter().flatten().copied()
     }
 
     /// Marks `starts` and all that `next` leads to from them.
@@ -72,8 +90,7 @@ impl Snapshot {
         reached
     }
 
-    /// The cycles of the call graph and the functions outside them, callees first.
-    pub fn components(&self) -> Vec<Vec<FunctionId>> {
+    fn find_components(&self) -> Vec<Vec<FunctionId>> {
         let mut graph = DiGraph::<(), ()>::with_capacity(self.headers.len(), 0);
         self.ids().for_each(|_| _ = graph.add_node(()));
         for caller in self.ids() {

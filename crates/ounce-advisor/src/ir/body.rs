@@ -103,6 +103,14 @@ impl Body {
         })
     }
 
+    /// Each edge, as the positions of its terminator and of its destination.
+    pub fn edges(&self) -> impl Iterator<Item = (usize, usize)> {
+        (0..self.blocks.len()).flat_map(move |block| {
+            self.successors(block)
+                .map(move |to| (self.blocks[block].end - 1, self.blocks[to].start))
+        })
+    }
+
     /// The value that the block's branch or switch tests.
     pub fn condition(&self, block: usize) -> Option<Operand> {
         let terminator = self.terminator(block);

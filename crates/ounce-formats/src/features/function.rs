@@ -30,12 +30,20 @@ features! {
         distinct_globals,
         /// Instructions that repeat the opcodes and constants of an earlier run of three.
         repeated_instructions,
+        /// The same for runs of eight.
+        long_repeats,
+        /// Distinct integer constants past 8 bits.
+        distinct_constants,
         /// Parameters.
         parameters,
         /// Edges to a block at or before their source.
         loops,
         /// Cases of all switches.
         switch_cases,
+        /// Distinct destinations of all switches.
+        switch_targets,
+        /// Edges that span more than 32 instructions.
+        long_branches,
         /// Bytes of fixed-size stack objects, up to 4,096.
         stack_bytes,
         /// The most values live at once.
@@ -46,6 +54,16 @@ features! {
         pressure_past_8,
         /// Summed over instructions: live values beyond sixteen.
         pressure_past_16,
+        /// Summed over calls: values live across them beyond six.
+        call_pressure_past_6,
+        /// Values that are live across some call.
+        values_across_calls,
+        /// Definitions and uses of floating-point values that are live across some call.
+        float_spills,
+        /// Uses of values that live where more than twelve do.
+        crowded_uses,
+        /// Values with more than one use.
+        shared_values,
         /// Statements in inline assembly.
         asm_statements,
         /// 1 for a variadic function.

@@ -128,6 +128,10 @@ features! {
         callee_peak_live,
         /// The most values live in it across a call.
         callee_live_across_calls,
+        /// Its values that are live across some call.
+        callee_values_across_calls,
+        /// Its instructions that repeat earlier ones.
+        callee_repeated_instructions,
         /// Constants among the values that it returns.
         callee_constant_returns,
         /// Edges into its returning blocks.
@@ -177,6 +181,8 @@ features! {
         caller_peak_live,
         /// The most values live in it across a call.
         caller_live_across_calls,
+        /// Its uses of values that live where registers are scarce.
+        caller_crowded_uses,
         /// Globals and callees that both caller and callee use.
         caller_shared_symbols,
         /// 1 for local linkage.
@@ -200,6 +206,12 @@ features! {
         default_threshold,
         /// The most values live across the caller's calls to this callee, or -1 if unknown.
         live_across_call,
+        /// The most edges of the caller that pass over a call to this callee.
+        branches_across_call,
+        /// Of those, the edges that span at most 32 instructions, and so have short encodings.
+        short_branches_across_call,
+        /// Edges that lead back over the call, as those of a loop do.
+        loops_across_call,
         /// Arguments that are the caller's own, in the same position.
         forwarded_arguments,
         /// Arguments that point into the caller's stack.
@@ -226,6 +238,12 @@ features! {
         group_discardable_callers,
         /// Calls from callers of a single block.
         group_simple_callers,
+        /// Calls that are their caller's only one.
+        group_only_calls,
+        /// Values live across the calls.
+        group_live_across,
+        /// Short edges that pass over the calls.
+        group_short_branches,
         /// Invokes.
         group_invokes,
         /// Calls whose result is returned at once.

@@ -166,10 +166,10 @@ fn classify_intrinsic(name: &str) -> IntrinsicClass {
             | "read_register"
             | "read_volatile_register"
             | "write_register"
-            | "eh"
             | "localescape",
             _,
-        ) => (Opcode::Other, Intrinsic::FrameAccess),
+        )
+        | ("eh", "return" | "unwind" | "dwarf" | "sjlj") => (Opcode::Other, Intrinsic::FrameAccess),
         ("lifetime" | "assume" | "invariant" | "donothing", _) | ("experimental", "noalias") => {
             (Opcode::Marker, Intrinsic::Other)
         }

@@ -1,0 +1,113 @@
+"""Fits the size model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from .datasets import Functions
+from .network import Network
+
+TARGETS = ["x86-64", "aarch64", "thumb", "riscv32", "wasm32", "other"]
+# `size_cost` would cost the plugin a second walk over each function.
+UNREAD = {"target", "size_cost"}
+VOCABULARY = 1000
+HIDDEN_UNITS = 32
+STEPS = 6000
+BATCH = 256
+# Functions are drawn in proportion to this power of their length. A higher one fits the few
+# long functions by heart.
+LENGTH_POWER = 0.2
+# Keeps the scaling of a rare feature from magnifying it.
+LEAST_SPREAD = 0.05
+LEARNING_RATE = 0.004
+WEIGHT_DECAY = 0.5
+HIDDEN_SCALE, HEAD_SCALE = 4096, 1024
+
+Floats = NDArray[np.float32]
+
+
+def mine_vocabulary(functions: Functions) -> list[int]:
+    """The columns that the most functions have."""
+    spread = np.bincount(functions.features.indices, minlength=functions.features.shape[1])
+    spread[[name in UNREAD for name, _ in functions.elements()]] = 0
+    commonest = np.argsort(-spread, kind="stable")[:VOCABULARY]
+    return sorted(int(column) for column in commonest if spread[column])
+
+
+def fit_size(functions: Functions) -> Network:
+    # Several threads would sum in an order that changes from run to run.
+    with threadpool_limits(1):
+        return _fit(functions)
+
+
+def _fit(functions: Functions) -> Network:
+    vocabulary = mine_vocabulary(functions)
+    target = functions.column("target")
+    # Without its bias the network is homogeneous, so it can learn on bytes per instruction.
+    length = (functions.column("instructions") + 4).astype(np.float32)
+    counts = functions.features[:, vocabulary].astype(np.float32).toarray()
+    inputs = np.column_stack([counts, np.ones_like(length)]) / length[:, None]
+    spread = np.sqrt(np.mean(inputs**2, axis=0)) + np.float32(LEAST_SPREAD)
+
+    inputs /= spread
+    wanted = (functions.actual_bytes / length).astype(np.float32)
+
+    hidden, heads = _descend(inputs, wanted, target, importance=length**LENGTH_POWER)
+    present = np.unique(target)
+    heads[np.setdiff1d(np.arange(len(TARGETS)), present)] = heads[present[0]]
+    weights = np.rint(hidden / spread[:, None] * HIDDEN_SCALE).astype(np.int64)
+    elements, divisor = functions.elements(), HIDDEN_SCALE * HEAD_SCALE
+    return Network(
+        tensors=functions.tensors,
+        columns=[elements[column] for column in vocabulary],
+        hidden_weights=weights[:-1],
+        hidden_bias=weights[-1],
+        head_weights=np.rint(heads * HEAD_SCALE).astype(np.int64),
+        # Half the divisor makes the division round to the nearest byte.
+        head_bias=np.full(len(TARGETS), divisor // 2),
+        divisor=divisor,
+    )
+
+
+def _descend(
+    inputs: Floats, wanted: Floats, target: NDArray[np.int64], importance: Floats
+) -> tuple[Floats, Floats]:
+    """Adam on the absolute error. Long functions and rare targets are drawn more often."""
+    random = np.random.default_rng(0)
+    hidden = random.normal(0.004, 0.02, (inputs.shape[1], HIDDEN_UNITS)).astype(np.float32)
+    heads = np.tile(random.normal(0.1, 0.15, HIDDEN_UNITS), (len(TARGETS), 1)).astype(np.float32)
+    chance = importance / np.sqrt(np.bincount(target, importance))[target]
+    batches = random.choice(len(wanted), (STEPS, BATCH), p=chance / chance.sum())
+    moments = [(np.zeros_like(weights), np.zeros_like(weights)) for weights in (hidden, heads)]
+    one_hot = np.eye(len(TARGETS), dtype=np.float32)
+    for step, rows in enumerate(batches):
+        batch, head = inputs[rows], heads[target[rows]]
+        active = np.maximum(batch @ hidden, 0)
+        slope = np.sign((active * head).sum(axis=1) - wanted[rows])[:, None] / BATCH
+        gradients = (
+            batch.T @ (slope * head * (active > 0)),
+            one_hot[target[rows]].T @ (slope * active),
+        )
+        rate = LEARNING_RATE * min(step / 200, 1 - step / STEPS)
+        for weights, gradient, (mean, square) in zip(
+            (hidden, heads), gradients, moments, strict=True
+        ):
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient**2 - square)
+            weights -= rate * (mean / (np.sqrt(square) + 1e-4) + WEIGHT_DECAY * weights)
+    return hidden, heads
+
+
+def report_size(network: Network, functions: Functions) -> Iterator[str]:
+    """For each target, the byte-weighted error of each project."""
+    error = np.abs(network.estimate(functions) - functions.actual_bytes)
+    targets = functions.column("target")
+    for target in np.unique(targets):
+        errors = {}
+        for project in np.unique(functions.projects[targets == target]):
+            rows = (targets == target) & (functions.projects == project)
+            errors[project] = error[rows].sum() / functions.actual_bytes[rows].sum()
+        each = ", ".join(f"{project} {value:.1%}" for project, value in errors.items())
+        yield f"{TARGETS[target]}: mean byte-weighted error {np.mean([*errors.values()]):.1%} ({each})"

@@ -1,0 +1,121 @@
+"""Rebuilds the shipped models from the committed labels."""
+
+import json
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import collect
+from .corpus import Variant
+from .datasets import find_datasets, read_functions, read_samples
+from .errors import TrainError
+from .files import write_atomically
+from .fit_policy import Boosting, fit_trees, report_policy
+from .fit_size import TARGETS, fit_size, report_size
+from .forest import Forest, following_llvm
+from .manifest import Project, read_manifest
+from .model_files import embedded_model, save_model
+from .network import Network
+
+LANGUAGES = ["c", "c++", "rust", "other"]
+PHASES = ["no-lto", "thin-pre-link", "thin-link", "full-pre-link", "full-link"]
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    """One folder of `labels/`, and the build that it was measured on."""
+
+    folder: str
+    target: str
+    lto: str | None = None
+    policy: str | None = None
+    model: str | None = None
+    always_inline: str = "keep"
+    trains_size: bool = False
+
+
+@dataclass(frozen=True)
+class Recipe:
+    folder: Path
+    projects: list[Project]
+    sets: list[LabelSet]
+    thresholds: NDArray[np.int64]
+
+    @staticmethod
+    def load(folder: Path) -> "Recipe":
+        path = folder / "recipe.toml"
+        try:
+            tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            sets = [LabelSet(**table) for table in tables["labels"]]
+            thresholds = _thresholds(tables["margins"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise TrainError(
+                f"cannot use '{path}': {error}. Name ounce's training folder."
+            ) from error
+        return Recipe(folder.resolve(), read_manifest(folder / "projects.toml"), sets, thresholds)
+
+    def datasets(self, sets: Sequence[LabelSet]) -> list[Path]:
+        return find_datasets([self.folder / "labels" / one.folder for one in sets])
+
+    def jobs(self, one: LabelSet, options: Sequence[str]) -> list[collect.Job]:
+        """One for each project that the set has."""
+        output = self.folder / "labels" / one.folder
+        base = (
+            ["--model", str(self.folder / one.model)] if one.model else [f"--policy={one.policy}"]
+        )
+        projects = [project for project in self.projects if (output / project.name).exists()]
+        options = [*base, f"--always-inline={one.always_inline}", *options]
+        return collect.plan(projects, Variant(one.target, one.lto), output, options)
+
+    def is_validation(self, projects: NDArray[np.str_]) -> NDArray[np.bool_]:
+        return np.isin(projects, [project.name for project in self.projects if project.validation])
+
+
+def _thresholds(margins: list[dict[str, Any]]) -> NDArray[np.int64]:
+    thresholds = following_llvm()
+    for margin in margins:
+        target, phase = TARGETS.index(margin["target"]), PHASES.index(margin["phase"])
+        language = LANGUAGES.index(margin["language"])
+        thresholds[target, language, phase] = margin["inline"], -margin["keep"]
+    return thresholds
+
+
+def save_shipped(output: Path, name: str, model: Network | Forest) -> None:
+    save_model(output / f"{name}.onnx", model.to_onnx())
+    tables = json.dumps(model.tables(), separators=(",", ":"))
+    write_atomically(output / f"{name}.json", f"{tables}\n".encode())
+
+
+def rebuild(recipe: Recipe, output: Path, renew: bool, report: Callable[[str], None]) -> None:
+    """The shipped models never see the validation projects, so the report speaks of them."""
+
+    def renew_features(sets: Sequence[LabelSet], *options: str) -> None:
+        jobs = [job for one in sets for job in recipe.jobs(one, ["--trials=0", *options])]
+        for summary in collect.run_locally(jobs if renew else []):
+            report(summary)
+
+    size_sets = [one for one in recipe.sets if one.trains_size]
+    renew_features(size_sets)
+    functions = read_functions(recipe.datasets(size_sets))
+    unseen = recipe.is_validation(functions.projects)
+    network = fit_size(functions.select(~unseen))
+    for line in report_size(network, functions.select(unseen)):
+        report(f"size model on validation projects, {line}")
+    save_shipped(output, "size", network)
+
+    # The policy reads the size model's estimates, so a new size model outdates all features.
+    if renew and embedded_model("size") != network.to_onnx():
+        renew_features(recipe.sets, f"--size-model={output.resolve() / 'size.onnx'}")
+    else:
+        renew_features([one for one in recipe.sets if not one.trains_size])
+    samples = read_samples(recipe.datasets(recipe.sets))
+    unseen = recipe.is_validation(samples.projects)
+    forest = Forest(fit_trees(samples.select(~unseen), Boosting()), recipe.thresholds)
+    for line in report_policy(forest, samples.select(unseen)):
+        report(f"policy on validation project {line}")
+    save_shipped(output, "policy", forest)

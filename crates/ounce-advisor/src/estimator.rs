@@ -3,7 +3,6 @@
 use ounce_formats::Target;
 use ounce_formats::features::{FunctionFeatures, Histogram};
 use ounce_model::{ModelError, ModelEvaluator};
-use strum::IntoEnumIterator;
 
 use crate::analysis::{Liveness, function_features};
 use crate::binding::Binding;
@@ -27,10 +26,10 @@ impl SizeEstimator {
 
     pub fn estimate(&self, features: &FunctionFeatures) -> Result<i64, ModelError> {
         let counts = features.counts.values();
-        let histograms: Vec<_> = Histogram::iter().map(|kind| features.histogram(kind)).collect();
+
         let outputs = self.model.evaluate(|position| match counts.get(position) {
             Some(count) => std::slice::from_ref(count),
-            None => histograms[position - counts.len()],
+            None => features.histogram(Histogram::ALL[position - counts.len()]),
         })?;
         Ok(outputs[self.output].clamp(0.0, MAX_BYTES).round() as i64)
     }

@@ -6,7 +6,6 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use strum::IntoEnumIterator;
 
 use crate::features::{FunctionCounts, Histogram, SiteFeatures};
 use crate::file::{FileError, Format, Version, write_atomically, write_json};
@@ -127,7 +126,7 @@ impl Dataset<'_> {
 
     pub fn save_functions(&self, functions: &[MeasuredFunction<'_>]) -> Result<(), FileError> {
         let counts = FunctionCounts::SCHEMA.iter().map(|count| (count.name, vec![String::new()]));
-        let histograms = Histogram::iter().map(|kind| (kind.into(), kind.element_names()));
+        let histograms = Histogram::ALL.iter().map(|kind| (kind.into(), kind.element_names()));
         let tensors: Vec<(&str, Vec<String>)> = counts.chain(histograms).collect();
         #[derive(Serialize)]
         struct Functions<'a> {

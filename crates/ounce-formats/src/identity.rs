@@ -28,13 +28,17 @@ impl FunctionKey {
     }
 }
 
+/// C++ names of the form `_ZN…E` demangle as Rust too, but only Rust's end in a hash.
+pub fn is_rust_symbol(symbol: &str) -> bool {
+    let symbol = without_suffixes(symbol).as_bytes();
+    let has_hash = symbol.len() > 20 && symbol[symbol.len() - 20..].starts_with(b"17h");
+    symbol.starts_with(b"_R") || (symbol.starts_with(b"_ZN") && has_hash)
+}
+
 /// The demangled name without crate hashes.
 fn rust_name(symbol: &str) -> Option<String> {
-    let symbol = without_suffixes(symbol);
-    // C++ names of the form `_ZN…E` demangle as well, but only Rust's end in a hash.
-    let has_hash = symbol.len() > 20 && symbol.as_bytes()[symbol.len() - 20..].starts_with(b"17h");
-    let demangled = (symbol.starts_with("_R") || has_hash).then_some(symbol)?;
-    rustc_demangle::try_demangle(demangled).ok().map(|name| format!("{name:#}"))
+    let mangled = is_rust_symbol(symbol).then(|| without_suffixes(symbol))?;
+    rustc_demangle::try_demangle(mangled).ok().map(|name| format!("{name:#}"))
 }
 
 /// Drops what LTO appends to a local's name, as in `helper.llvm.123` and `helper.3`.

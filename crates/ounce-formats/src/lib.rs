@@ -11,5 +11,5 @@ pub mod trace;
 mod vocabulary;
 
 pub use file::FileError;
-pub use identity::{Fingerprint, FunctionKey, path_components};
+pub use identity::{Fingerprint, FunctionKey, is_rust_symbol, path_components};
 pub use vocabulary::{Decider, Decision, Guard, Language, Phase, Stage, Target};

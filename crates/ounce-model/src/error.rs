@@ -6,8 +6,8 @@ use crate::MAX_MODEL_BYTES;
 pub enum ModelError {
     #[error("{0}")]
     Unreadable(#[from] std::io::Error),
-    #[error("it has {0} bytes, and the limit is {limit} MiB", limit = MAX_MODEL_BYTES >> 20)]
-    TooLarge(u64),
+    #[error("it is larger than the limit of {limit} MiB", limit = MAX_MODEL_BYTES >> 20)]
+    TooLarge,
     #[error("it is not a whole ONNX model ({0})")]
     NotOnnx(String),
     #[error("tract cannot run it ({0})")]
@@ -22,4 +22,11 @@ pub enum ModelError {
     WrongShape { name: String, expected: String, found: String },
     #[error("its evaluation failed ({0})")]
     Evaluation(String),
+}
+
+impl ModelError {
+    /// Protobuf reads a file that is cut off between two fields without complaint.
+    pub fn cut_off() -> Self {
+        Self::NotOnnx("its graph or its opset is missing".into())
+    }
 }

@@ -118,7 +118,7 @@ private:
                    H.idOf(Caller),
                    H.idOf(*Site.getCalledFunction()),
                    Cost && !isDeferred(Site),
- isOptional(Cost)};
+                   isOptional(Cost)};
     bool ShouldInline = ounce_advisor_advise(Rust, &Asked);
     return std::make_unique<Advice>(this, Rust, Site, getCallerORE(Site), Cost, ShouldInline);
   }

@@ -3,6 +3,8 @@
 //! Nothing in the IR marks such a function. It shows only as a declaration that the module
 //! would not need if some branches folded, where stock's inlining could fold them.
 
+use ounce_formats::is_rust_symbol;
+
 use super::Snapshot;
 use super::constants::{Constants, Knowledge, sure_blocks};
 use crate::ir::{FunctionId, Header, Operand};
@@ -12,8 +14,6 @@ pub fn conditions(
     snapshot: &Snapshot,
     constants: &Constants<'_>,
 ) -> Vec<(FunctionId, Vec<Operand>)> {
-    let may_not_exist =
-        |header: &Header| !header.is_definition && !header.is_library && !header.is_standard();
     let mut found = search(snapshot, &constants.under_stock(), may_not_exist);
     // A function without parameters is the usual way to fail a link on purpose, so it is
     // followed further, at a cost in precision that other declarations could not bear.
@@ -55,6 +55,13 @@ fn search(
     });
     candidates.retain(|(_, _, callees)| callees.iter().any(|callee| must_vanish[callee.index()]));
     candidates.into_iter().map(|(function, conditions, _)| (function, conditions)).collect()
+}
+
+fn may_not_exist(header: &Header) -> bool {
+    !header.is_definition
+        && !header.is_library
+        && !header.is_standard()
+        && !is_rust_symbol(&header.symbol)
 }
 
 fn is_emitted(header: &Header) -> bool {

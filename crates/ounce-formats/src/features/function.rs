@@ -1,6 +1,6 @@
 //! What a size model may read about one function.
 
-use strum::{EnumCount, EnumIter, IntoEnumIterator, IntoStaticStr};
+use strum::{EnumCount, IntoEnumIterator, IntoStaticStr};
 
 use super::{Opcode, OperandKind, TypeClass, features};
 
@@ -77,7 +77,7 @@ features! {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, EnumIter, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Histogram {
     OpcodeHistogram,
@@ -88,6 +88,8 @@ pub enum Histogram {
 }
 
 impl Histogram {
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+
     pub fn meaning(self) -> &'static str {
         match self {
             Self::OpcodeHistogram => "Instructions by opcode.",
@@ -136,8 +138,7 @@ pub struct FunctionFeatures {
 
 impl Default for FunctionFeatures {
     fn default() -> Self {
-        let mut lengths = Histogram::iter().map(Histogram::length);
-        let histograms = std::array::from_fn(|_| vec![0; lengths.next().unwrap_or_default()]);
+        let histograms = std::array::from_fn(|at| vec![0; Histogram::ALL[at].length()]);
         Self { counts: FunctionCounts::default(), histograms }
     }
 }
@@ -154,7 +155,7 @@ impl FunctionFeatures {
     /// The name and length of each tensor: the counts, then the histograms.
     pub fn schema() -> Vec<(&'static str, usize)> {
         let counts = FunctionCounts::SCHEMA.iter().map(|feature| (feature.name, 1));
-        counts.chain(Histogram::iter().map(|kind| (kind.into(), kind.length()))).collect()
+        counts.chain(Histogram::ALL.iter().map(|kind| (kind.into(), kind.length()))).collect()
     }
 
     /// The non-zero elements of all tensors laid end to end, with their indices.

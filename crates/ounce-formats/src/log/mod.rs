@@ -1,7 +1,10 @@
 //! LLVM's training log: a JSON header, then for each context its observations as raw tensors.
 
+mod read;
+pub mod text;
 mod write;
 
+pub use read::{FORMAT, LogError, Observation, Reader, Values};
 pub use write::{Logger, TensorMismatch};
 
 use ounce_model::{ElementType, TensorSpec};
@@ -13,6 +16,13 @@ pub struct Header {
     /// The reward that follows each observation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub score: Option<TensorSpec>,
+}
+
+impl Header {
+    /// The features, and then the score.
+    pub fn tensors(&self) -> impl Iterator<Item = &TensorSpec> {
+        self.features.iter().chain(&self.score)
+    }
 }
 
 /// The values of one tensor.

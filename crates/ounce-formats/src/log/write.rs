@@ -26,7 +26,7 @@ impl Logger {
         features: &[Tensor<'_>],
         reward: Option<Tensor<'_>>,
     ) -> Result<(), TensorMismatch> {
-        let specs = self.header.features.iter().chain(&self.header.score);
+        let specs = self.header.tensors();
         if features.len() != self.header.features.len()
             || reward.is_some() != self.header.score.is_some()
             || !features.iter().chain(&reward).zip(specs).all(|(tensor, spec)| tensor.fits(spec))

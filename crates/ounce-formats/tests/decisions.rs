@@ -1,0 +1,73 @@
+use std::path::Path;
+
+use ounce_formats::decisions::{DecisionIndex, Decisions, Line};
+use ounce_formats::{Decision, Fingerprint, FunctionKey, Stage};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+const VERSION_1: &str = include_str!("fixtures/decisions-v1.txt");
+
+fn error_of(text: &str) -> String {
+    text.parse::<Decisions>().unwrap_err().to_string()
+}
+
+#[test]
+fn version_1_opens_whole() {
+    assert_eq!(VERSION_1.parse::<Decisions>().unwrap().to_string(), VERSION_1);
+}
+
+#[test]
+fn a_file_saved_another_way_reads_the_same() {
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("décisions saved elsewhere.txt");
+    let text = VERSION_1.replace('\n', " \t\r\n\r\n# a comment\r\n");
+    std::fs::write(&path, format!("\u{feff}\r\n{text}")).unwrap();
+    assert_eq!(Decisions::load(&path).unwrap().to_string(), VERSION_1);
+}
+
+#[test]
+fn errors_name_the_line_and_the_cause() {
+    insta::assert_snapshot!(error_of(""), @"line 1: expected `ounce-decisions 1`");
+    insta::assert_snapshot!(error_of("ounce-decisions 2"), @"line 1: its format is version 2, and this ounce reads version 1");
+    insta::assert_snapshot!(error_of("ounce-decisions 1\ninline f\n\nkeep f"), @"line 4: it contradicts line 2");
+    insta::assert_snapshot!(error_of("ounce-decisions 1\nkeep \"f"), @"line 2: a quote is not closed");
+    insta::assert_snapshot!(error_of("ounce-decisions 1\nkeep f saved=x"), @"line 2: expected bytes, found 'x'");
+}
+
+#[test]
+fn a_file_past_the_limit_is_refused_unread() {
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("huge.txt");
+    std::fs::File::create(&path).unwrap().set_len(1 << 40).unwrap();
+    let error = Decisions::load(&path).unwrap_err().to_string();
+    std::fs::remove_file(path).unwrap();
+    assert!(error.contains("huge.txt") && error.contains("limit of 64 MiB"), "{error}");
+}
+
+#[test]
+fn the_longest_fresh_suffix_wins() {
+    let text = "ounce-decisions 1\nkeep f file=a.c fingerprint=1,2\ninline f file=b/a.c fingerprint=1\n\
+                inline g stage=link";
+    let index = DecisionIndex::new(&text.parse().unwrap());
+    let decide = |name, source, fingerprint, stage| {
+        let key = FunctionKey::new(name, Some(source));
+        index.line_for(&key, source, Fingerprint(fingerprint), stage).map(|line| line.decision)
+    };
+    assert_eq!(decide("f", "/moved/b/a.c", 1, None), Some(Decision::Inline));
+    assert_eq!(decide("f", "/moved/c/a.c", 1, None), Some(Decision::Keep));
+    assert_eq!(decide("f", "/moved/b/a.c", 2, None), Some(Decision::Keep));
+    assert_eq!(decide("f", "/moved/b/a.c", 3, None), None);
+    assert_eq!(decide("f", "/moved/b/data.c", 1, None), None);
+    assert_eq!(decide("g", "a.c", 9, Some(Stage::Link)), Some(Decision::Inline));
+    assert_eq!(decide("g", "a.c", 9, Some(Stage::Compile)), None);
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_name_survives_writing(name in "\\PC{1,12}", file in proptest::option::of("\\PC{1,12}")) {
+        let callee = FunctionKey { name, file };
+        let line = Line { callee, stage: None, fingerprints: [].into(), decision: Decision::Keep, saved_bytes: None };
+        let decisions = Decisions { lines: [line].into(), ..Decisions::default() };
+        prop_assert_eq!(decisions.to_string().parse::<Decisions>().unwrap(), decisions);
+    }
+}

@@ -1,0 +1,43 @@
+//! What users have stored must open in every later release.
+
+use std::path::{Path, PathBuf};
+
+use ounce_formats::dataset::Dataset;
+use ounce_formats::settings::{AlwaysInline, Settings};
+use ounce_formats::{Decision, Stage};
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+}
+
+#[test]
+fn settings_version_1() {
+    let expected = Settings {
+        model: Some(fixture("policy")),
+        decisions: Some("/project/ounce.txt".into()),
+        always_inline: Some(AlwaysInline::Weigh),
+        stack_growth: Some(32),
+        ..Settings::default()
+    };
+    assert_eq!(Settings::load(&fixture("settings-v1.json")).unwrap(), expected);
+}
+
+#[test]
+fn dataset_version_1() {
+    let folder = fixture("dataset-v1");
+    assert_eq!(Dataset(&folder).description().unwrap().unwrap().base, "single-use");
+    let labels = Dataset(&folder).labels().unwrap();
+    let [first, second] = &labels[..] else { panic!("expected two labels") };
+    assert_eq!(
+        (first.flip.stage, first.flip.direction, first.bytes),
+        (Some(Stage::Link), Decision::Keep, 31)
+    );
+    assert_eq!((second.flip.callee.file.as_deref(), second.bytes), (Some("src/a,b.c"), -12));
+
+    let copy = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    Dataset(copy).save_labels(&labels).unwrap();
+    assert_eq!(
+        std::fs::read(copy.join("labels.csv")).unwrap(),
+        std::fs::read(folder.join("labels.csv")).unwrap()
+    );
+}

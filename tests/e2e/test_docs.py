@@ -1,0 +1,36 @@
+"""The docs are true: their commands run, and their tables come from the code."""
+
+import json
+import re
+import shutil
+
+from tools import PROGRAMS, ROOT, run
+
+
+def test_the_development_walkthrough_runs(tmp_path):
+    for name in ("debug_info.c", "ram_section.c", "recursion_scc.c"):
+        source = (PROGRAMS / name).read_text().replace("main(", f"main_{name[:-2]}(")
+        (tmp_path / name).write_text(source)
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/development.md").read_text(), re.DOTALL)
+    output = run("bash", "-euc", "".join(blocks), cwd=tmp_path)
+    assert "held-out modules of labels" in output and "byte-weighted error" in output
+    assert "<svg" in (tmp_path / "size.html").read_text()
+
+
+def test_size_reports_the_symbols_sizes(tmp_path):
+    source = shutil.copy(PROGRAMS / "recursion_scc.c", tmp_path)
+    report = json.loads(run("ounce", "size", source, "--json", "--policy=stock"))
+    run("clang-22", "-Oz", "-ffunction-sections", "-c", source, "-o", tmp_path / "a.o")
+    symbols = map(
+        str.split, run("llvm-nm-22", "-S", "--defined-only", tmp_path / "a.o").splitlines()
+    )
+    sizes = {name: int(size, 16) for _, size, kind, name in symbols if kind in "tT"}
+    assert {one["name"]: one["actual_bytes"] for one in report["functions"]} == sizes
+    error = sum(abs(one["estimated_bytes"] - one["actual_bytes"]) for one in report["functions"])
+    assert abs(report["estimator"]["error"] - error / sum(sizes.values())) < 1e-9
+
+
+def test_the_feature_reference_is_current():
+    page = (ROOT / "docs/features.md").read_text()
+    for kind in ("policy", "size"):
+        assert run("ounce", "model", "features", kind) in page

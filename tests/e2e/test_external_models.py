@@ -1,0 +1,100 @@
+import json
+
+import pytest
+from onnx import TensorProto
+from tools import PROGRAMS, attempt, compile_object, plugin, run, write_linear_model
+
+SOURCE = PROGRAMS / "debug_info.c"
+
+
+def test_exported_models_give_release_modes_object(tmp_path):
+    for kind in ("policy", "size"):
+        run("ounce", "model", "export", kind, "-o", tmp_path / kind)
+    policy, size, output = tmp_path / "policy", tmp_path / "size", tmp_path / "a.o"
+    release = compile_object(SOURCE, output)
+    assert release != compile_object(SOURCE, output, "-ounce-mode=off")
+    assert release == compile_object(
+        SOURCE, output, f"-ounce-model={policy}", f"-ounce-size-model={size}"
+    )
+    llvm_names = [
+        f"-ml-inliner-model-under-training={policy}",
+        f"-ml-inliner-ir2native-model={size}",
+    ]
+    assert release == compile_object(SOURCE, output, "-enable-ml-inliner=development", *llvm_names)
+
+
+def test_an_external_policy_decides_through_an_option_or_a_path(tmp_path):
+    model = write_linear_model(tmp_path / "névé r.onnx", "callee_users", "inlining_decision", 0, 0)
+    never = compile_object(SOURCE, tmp_path / "a.o", "-ounce-policy=never")
+    assert compile_object(SOURCE, tmp_path / "a.o", f"-ounce-model={model}") == never
+    assert (
+        compile_object(SOURCE, tmp_path / "a.o", load=plugin("clang-22", "--model", model)) == never
+    )
+
+
+def test_an_external_size_model_is_the_estimator(tmp_path):
+    model = write_linear_model(tmp_path / "size.onnx", "blocks", "native_bytes", 10, 7)
+    module = "define void @two() {\n br label %next\nnext:\n ret void\n}"
+    options = [f"-load-pass-plugin={plugin()}", f"-ounce-size-model={model}", "-disable-output"]
+    assert (
+        attempt("opt-22", *options, "-passes=print<ounce-size>", input=module).stderr
+        == "two: 27 bytes\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "complaint"),
+    [
+        (("weather", "inlining_decision", 1, 0), "input 'weather' is not a call-site feature"),
+        (("blocks", "native_bytes", 1, 0), "input 'blocks' is not a call-site feature"),
+        (("target", "native_bytes", 1, 0), "no output 'inlining_decision'"),
+        (("target", "inlining_decision", 1, 0, TensorProto.FLOAT), "'target' has type float"),
+        (("target", "inlining_decision", 1, 0, TensorProto.INT64, [2]), "'target' has shape [2]"),
+        (("target", "inlining_decision", 1, 0, TensorProto.INT64, [1, 1]), "has shape [1, 1]"),
+    ],
+)
+def test_a_wrong_model_is_an_error_that_names_the_file_and_the_tensor(model, complaint, tmp_path):
+    path = write_linear_model(tmp_path / "wrong.onnx", *model)
+    compile_it = [
+        "clang-22",
+        "-Oz",
+        "-c",
+        SOURCE,
+        "-o",
+        tmp_path / "a.o",
+        f"-fpass-plugin={plugin()}",
+    ]
+    for command in (
+        [*compile_it, "-mllvm", f"-ounce-model={path}"],
+        ["ounce", "plugin", "--model", path],
+    ):
+        result = attempt(*command)
+        assert (
+            result.returncode in (1, 2)
+            and f"'{path}'" in result.stderr
+            and complaint in result.stderr
+        )
+
+
+def test_inspect_and_stats(tmp_path):
+    model = write_linear_model(tmp_path / "model.onnx", "blocks", "native_bytes", 10, 7)
+    assert json.loads(run("ounce", "model", "inspect", model, "--json")) == {
+        "inputs": [{"name": "blocks", "type": "int64", "shape": [1]}],
+        "outputs": [{"name": "native_bytes", "type": "int64", "shape": [1]}],
+    }
+    tensors = json.loads(run("ounce", "model", "stats", model, "--json"))["tensors"]
+    assert [(one["name"], one["mean"]) for one in tensors] == [("factor", 10), ("offset", 7)]
+    model.write_bytes(model.read_bytes()[:40])
+    result = attempt("ounce", "model", "stats", model)
+    assert result.returncode == 2 and str(model) in result.stderr
+
+
+def test_stats_along_an_axis_match_numpy(tmp_path):
+    import onnx
+
+    run("ounce", "model", "export", "size", "-o", tmp_path / "size.onnx")
+    weights = {one.name: one for one in onnx.load(tmp_path / "size.onnx").graph.initializer}
+    expected = onnx.numpy_helper.to_array(weights["hidden_weights"]).var(axis=0)
+    rows = json.loads(run("ounce", "model", "stats", tmp_path / "size.onnx", "--axis=1", "--json"))
+    found = [one["variance"] for one in rows["tensors"] if one["name"] == "hidden_weights"]
+    assert found == pytest.approx(list(expected))

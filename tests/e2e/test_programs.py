@@ -1,0 +1,109 @@
+"""Real programs give the same output with and without the plugin, in every host."""
+
+import pytest
+from tools import MAJORS, PROGRAMS, ROOT, attempt, plugin, run
+
+SETTINGS = [
+    (),
+    ("--policy", "always"),
+    ("--policy", "never", "--always-inline", "weigh"),
+    ("--policy", "random:1", "--always-inline", "weigh"),
+]
+
+
+def output_of(source, tmp_path, major, *flags):
+    driver = ["clang++", "-std=c++20"] if source.suffix == ".cpp" else ["clang"]
+    run(f"{driver[0]}-{major}", *driver[1:], "-Oz", source, "-o", tmp_path / "program", *flags)
+    return run(tmp_path / "program")
+
+
+@pytest.mark.parametrize("major", MAJORS)
+@pytest.mark.parametrize("source", sorted(PROGRAMS.glob("*.c*")), ids=lambda path: path.stem)
+def test_same_output_under_every_policy(source, major, tmp_path):
+    expected = output_of(source, tmp_path, major)
+    assert expected
+    for settings in SETTINGS:
+        load = f"-fpass-plugin={plugin(f'clang-{major}', *settings)}"
+        assert output_of(source, tmp_path, major, load) == expected, settings
+
+
+@pytest.mark.parametrize("major", MAJORS)
+@pytest.mark.parametrize("lto", ["full", "thin"])
+def test_settings_reach_the_link_at_any_thread_count(lto, major, tmp_path):
+    source = PROGRAMS / "debug_info.c"
+    (tmp_path / "other.c").write_text(
+        "static int f(int x) { return x * x; }\nint g(int x) { return f(x); }"
+    )
+    flags = [f"-flto={lto}", "-fuse-ld=lld", tmp_path / "other.c"]
+    expected = output_of(source, tmp_path, major, *flags)
+    images = {(tmp_path / "program").read_bytes()}
+    for threads in (1, 4):
+        load = f"-Wl,--load-pass-plugin={plugin(f'ld.lld-{major}', '--policy', 'always')}"
+        assert (
+            output_of(source, tmp_path, major, *flags, load, f"-Wl,--threads={threads}") == expected
+        )
+        images.add((tmp_path / "program").read_bytes())
+    assert len(images) == 2
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_debug_information_changes_no_code(settings, tmp_path):
+    def code(*flags):
+        load = f"-fpass-plugin={plugin('clang-22', *settings)}"
+        run(
+            "clang-22", "-Oz", "-c", PROGRAMS / "debug_info.c", "-o", tmp_path / "a.o", load, *flags
+        )
+        return run("llvm-objdump-22", "-d", tmp_path / "a.o")
+
+    assert code("-g") == code()
+
+
+@pytest.mark.parametrize(("host", "other"), [MAJORS, MAJORS[::-1]])
+def test_the_wrong_host_says_so(host, other, tmp_path):
+    wrong, source = plugin(f"clang-{other}"), PROGRAMS / "recursion_scc.c"
+    for command in (
+        [f"clang-{host}", "-Oz", "-c", source, f"-fpass-plugin={wrong}"],
+        [f"opt-{host}", f"-load-pass-plugin={wrong}", "-passes=default<Oz>", "/dev/null"],
+        [
+            f"clang-{host}",
+            "-Oz",
+            "-flto",
+            "-fuse-ld=lld",
+            source,
+            f"-Wl,--load-pass-plugin={wrong}",
+        ],
+    ):
+        result = attempt(*command, "-o", tmp_path / "out")
+        assert result.returncode == 1
+        assert "LLVM 22" in result.stderr and "LLVM 19" in result.stderr
+        assert "Stack dump" not in result.stderr
+
+
+def test_an_unsupported_compiler_is_told_what_to_install():
+    result = attempt("ounce", "plugin", "gcc")
+    assert result.returncode == 2 and "clang-22" in result.stderr
+
+
+def test_rustc_loads_the_plugin(tmp_path, monkeypatch):
+    monkeypatch.setenv("RUSTC_BOOTSTRAP", "1")
+    source, program = tmp_path / "main.rs", tmp_path / "main"
+    source.write_text(
+        'fn main() { println!("{:?}", std::env::args().map(|a| a.is_empty()).collect::<Vec<_>>()); }'
+    )
+    images = set()
+    for settings in (("--policy", "stock"), ("--policy", "never")):
+        run(
+            "rustc",
+            "-Copt-level=z",
+            f"-Zllvm-plugins={plugin('rustc', *settings)}",
+            source,
+            "-o",
+            program,
+        )
+        assert run(program) == "[false]\n"
+        images.add(program.read_bytes())
+    assert len(images) == 2
+
+
+def test_generated_programs():
+    assert ", 0 failed" in run(ROOT / "scripts/differential", "--count", "20")

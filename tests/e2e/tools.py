@@ -1,0 +1,63 @@
+"""What the end-to-end tests share. They run the `ounce` on PATH."""
+
+import functools
+import json
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = ROOT / "tests/programs"
+MAJORS = [22, 19]
+
+
+def attempt(*command, **options):
+    return subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, **options
+    )
+
+
+def run(*command, **options):
+    result = attempt(*command, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@functools.cache
+def plugin(host="clang-22", *settings):
+    return run("ounce", "plugin", host, *settings).strip()
+
+
+def compile_object(source, output, *options, load=None):
+    """Compile at -Oz with plugin options, and return the object's bytes."""
+    flags = [word for option in options for word in ("-mllvm", option)]
+    load = load or plugin()
+    run("clang-22", "-Oz", "-c", source, "-o", output, f"-fpass-plugin={load}", *flags)
+    return Path(output).read_bytes()
+
+
+def read_log(path):
+    return [json.loads(line) for line in run("ounce", "log", path).splitlines()]
+
+
+def write_linear_model(
+    path, feature, output, factor, offset, element=TensorProto.INT64, shape=(1,)
+):
+    """A model whose `output` is `feature` times `factor` plus `offset`."""
+    constants = {"factor": factor, "offset": offset}
+    graph = helper.make_graph(
+        [
+            helper.make_node("Cast", [feature], ["value"], to=TensorProto.INT64),
+            helper.make_node("Mul", ["value", "factor"], ["product"]),
+            helper.make_node("Add", ["product", "offset"], [output]),
+        ],
+        "linear",
+        [helper.make_tensor_value_info(feature, element, shape)],
+        [helper.make_tensor_value_info(output, TensorProto.INT64, shape)],
+        [numpy_helper.from_array(np.array([value]), name) for name, value in constants.items()],
+    )
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
+    return path

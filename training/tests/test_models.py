@@ -1,0 +1,82 @@
+"""The committed files agree with each other, by onnxruntime's independent evaluation."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from ounce_train.datasets import Samples
+from ounce_train.forest import SELECTORS, Forest
+from ounce_train.quantize import binary_code, quantize
+
+MODELS = Path(__file__).resolve().parents[2] / "models"
+
+
+def evaluate(model, inputs):
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    return [[int(out[0]) for out in session.run(None, one)] for one in inputs]
+
+
+def tables(name):
+    return json.loads((MODELS / f"{name}.json").read_text())
+
+
+def random_functions(count):
+    random = np.random.default_rng(0)
+    return [
+        {
+            name: random.integers(0, 30, length) * (random.random(length) < 10 / length)
+            for name, length in tables("size")["inputs"]
+        }
+        | {"target": np.array([number % 6])}
+        for number in range(count)
+    ]
+
+
+def test_the_policys_tables_are_its_onnx_file():
+    model = onnx.load(MODELS / "policy.onnx")
+    forest = Forest.from_onnx(model)
+    assert json.loads(json.dumps(forest.tables())) == tables("policy")
+
+    names, random = forest.inputs(), np.random.default_rng(0)
+    rows = np.column_stack([random.integers(0, SELECTORS.get(name, 40), 200) for name in names])
+    rows[:100, [names.index("target"), names.index("phase")]] = 0
+    samples = Samples(names, rows, *[np.zeros(len(rows))] * 5)
+    outputs = evaluate(model, [dict(zip(names, row[:, None], strict=True)) for row in rows])
+    expected = zip(forest.inlines(samples), forest.scores(samples), strict=True)
+    assert [tuple(out[:2]) for out in outputs] == list(expected)
+
+
+def test_the_size_models_tables_are_its_onnx_file():
+    size, functions = tables("size"), random_functions(30)
+    hidden_weights = np.reshape(size["hidden_weights"], (len(size["columns"]), -1))
+    head_weights = np.reshape(size["head_weights"], (len(size["head_bias"]), -1))
+    expected = []
+    for function in functions:
+        row = [function[size["inputs"][tensor][0]][at] for tensor, at in size["columns"]]
+        hidden, target = (
+            np.maximum(row @ hidden_weights + size["hidden_bias"], 0),
+            function["target"][0],
+        )
+        expected.append(
+            [max(hidden @ head_weights[target] + size["head_bias"][target], 0) // size["divisor"]]
+        )
+    assert evaluate(onnx.load(MODELS / "size.onnx"), functions) == expected
+
+
+def test_more_bits_give_a_larger_file_and_a_smaller_error():
+    model, functions = onnx.load(MODELS / "size.onnx"), random_functions(30)
+    exact = np.array(evaluate(model, functions))
+    coded = [quantize(model, bits) for bits in (2, 4, 8)]
+    errors = [np.abs(evaluate(one, functions) - exact).sum() / exact.sum() for one in coded]
+    sizes = [one.ByteSize() for one in [*coded, model]]
+    assert sizes == sorted(sizes) and errors == sorted(errors, reverse=True) and errors[-1] < 0.02
+
+
+def test_a_row_of_two_bit_codes_is_recovered_exactly():
+    row = np.array([[5.0, -5, 1, -1, 5, 1, -1, -5]])
+    scales, is_positive = binary_code(row, 2)
+    assert (scales[..., None] * np.where(is_positive, 1, -1)).sum(axis=0) == pytest.approx(row)

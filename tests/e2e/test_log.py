@@ -12,7 +12,8 @@ SOURCE = PROGRAMS / "debug_info.c"
 # The parts of TensorFlow's example.proto that a log uses.
 EXAMPLE_PROTO = """
 name: "example.proto" syntax: "proto3"
-message_type { name: "Int64List" field { name: "value" number: 1 type: TYPE_INT64 label: LABEL_REPEATED } }
+message_type { name: "Int64List"
+  field { name: "value" number: 1 type: TYPE_INT64 label: LABEL_REPEATED } }
 message_type { name: "Feature" field { name: "int64_list" number: 3 type_name: "Int64List" } }
 message_type { name: "FeatureList"
   field { name: "feature" number: 1 type_name: "Feature" label: LABEL_REPEATED } }
@@ -21,7 +22,8 @@ message_type { name: "FeatureLists"
   nested_type { name: "FeatureListEntry" options { map_entry: true }
     field { name: "key" number: 1 type: TYPE_STRING }
     field { name: "value" number: 2 type_name: "FeatureList" } } }
-message_type { name: "SequenceExample" field { name: "feature_lists" number: 2 type_name: "FeatureLists" } }
+message_type { name: "SequenceExample"
+  field { name: "feature_lists" number: 2 type_name: "FeatureLists" } }
 """
 
 

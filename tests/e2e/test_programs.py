@@ -88,7 +88,7 @@ def test_rustc_loads_the_plugin(tmp_path, monkeypatch):
     monkeypatch.setenv("RUSTC_BOOTSTRAP", "1")
     source, program = tmp_path / "main.rs", tmp_path / "main"
     source.write_text(
-        'fn main() { println!("{:?}", std::env::args().map(|a| a.is_empty()).collect::<Vec<_>>()); }'
+        'fn main() { println!("{:?}", Vec::from_iter(std::env::args().map(|a| a.is_empty()))); }'
     )
     images = set()
     for settings in (("--policy", "stock"), ("--policy", "never")):

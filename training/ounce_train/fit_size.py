@@ -48,7 +48,8 @@ def _fit(functions: Functions) -> Network:
     # Without its bias the network is homogeneous, so it can learn on bytes per instruction.
     length = (functions.column("instructions") + 4).astype(np.float32)
     counts = functions.features[:, vocabulary].astype(np.float32).toarray()
-    inputs = np.column_stack([counts, np.ones_like(length)]) / length[:, None]
+    inputs: Floats = np.column_stack([counts, np.ones_like(length)])
+    inputs /= length[:, None]
     spread = np.sqrt(np.mean(inputs**2, axis=0)) + np.float32(LEAST_SPREAD)
 
     inputs /= spread
@@ -110,4 +111,5 @@ def report_size(network: Network, functions: Functions) -> Iterator[str]:
             rows = (targets == target) & (functions.projects == project)
             errors[project] = error[rows].sum() / functions.actual_bytes[rows].sum()
         each = ", ".join(f"{project} {value:.1%}" for project, value in errors.items())
-        yield f"{TARGETS[target]}: mean byte-weighted error {np.mean([*errors.values()]):.1%} ({each})"
+        mean = np.mean([*errors.values()])
+        yield f"{TARGETS[target]}: mean byte-weighted error {mean:.1%} ({each})"

@@ -7,7 +7,6 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-
 from ounce_train.datasets import Samples
 from ounce_train.forest import SELECTORS, Forest
 from ounce_train.quantize import binary_code, quantize

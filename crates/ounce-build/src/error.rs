@@ -24,10 +24,28 @@ pub enum Error {
     #[error("cannot read the linked image '{}': {cause}", path.display())]
     Image { path: PathBuf, cause: String },
     #[error(
-        "ounce is active in none of the {files} files, because none has code compiled at -Oz. \
-         Put -Oz last among the optimisation flags."
+        "ounce is active in 0 of {files} files, because none has code compiled at -Oz. Put -Oz \
+         last among the optimisation flags: CMake's MinSizeRel and Meson's minsize add -Os, and \
+         Cargo needs opt-level = \"z\". `ounce compare --oz` shows what the switch would save."
     )]
     NothingIsMinsize { files: usize },
+    #[error(
+        "'{file}' needs '{missing}', which does not exist. If the build generates it, run the \
+         build once first; if not, check the file's path and the include paths."
+    )]
+    MissingInput { file: String, missing: String },
+    #[error(
+        "cannot follow the build's processes: {0}. Recording needs ptrace, which a container or \
+         another tracer can withhold. A compile_commands.json works without it."
+    )]
+    Tracing(#[from] nix::Error),
+    #[error(
+        "'{}' was tuned for {found}, and this project builds for {wanted}. Name another file.",
+        path.display()
+    )]
+    OtherTarget { path: PathBuf, found: String, wanted: String },
+    #[error("interrupted")]
+    Interrupted,
     #[error(
         "'{}' holds labels that were measured on {found}, and this run uses {wanted}. \
          Collect into another folder.",

@@ -6,6 +6,7 @@ pub mod image;
 pub mod plugin_folder;
 pub mod process;
 pub mod project;
+pub mod record;
 pub mod rustc_wrapper;
 pub mod search;
 pub mod toolchain;

@@ -1,9 +1,13 @@
 //! Runs tools, with a limit on time and an error that shows the command.
 
 use std::io::{Read, Seek};
-use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
+use nix::sys::signal::Signal;
 use wait_timeout::ChildExt;
 
 use crate::{Error, Result};
@@ -12,9 +16,25 @@ use crate::{Error, Result};
 const TIME_LIMIT: Duration = Duration::from_secs(60 * 60);
 const SHOWN_OUTPUT_CHARS: usize = 3000;
 
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
 pub struct Output {
     pub stdout: String,
     pub stderr: String,
+    /// How the tool ended, unless it succeeded.
+    pub failure: Option<String>,
+}
+
+impl Output {
+    pub fn success(self, command: &Command) -> Result<Self> {
+        let Some(status) = self.failure else { return Ok(self) };
+        let shown = |text: &str| text.trim_end().chars().take(SHOWN_OUTPUT_CHARS).collect();
+        Err(Error::Failed {
+            command: shown(&display(command)),
+            status,
+            output: shown(&self.stderr),
+        })
+    }
 }
 
 /// The command as a shell would take it.
@@ -24,27 +44,55 @@ pub fn display(command: &Command) -> String {
     shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_else(|_| words.join(" "))
 }
 
+/// Stops the tools that are running, and lets no more start.
+pub fn interrupt() {
+    IS_INTERRUPTED.store(true, Ordering::Relaxed);
+}
+
+pub fn check_interruption() -> Result<()> {
+    if IS_INTERRUPTED.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+}
+
 pub fn run(command: &mut Command) -> Result<Output> {
+    attempt(command)?.success(command)
+}
+
+/// As [`run`], for a caller that reads what a failed tool said.
+pub fn attempt(command: &mut Command) -> Result<Output> {
+    check_interruption()?;
     // Files, unlike pipes, cannot fill up while the tool is awaited.
     let (mut stdout, mut stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    // A cache that poses as the compiler would skip the plugin's traces.
+    command.env("CCACHE_DISABLE", "1").env("LC_MESSAGES", "C");
     let program = command.get_program().to_string_lossy().into_owned();
     let mut child = command.spawn().map_err(|cause| Error::NotRun { program, cause })?;
-    let status = child.wait_timeout(TIME_LIMIT)?;
-    if status.is_none() {
-        child.kill()?;
-        child.wait()?;
+    let status = wait(&mut child)?;
+    if status.is_some_and(|status| status.signal() == Some(Signal::SIGINT as i32)) {
+        interrupt();
     }
-    let output = Output { stdout: read_back(&mut stdout)?, stderr: read_back(&mut stderr)? };
-    let status = match status {
+    check_interruption()?;
+    let (stdout, stderr) = (read_back(&mut stdout)?, read_back(&mut stderr)?);
+    let failure = match status {
         // A fallback to LLVM's advice must never be measured as the model.
-        Some(_) if output.stderr.contains("warning: ounce:") => "ounce fell back".to_owned(),
-        Some(status) if status.success() => return Ok(output),
-        Some(status) => status.to_string(),
-        None => format!("stopped after {} minutes", TIME_LIMIT.as_secs() / 60),
+        Some(_) if stderr.contains("warning: ounce:") => Some("ounce fell back".to_owned()),
+        Some(status) => (!status.success()).then(|| status.to_string()),
+        None => Some(format!("stopped after {} minutes", TIME_LIMIT.as_secs() / 60)),
     };
-    let output = output.stderr.trim_end().chars().take(SHOWN_OUTPUT_CHARS).collect();
-    Err(Error::Failed { command: display(command), status, output })
+    Ok(Output { stdout, stderr, failure })
+}
+
+/// `None` if the tool had to be killed.
+fn wait(child: &mut Child) -> Result<Option<ExitStatus>> {
+    let start = Instant::now();
+    while start.elapsed() < TIME_LIMIT && check_interruption().is_ok() {
+        if let Some(status) = child.wait_timeout(Duration::from_millis(100))? {
+            return Ok(Some(status));
+        }
+    }
+    child.kill()?;
+    child.wait()?;
+    Ok(None)
 }
 
 fn read_back(file: &mut std::fs::File) -> Result<String> {
@@ -52,4 +100,12 @@ fn read_back(file: &mut std::fs::File) -> Result<String> {
     file.rewind()?;
     file.read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Writes `words` to `path`, and returns the argument that stands for them.
+pub fn response_file(words: impl IntoIterator<Item = String>, path: &Path) -> Result<String> {
+    let quoted =
+        |word: String| format!("\"{}\"\n", word.replace('\\', "\\\\").replace('"', "\\\""));
+    fs_err::write(path, words.into_iter().map(quoted).collect::<String>())?;
+    Ok(format!("@{}", path.display()))
 }

@@ -54,7 +54,9 @@ impl Host {
         recognised.ok_or_else(|| Error::UnknownHost {
             path: path.to_owned(),
             found: version.lines().next().unwrap_or_default().to_owned(),
-            remedy: "ounce is an LLVM plugin: install clang-22 and build with that.",
+            remedy: "ounce is an LLVM plugin: install clang-22 and build with that. It will not \
+                     swap compilers for you, since that can change the ABI, such as the size of \
+                     an enum on Arm.",
         })
     }
 

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use ounce_build::process;
 use ounce_build::project::{Project, Request};
 use ounce_build::toolchain::Host;
-use ounce_build::trial::Variant;
+use ounce_build::trial::{self, Builder, Purpose, Variant};
 use ounce_formats::decisions::Decisions;
 use ounce_formats::settings::{AlwaysInline, FixedPolicy, Settings};
 use ounce_model::embedded::MODEL_ID;
@@ -56,6 +57,9 @@ impl SettingsArguments {
 
     pub fn variant(&self) -> Result<Variant> {
         let decisions = self.decisions.as_deref().map(Decisions::load).transpose()?;
+        for model in self.model.iter().chain(&self.size_model) {
+            store::MODEL.read(model)?;
+        }
         let settings = Settings { decisions: None, ..self.settings()? };
         Ok(Variant { settings, decisions: decisions.unwrap_or_default() })
     }
@@ -78,41 +82,71 @@ pub struct HostArgument {
 
 impl HostArgument {
     pub fn host(&self) -> Result<Host> {
-        find_host(self.compiler.as_deref())
-    }
-}
-
-fn find_host(compiler: Option<&Path>) -> Result<Host> {
-    let majors = store::majors();
-    match compiler {
-        Some(compiler) => Ok(Host::identify(compiler)?),
-        None => Host::newest_clang(&majors).with_context(|| {
-            let wanted = majors.iter().map(|major| format!("clang-{major}")).collect::<Vec<_>>();
-            format!("no supported clang is on PATH. Install {}.", wanted.join(" or "))
-        }),
+        let majors = store::majors();
+        match &self.compiler {
+            Some(compiler) => Ok(Host::identify(compiler)?),
+            None => Host::newest_clang(&majors).with_context(|| {
+                let wanted =
+                    majors.iter().map(|major| format!("clang-{major}")).collect::<Vec<_>>();
+                format!("no supported clang is on PATH. Install {}.", wanted.join(" or "))
+            }),
+        }
     }
 }
 
 #[derive(Args)]
+#[command(next_help_heading = "Project")]
 pub struct ProjectArguments {
-    /// A compile_commands.json or its folder, or source, .ll and .bc files
+    /// A Ninja or CMake build folder, a recorded build, a Cargo package, a compile_commands.json
+    /// or its folder, LLVM's corpus folder, or source, .ll and .bc files
     #[arg(required = true, value_name = "PROJECT")]
-    paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
+    /// Measure only this binary; may be repeated
+    #[arg(long = "binary", value_name = "NAME")]
+    binaries: Vec<String>,
     /// Keep only the global symbols that match, where the project describes no link
     #[arg(long, value_name = "REGEX")]
     keep: Option<Regex>,
-    /// Compiler flags for loose files
+    /// Compiler flags for loose files, or arguments for `cargo build`
     #[arg(last = true, value_name = "FLAGS")]
     flags: Vec<String>,
 }
 
 impl ProjectArguments {
     pub fn open(&self) -> Result<Project> {
-        Ok(Project::open(Request {
-            paths: self.paths.clone(),
+        self.open_at(&self.paths)
+    }
+
+    pub fn open_at(&self, paths: &[PathBuf]) -> Result<Project> {
+        // Work stops at the next tool, so scratch folders are removed on the way out.
+        ctrlc::try_set_handler(process::interrupt).ok();
+        Ok(Project::open(&Request {
+            paths: paths.to_vec(),
             flags: self.flags.clone(),
-            default_clang: find_host(None).ok(),
+            majors: store::majors(),
             keep: self.keep.clone(),
+            binaries: self.binaries.clone(),
         })?)
     }
+}
+
+/// The builder for any project, with the plugin that suits its compiler.
+pub fn builder_for(project: &Project, purpose: Purpose) -> Result<Box<dyn Builder + '_>> {
+    Ok(trial::builder(project, &store::library(&project.host)?, purpose)?)
+}
+
+/// Refuses an output that cannot be written, before minutes are spent on its contents.
+pub fn check_writable(path: &Path) -> Result<()> {
+    let folder = std::path::absolute(path)?.with_file_name("");
+    let cannot = || {
+        format!(
+            "cannot write '{}'. Name a file in a folder that exists and is writable",
+            path.display()
+        )
+    };
+    ensure!(!path.is_dir(), "{}", cannot());
+    if !path.exists() {
+        tempfile::tempfile_in(folder).with_context(cannot)?;
+    }
+    Ok(())
 }

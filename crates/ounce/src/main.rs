@@ -2,6 +2,8 @@
 
 mod arguments;
 mod commands;
+mod names;
+mod report;
 mod store;
 
 use std::process::ExitCode;
@@ -24,10 +26,16 @@ enum Command {
     Plugin(commands::plugin::Plugin),
     Flags(commands::flags::Flags),
     Cargo(commands::cargo::Cargo),
+    Record(commands::record::Record),
+    Compare(commands::compare::Compare),
+    Tune(commands::tune::Tune),
+    Explain(commands::explain::Explain),
     Collect(commands::collect::Collect),
 }
 
-/// The exit status for anything that prevents a result. Status 1 is a size check that failed.
+/// The exit status for a size check that failed.
+const CHECK_FAILED: u8 = 1;
+/// The exit status for anything that prevents a result.
 const NO_RESULT: u8 = 2;
 
 fn run() -> anyhow::Result<ExitCode> {
@@ -38,6 +46,10 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Plugin(command) => command.run(),
         Command::Flags(command) => command.run(),
         Command::Cargo(command) => command.run(),
+        Command::Record(command) => command.run(),
+        Command::Compare(command) => command.run(),
+        Command::Tune(command) => command.run(),
+        Command::Explain(command) => command.run(),
         Command::Collect(command) => command.run(),
     }
 }

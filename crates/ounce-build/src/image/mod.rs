@@ -1,11 +1,13 @@
 //! The size of a linked program, in all and by function.
 
+mod crossings;
 mod map;
 mod unwind;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+pub use crossings::Crossing;
 use object::elf::{SHF_ALLOC, SHT_NOBITS};
 use object::read::elf::{ElfFile, FileHeader, SectionHeader};
 use object::{Architecture, File, Object, ObjectSection, ObjectSymbol, SymbolKind};
@@ -27,14 +29,32 @@ pub struct LinkedFunction {
     pub code_bytes: u64,
     /// With its unwind entry and its exception and jump tables, and without padding.
     pub bytes: u64,
+    /// The index of its output section.
+    pub section: usize,
+    /// Its calls into other output sections, once [`Image::find_crossings`] has run.
+    pub crossings: Vec<Crossing>,
 }
 
-#[derive(Clone, Debug)]
+/// A memory region of the linker script that the image does not fit in.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Overflow {
+    pub region: String,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Image {
     pub name: String,
     /// Text and data as `llvm-size` counts them; for wasm, the file without custom sections.
     pub bytes: u64,
+    /// The name and bytes of each section that counts.
+    pub sections: Vec<(String, u64)>,
     pub functions: Vec<LinkedFunction>,
+    pub overflows: Vec<Overflow>,
+    /// For wasm, whether the link ran wasm-opt.
+    pub wasm_opt: Option<bool>,
+    /// Where the user's own build writes this binary.
+    pub original: Option<PathBuf>,
 }
 
 /// By address.
@@ -46,11 +66,17 @@ impl Image {
         let unreadable = |cause: String| Error::Image { path: path.to_owned(), cause };
         let data = fs_err::read(path)?;
         let file = File::parse(&*data).map_err(|error| unreadable(error.to_string()))?;
-        let bytes = match &file {
-            File::Elf32(elf) => loaded_bytes(elf),
-            File::Elf64(elf) => loaded_bytes(elf),
-            File::Wasm(_) => stripped_wasm_bytes(&file, data.len() as u64),
+        let sections = match &file {
+            File::Elf32(elf) => loaded_sections(elf),
+            File::Elf64(elf) => loaded_sections(elf),
+            File::Wasm(_) => wasm_sections(&file),
             _ => return Err(unreadable("only ELF and wasm are supported".into())),
+        };
+        let is_wasm = matches!(file, File::Wasm(_));
+        let bytes = if is_wasm {
+            stripped_wasm_bytes(&file, data.len() as u64)
+        } else {
+            sections.iter().map(|(_, bytes)| bytes).sum()
         };
         let mut functions = functions(&file);
         unwind::add_entries(&file, &mut functions)
@@ -58,21 +84,42 @@ impl Image {
         if let Some(map) = map {
             map::add_tables(&String::from_utf8_lossy(&fs_err::read(map)?), &mut functions);
         }
-        Ok(Self { name: name.to_owned(), bytes, functions: functions.into_values().collect() })
+        Ok(Self {
+            name: name.to_owned(),
+            bytes,
+            sections,
+            functions: functions.into_values().collect(),
+            wasm_opt: is_wasm.then_some(false),
+            ..Self::default()
+        })
+    }
+
+    /// The size of the user's own binary, if it has been built.
+    pub fn original_bytes(&self) -> Option<u64> {
+        Some(Self::read(&self.name, self.original.as_ref()?, None).ok()?.bytes)
+    }
+
+    /// The bytes of all functions. Unlike the total, it hides no gain in padding.
+    pub fn function_bytes(&self) -> u64 {
+        self.functions.iter().map(|function| function.bytes).sum()
     }
 }
 
-fn loaded_bytes<Header: FileHeader>(elf: &ElfFile<'_, Header>) -> u64 {
-    let endian = elf.endian();
-    let is_stored = |section: &&Header::SectionHeader| {
-        section.sh_flags(endian).into() & u64::from(SHF_ALLOC) != 0
-            && section.sh_type(endian) != SHT_NOBITS
-    };
-    elf.elf_section_table()
-        .iter()
-        .filter(is_stored)
-        .map(|section| section.sh_size(endian).into())
-        .sum()
+fn loaded_sections<Header: FileHeader>(elf: &ElfFile<'_, Header>) -> Vec<(String, u64)> {
+    let stored = elf.sections().filter(|section| {
+        let header = section.elf_section_header();
+        header.sh_flags(elf.endian()).into() & u64::from(SHF_ALLOC) != 0
+            && header.sh_type(elf.endian()) != SHT_NOBITS
+    });
+    stored.map(|section| (section.name().unwrap_or_default().to_owned(), section.size())).collect()
+}
+
+fn wasm_sections(file: &File<'_>) -> Vec<(String, u64)> {
+    let standard = file.sections().filter_map(|section| {
+        let name = section.name().ok()?.strip_prefix('<')?.trim_end_matches('>');
+        Some((name.to_owned(), section.size()))
+    });
+    standard.collect()
 }
 
 fn stripped_wasm_bytes(file: &File<'_>, length: u64) -> u64 {
@@ -100,6 +147,7 @@ fn functions(file: &File<'_>) -> Functions {
                     .symbols
                     .push(Symbol { name, file: source.clone().filter(|_| symbol.is_local()) });
                 (function.code_bytes, function.bytes) = (symbol.size(), symbol.size());
+                function.section = symbol.section_index().map_or(0, |index| index.0);
             }
             _ => {}
         }

@@ -1,7 +1,11 @@
-//! One compiler command, taken apart so that it can run again without writing where it did.
+//! One compile, taken apart so that it can run again without writing where it did.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use super::driver::{Action, Argument, DriverLine};
+use super::invocation::{Invocation, Tool, resolved};
+use super::own_flags;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SourceKind {
@@ -9,86 +13,108 @@ pub enum SourceKind {
     Source,
     Ir,
     Assembly,
+    /// Anything that another compiler than the project's clang builds.
+    Foreign,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CompileStep {
-    pub directory: PathBuf,
-    pub compiler: PathBuf,
-    /// Without the source, and without any flag that names or asks for an output.
+    pub compiler: Tool,
+    /// Without the source, ounce's own flags, and any flag that names or asks for an output.
     pub flags: Vec<String>,
     /// As it was typed, because `__FILE__` holds it.
     pub source: String,
+    /// The value of `-x`.
+    pub language: Option<String>,
     pub kind: SourceKind,
-    pub output: Option<PathBuf>,
+    pub output: PathBuf,
+    /// Whether the user's build loads the plugin here.
+    pub had_plugin: bool,
 }
 
-const LAUNCHERS: [&str; 4] = ["ccache", "sccache", "distcc", "icecc"];
-const OUTPUT_FLAGS_WITH_VALUE: [&str; 6] =
-    ["-MF", "-MT", "-MQ", "-MJ", "-dependency-file", "--serialize-diagnostics"];
-const OUTPUT_FLAGS: [&str; 7] = ["-c", "-S", "-MD", "-MMD", "-MP", "-emit-llvm", "--"];
-const OUTPUT_PREFIXES: [&str; 6] =
-    ["-MF", "-MJ", "-Wp,-M", "-save-temps", "-ftime-trace", "-foptimization-record-file="];
-
 impl CompileStep {
-    /// `None` unless the command compiles `file` to an object.
-    pub fn parse(words: &[String], directory: &Path, file: &Path) -> Option<Self> {
-        let is_launcher =
-            |word: &&String| LAUNCHERS.iter().any(|name| Path::new(word).ends_with(name));
-        let mut words = words.iter().skip_while(is_launcher);
-        let compiler = Path::new(words.next()?);
-        let (mut flags, mut source, mut output) = (Vec::new(), None, None);
-        let identity =
-            |path: &Path| directory.join(path).canonicalize().unwrap_or(directory.join(path));
-        while let Some(word) = words.next() {
-            if word == "-o" {
-                output = words.next().map(|path| directory.join(path));
-            } else if let Some(path) =
-                word.strip_prefix("-o").filter(|path| !path.starts_with("bjc"))
-            {
-                output = Some(directory.join(path));
-            } else if word == "-mllvm" || word == "-Xclang" {
-                flags.extend([word].into_iter().chain(words.next()).cloned());
-            } else if OUTPUT_FLAGS_WITH_VALUE.contains(&word.as_str()) {
-                words.next();
-            } else if !word.starts_with('-') && identity(word.as_ref()) == identity(file) {
-                source = Some(word.clone());
-            } else if !OUTPUT_FLAGS.contains(&word.as_str())
-                && !OUTPUT_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
-            {
-                flags.push(word.clone());
-            }
+    /// A step for each source of a command, whether or not it goes on to link them.
+    pub fn all_of(invocation: &Invocation) -> Vec<Self> {
+        let line = DriverLine::parse(&invocation.arguments);
+        if line.action == Action::Query {
+            return Vec::new();
         }
-        let is_on_path = compiler.components().count() == 1;
-        let compiler = if is_on_path { compiler.to_owned() } else { directory.join(compiler) };
-        let kind = kind_of(file, &flags)?;
-        Some(Self {
-            directory: directory.to_owned(),
-            compiler,
-            flags,
-            source: source?,
-            kind,
-            output,
-        })
+        let (compiler, mut flags) = (invocation.tool(), line.flags());
+        let had_plugin = own_flags::remove(&mut flags);
+        let step = |(position, argument): (usize, &Argument<'_>)| {
+            let &Argument::Source { name, language, kind } = argument else { return None };
+            Some(Self {
+                output: resolved(&compiler.directory.join(object_name(&line, position, name))),
+                compiler: compiler.clone(),
+                flags: flags.clone(),
+                source: name.to_owned(),
+                language: language.map(str::to_owned),
+                kind,
+                had_plugin,
+            })
+        };
+        line.arguments.iter().enumerate().filter_map(step).collect()
+    }
+
+    pub fn source_path(&self) -> PathBuf {
+        resolved(&self.compiler.directory.join(&self.source))
+    }
+
+    pub fn takes_plugin(&self) -> bool {
+        matches!(self.kind, SourceKind::Source | SourceKind::Ir)
+    }
+
+    pub fn uses_lto(&self) -> bool {
+        self.flags.iter().any(|flag| flag == "-flto" || flag.starts_with("-flto="))
+    }
+
+    /// Whether the flags are for clang's front end, as a corpus has them, and not for its driver.
+    pub fn is_cc1(&self) -> bool {
+        self.flags.first().is_some_and(|flag| flag == "-cc1")
     }
 
     /// The compiler with the step's flags. The caller adds the input and the output.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.compiler);
-        command.current_dir(&self.directory).args(&self.flags);
-        command.args(["-c", "-Qunused-arguments", "-fno-crash-diagnostics"]);
+        let mut command = self.compiler.command_in(&self.compiler.directory);
+        command.args(&self.flags);
+        if self.kind == SourceKind::Foreign {
+            command.arg("-c");
+        } else if !self.is_cc1() {
+            command.args([
+                "-c",
+                "-Qunused-arguments",
+                "-fno-crash-diagnostics",
+                "-fno-color-diagnostics",
+            ]);
+        }
         command
+    }
+
+    pub fn input(&self) -> Vec<&str> {
+        let language = self.language.iter().flat_map(|language| ["-x", language]);
+        language.chain([self.source.as_str()]).collect()
+    }
+
+    /// CMake also passes the header itself, which serves where its compiled form is missing or
+    /// was made at another optimisation level.
+    pub fn drop_precompiled_header(&mut self, is_unusable: impl Fn(&Path) -> bool) {
+        let directory = &self.compiler.directory;
+        let names_one = |words: &[String]| {
+            words[..3] == ["-Xclang", "-include-pch", "-Xclang"]
+                && is_unusable(&directory.join(&words[3]))
+        };
+        if let Some(start) = self.flags.windows(4).position(names_one) {
+            self.flags.drain(start..start + 4);
+        }
     }
 }
 
-fn kind_of(file: &Path, flags: &[String]) -> Option<SourceKind> {
-    let language = flags.windows(2).rfind(|pair| pair[0] == "-x").map(|pair| pair[1].as_str());
-    match language.or(file.extension()?.to_str())? {
-        "c" | "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "i" | "ii" | "m" | "mm"
-        | "objective-c" | "objective-c++" => Some(SourceKind::Source),
-        "ll" | "bc" | "ir" => Some(SourceKind::Ir),
-        "s" | "S" | "asm" | "assembler" | "assembler-with-cpp" => Some(SourceKind::Assembly),
-        _ => None,
+/// The object of the source at `position`. A command that also links gets a name made up for it.
+pub(super) fn object_name(line: &DriverLine<'_>, position: usize, source: &str) -> String {
+    let stem = Path::new(source).file_stem().unwrap_or_default().to_string_lossy();
+    match line.action {
+        Action::Compile => line.output.map_or_else(|| format!("{stem}.o"), str::to_owned),
+        _ => format!("{}-{position}-{stem}.o", line.output.unwrap_or("a.out")),
     }
 }
 
@@ -96,15 +122,26 @@ fn kind_of(file: &Path, flags: &[String]) -> Option<SourceKind> {
 mod tests {
     use super::*;
 
+    fn steps(line: &str) -> Vec<CompileStep> {
+        CompileStep::all_of(&Invocation::of_shell_line(line, Path::new("/build")).unwrap()[0])
+    }
+
     #[test]
     fn nothing_that_writes_in_the_users_folders_survives() {
         let line =
             "ccache bin/clang -Oz -MD -MT a.o -MF a.d -Wp,-MD,b.d -mllvm -opt -o out/a.o -c a.c";
-        let words = shlex::split(line).unwrap();
-        let step =
-            CompileStep::parse(&words, Path::new("/build"), Path::new("/build/a.c")).unwrap();
+        let [step] = &steps(line)[..] else { panic!("one source makes one step") };
         assert_eq!(step.flags, ["-Oz", "-mllvm", "-opt"]);
-        assert_eq!(step.compiler, Path::new("/build/bin/clang"));
-        assert_eq!((step.source.as_str(), step.output), ("a.c", Some("/build/out/a.o".into())));
+        assert_eq!(step.compiler.program, Path::new("/build/bin/clang"));
+        assert_eq!((step.source.as_str(), &*step.output), ("a.c", Path::new("/build/out/a.o")));
+    }
+
+    #[test]
+    fn only_sources_become_steps() {
+        let found = steps("clang -include config.c -c src/a.c -x c++ b.txt");
+        let inputs: Vec<_> = found.iter().map(CompileStep::input).collect();
+        assert_eq!(inputs, [vec!["src/a.c"], vec!["-x", "c++", "b.txt"]]);
+        assert_eq!(found[0].output, Path::new("/build/a.o"));
+        assert_eq!(steps("clang -MM a.c"), []);
     }
 }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 use super::CompileStep;
+use super::invocation::{Invocation, resolved};
 use crate::Result;
 
 pub const FILE_NAME: &str = "compile_commands.json";
@@ -29,19 +30,29 @@ pub fn read(path: &Path) -> Result<Vec<CompileStep>> {
     let folder = std::path::absolute(path)?.with_file_name("");
     let (mut steps, mut seen) = (Vec::new(), FxHashSet::default());
     for entry in FORMAT.read_json::<Vec<Entry>>(path)? {
-        let words = entry.arguments.or_else(|| shlex::split(&entry.command?));
-        let words = words.ok_or_else(|| {
-            FORMAT.error(
-                path,
-                format!("the entry for '{}' has no usable command", entry.file.display()),
-            )
-        })?;
-        let step = CompileStep::parse(&words, &folder.join(&entry.directory), &entry.file);
-        steps.extend(
-            step.filter(|step| {
-                seen.insert((step.directory.join(&step.source), step.flags.clone()))
-            }),
-        );
+        let directory = folder.join(&entry.directory);
+        let invalid = |problem: &str| {
+            FORMAT.error(path, format!("the entry for '{}' {problem}", entry.file.display()))
+        };
+        if !directory.is_dir() {
+            return Err(
+                invalid(&format!("runs in '{}', which is no folder", directory.display())).into()
+            );
+        }
+        let invocations = match (&entry.arguments, &entry.command) {
+            (Some(words), _) => Invocation::new(words, &directory).map(|one| vec![one]),
+            (None, Some(line)) => Invocation::of_shell_line(line, &directory),
+            (None, None) => None,
+        };
+        let invocations = invocations.filter(|all| !all.is_empty());
+        let file = resolved(&directory.join(&entry.file));
+        for mut invocation in invocations.ok_or_else(|| invalid("has no usable command"))? {
+            invocation.expand_response_files()?;
+            let found = CompileStep::all_of(&invocation).into_iter();
+            steps.extend(found.filter(|step| {
+                step.source_path() == file && seen.insert((file.clone(), step.flags.clone()))
+            }));
+        }
     }
     Ok(steps)
 }

@@ -1,71 +1,222 @@
 //! A user's build as steps that can be run again somewhere else.
 
 mod compile;
+mod compilers;
+mod corpus;
 mod database;
+mod driver;
+mod invocation;
+mod link;
+mod makefiles;
+mod ninja;
+mod own_flags;
+mod package;
+mod recorded;
+mod steps;
 
 use std::path::{Path, PathBuf};
 
 pub use compile::{CompileStep, SourceKind};
+pub use invocation::{Invocation, Tool, resolved};
+pub use link::{LinkStep, Recipe, Word};
+pub use package::Package;
+pub use recorded::Recording;
 use regex::Regex;
+use steps::Graph;
+pub use steps::Steps;
 
 use crate::toolchain::Host;
 use crate::{Error, Result};
 
 /// What the user named as the project.
+#[derive(Default)]
 pub struct Request {
     pub paths: Vec<PathBuf>,
-    /// Compiler flags for loose files.
+    /// Compiler flags for loose files, or arguments for `cargo build`.
     pub flags: Vec<String>,
-    /// The clang for loose files.
-    pub default_clang: Option<Host>,
+    /// The LLVM majors whose clang may compile loose files and corpora, best first.
+    pub majors: Vec<u32>,
     /// Narrows the roots of a link that the project does not describe.
     pub keep: Option<Regex>,
+    /// Picks among the links that it does describe.
+    pub binaries: Vec<String>,
 }
 
-pub struct Project {
-    /// The clang that builds it.
-    pub clang: Host,
-    pub compiles: Vec<CompileStep>,
-    pub keep: Option<Regex>,
+#[derive(Clone, Debug)]
+pub enum Build {
+    Clang(Steps),
+    Cargo(Package),
 }
+
+#[derive(Clone, Debug)]
+pub struct Project {
+    /// The clang or rustc that builds it.
+    pub host: Host,
+    pub build: Build,
+    pub keep: Option<Regex>,
+    /// Whether some of its binaries may have been left out.
+    pub is_narrowed: bool,
+}
+
+/// The files that mark a folder as a project, with the most telling first.
+const MARKERS: [&str; 6] = [
+    recorded::FILE_NAME,
+    ninja::FILE_NAME,
+    makefiles::FILE_NAME,
+    corpus::FILE_NAME,
+    package::FILE_NAME,
+    database::FILE_NAME,
+];
 
 impl Project {
-    pub fn open(request: Request) -> Result<Self> {
-        let first = request.paths.first().map_or(Path::new("."), PathBuf::as_path);
-        let compiles = if first.is_dir() {
-            database::read(&first.join(database::FILE_NAME))?
-        } else if first.extension().is_some_and(|extension| extension == "json") {
-            database::read(first)?
-        } else {
-            loose_files(&request)?
-        };
-        let Some(step) = compiles.iter().find(|step| step.kind != SourceKind::Assembly) else {
-            return Err(unusable(first, "it compiles no C, C++ or LLVM IR."));
-        };
-        Ok(Self { clang: Host::identify(&step.compiler)?, compiles, keep: request.keep })
+    pub fn open(request: &Request) -> Result<Self> {
+        let named = request.paths.first().map_or(Path::new("."), PathBuf::as_path);
+        let (host, mut build) = read(named, request)?;
+        let host = host.ok_or_else(|| unusable(named, "it compiles no C, C++ or LLVM IR."))?;
+        if let Build::Clang(steps) = &mut build {
+            for step in &mut steps.compiles {
+                step.drop_precompiled_header(|header| !header.exists());
+            }
+        }
+        let is_narrowed = !request.binaries.is_empty();
+        let project = Self { host, build, keep: request.keep.clone(), is_narrowed };
+        match (project.has_links(), &request.keep, request.binaries.first()) {
+            (true, Some(_), _) => {
+                Err(unusable(named, "its own links decide what is kept. Drop --keep."))
+            }
+            (false, _, Some(name)) => Err(unusable(named, &no_such_binary(name, &[]))),
+            _ => Ok(project),
+        }
+    }
+
+    /// Without links of its own, its objects are linked into one static image.
+    pub fn has_links(&self) -> bool {
+        !matches!(&self.build, Build::Clang(steps) if steps.links.is_empty())
+    }
+
+    pub fn compiles(&self) -> &[CompileStep] {
+        match &self.build {
+            Build::Clang(steps) => &steps.compiles,
+            Build::Cargo(_) => &[],
+        }
+    }
+
+    /// The same project with every file at -Oz.
+    pub fn at_oz(&self) -> Self {
+        let mut project = self.clone();
+        match &mut project.build {
+            Build::Cargo(package) => package.switch_to_oz(),
+            Build::Clang(steps) => {
+                for step in steps.compiles.iter_mut().filter(|step| step.takes_plugin()) {
+                    step.drop_precompiled_header(|_| true);
+                    step.flags.push("-Oz".into());
+                }
+            }
+        }
+        project
     }
 }
 
-fn unusable(path: &Path, cause: &str) -> Error {
+fn read(named: &Path, request: &Request) -> Result<(Option<Host>, Build)> {
+    let path = fs_err::canonicalize(named)?;
+    let without_links = |mut compiles: Vec<CompileStep>| {
+        let clang = compilers::find_clang(compiles.iter_mut())?;
+        Ok((clang, Build::Clang(Steps { compiles, links: Vec::new() })))
+    };
+    let (folder, marker) = if path.is_dir() {
+        let marker = MARKERS.into_iter().find(|marker| path.join(marker).exists());
+        (path.clone(), marker.ok_or_else(|| unusable(named, remedy_for_folder(&path)))?)
+    } else if let Some(marker) = MARKERS.into_iter().find(|marker| path.ends_with(marker)) {
+        (path.ancestors().nth(marker.split('/').count()).unwrap_or(&path).to_owned(), marker)
+    } else if path.extension().is_some_and(|extension| extension == "json") {
+        (path.clone(), database::FILE_NAME)
+    } else {
+        return without_links(loose_files(request)?);
+    };
+    if request.paths.len() > 1 {
+        return Err(unusable(named, "only loose files can be given together. Name one project."));
+    }
+    if !request.flags.is_empty() && marker != package::FILE_NAME {
+        return Err(unusable(named, "it has compiler flags of its own. Drop those after `--`."));
+    }
+    let mut graph = match marker {
+        recorded::FILE_NAME => {
+            let mut graph = Graph::new(Recording::load(&folder)?.invocations)?;
+            graph.drop_probes();
+            graph
+        }
+        ninja::FILE_NAME => Graph::new(ninja::read(&folder)?)?,
+        makefiles::FILE_NAME => Graph::new(makefiles::read(&folder)?)?,
+        corpus::FILE_NAME => {
+            return without_links(corpus::read(&folder, &default_clang(named, request)?)?);
+        }
+        package::FILE_NAME => {
+            let (rustc, package) = Package::open(&folder, request)?;
+            return Ok((Some(rustc), Build::Cargo(package)));
+        }
+        _ if path.is_dir() => return without_links(database::read(&named.join(marker))?),
+        _ => return without_links(database::read(named)?),
+    };
+    let clang = graph.keep_clang_binaries()?;
+    let steps = graph.select(&request.binaries).map_err(|cause| unusable(named, &cause))?;
+    Ok((clang, Build::Clang(steps)))
+}
+
+fn remedy_for_folder(folder: &Path) -> &'static str {
+    let has = |names: &[&str]| names.iter().any(|name| folder.join(name).exists());
+    if has(&["CMakeLists.txt", "meson.build"]) {
+        "it holds sources. Name the build folder that cmake or meson made from them."
+    } else if has(&["Makefile", "makefile", "GNUmakefile"]) {
+        "a Makefile's steps are known only once it runs. Clean the build, run \
+         `ounce record -o DIR -- make`, and name DIR."
+    } else {
+        "it holds no build.ninja, CMake build, compile_commands.json, Cargo.toml, corpus or \
+         recorded build. Name one of those, or source files."
+    }
+}
+
+pub(crate) fn unusable(path: &Path, cause: &str) -> Error {
     Error::Project { path: path.to_owned(), cause: cause.to_owned() }
 }
 
+pub(crate) fn no_such_binary(wanted: &str, names: &[&str]) -> String {
+    match names {
+        [] => format!("it describes no link, so it has no binary '{wanted}'. Drop --binary."),
+        _ => format!("it links no binary '{wanted}'. Choose among {}.", names.join(", ")),
+    }
+}
+
+fn default_clang(path: &Path, request: &Request) -> Result<PathBuf> {
+    let clang = Host::newest_clang(&request.majors);
+    Ok(clang
+        .ok_or_else(|| unusable(path, "no supported clang is on PATH. Install clang-22."))?
+        .path)
+}
+
 fn loose_files(request: &Request) -> Result<Vec<CompileStep>> {
-    let directory = std::env::current_dir()?;
+    let (directory, program) =
+        (std::env::current_dir()?, default_clang(&request.paths[0], request)?);
     let step = |path: &PathBuf| {
         fs_err::metadata(path)?;
-        let clang = request.default_clang.as_ref();
-        let clang = clang
-            .ok_or_else(|| unusable(path, "no supported clang is on PATH. Install clang-22."))?;
         let source = path.to_string_lossy().into_owned();
         // The user's flags come after ours, so that theirs win.
-        let defaults = ["-Oz", "-ffunction-sections", "-fdata-sections"].map(String::from);
-        let mut words = vec![clang.path.to_string_lossy().into_owned()];
-        words.extend(
-            defaults.into_iter().chain(request.flags.iter().cloned()).chain([source.clone()]),
-        );
-        CompileStep::parse(&words, &directory, Path::new(&source))
-            .ok_or_else(|| unusable(path, "it is no C, C++, assembly, .ll or .bc file."))
+        let defaults = ["-c", "-Oz", "-ffunction-sections", "-fdata-sections"].map(String::from);
+        let mut invocation = Invocation {
+            directory: directory.clone(),
+            program: program.clone(),
+            arguments: [&defaults[..], &request.flags, std::slice::from_ref(&source)].concat(),
+            environment: Default::default(),
+            is_on_demand: false,
+        };
+        invocation.expand_response_files()?;
+        let step = CompileStep::all_of(&invocation).into_iter().rfind(|step| step.source == source);
+        step.ok_or_else(|| {
+            unusable(
+                path,
+                "it is no C, C++, assembly, .ll or .bc file. Name those, or a build folder.",
+            )
+        })
     };
-    request.paths.iter().map(step).collect()
+    let mut seen = rustc_hash::FxHashSet::default();
+    request.paths.iter().filter(|path| seen.insert(resolved(path))).map(step).collect()
 }

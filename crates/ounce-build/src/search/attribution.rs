@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use ounce_formats::FunctionKey;
 use rustc_hash::FxHashMap;
 
 use super::{Place, Survey};
@@ -10,16 +9,17 @@ use super::{Place, Survey};
 /// A change this small that two flips could have caused spoils neither.
 const NEGLIGIBLE_BYTES: i64 = 3;
 
-/// For each flipped callee, the change in each image, or `None` where its effect met another's.
+/// For each group of flipped callees, the change in each image, or `None` where its effect met
+/// another's.
 pub fn attribute(
     base: &Survey<'_>,
     trial: &Survey<'_>,
-    callees: &[&FunctionKey],
+    callees: &[Vec<Place>],
 ) -> Vec<Option<Vec<i64>>> {
     let both = [base, trial];
     let mut owners: FxHashMap<Place, Vec<usize>> = FxHashMap::default();
-    for (flip, callee) in callees.iter().enumerate() {
-        for place in Survey::reach(&both, base.place_of(callee)) {
+    for (flip, group) in callees.iter().enumerate() {
+        for place in group.iter().flat_map(|&callee| Survey::reach(&both, callee)) {
             owners.entry(place).or_default().push(flip);
         }
     }

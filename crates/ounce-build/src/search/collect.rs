@@ -61,7 +61,8 @@ impl Collection<'_> {
             let batch = pack(&survey, queue.iter().copied());
             let variant = self.variant.with_lines(batch.iter().map(|candidate| candidate.line()));
             let trial = builder.build(Some(&variant), Some(&built))?;
-            let callees: Vec<_> = batch.iter().map(|candidate| &candidate.flip.callee).collect();
+            let callees: Vec<_> =
+                batch.iter().map(|one| vec![survey.place_of(&one.flip.callee)]).collect();
             for (candidate, change) in
                 batch.iter().zip(attribute(&survey, &Survey::new(&trial), &callees))
             {
@@ -77,8 +78,7 @@ impl Collection<'_> {
     }
 
     fn describe(&self, dataset: &Dataset<'_>, built: &Built) -> Result<()> {
-        let trace = built.inliner_traces().next();
-        let trace = trace.ok_or(Error::NothingIsMinsize { files: built.units.len() })?;
+        let trace = built.require_trace()?;
         let Variant { settings, decisions } = &self.variant;
         let wanted = Description {
             version: Version,

@@ -4,8 +4,10 @@
 //! change disjoint sets of functions can be read from one link.
 
 mod attribution;
+pub mod check;
 pub mod collect;
 mod survey;
+pub mod tune;
 
 pub use attribution::attribute;
 use ounce_formats::decisions::Line;

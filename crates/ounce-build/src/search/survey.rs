@@ -102,6 +102,11 @@ impl<'a> Survey<'a> {
         sizes
     }
 
+    /// The callers that took in a copy of this function.
+    pub fn inlined_into(&self, place: Place) -> Option<&FxHashSet<Place>> {
+        self.inlined_into.get(&place)
+    }
+
     pub fn callers(&self, place: Place) -> impl Iterator<Item = Place> {
         self.callers.get(&place).into_iter().flatten().copied()
     }

@@ -13,7 +13,8 @@ impl Built {
     pub fn emitted_functions(&self) -> Result<Vec<(&str, &EmittedFunction, u64)>> {
         let (mut all, mut seen) = (Vec::new(), FxHashSet::default());
         for unit in &self.units {
-            let data = fs_err::read(&unit.object)?;
+            let Some(path) = &unit.object else { continue };
+            let data = fs_err::read(path)?;
             // Under LTO the unit is bitcode, and its code is made in the link.
             let Ok(object) = object::File::parse(&*data) else { continue };
             let code = object
@@ -34,7 +35,8 @@ impl Built {
         let sizes: FxHashMap<_, _> = linked
             .flat_map(|one| one.symbols.iter().map(|symbol| (&symbol.name, one.code_bytes)))
             .collect();
-        let in_link = self.link_traces.emitted.iter();
+        let crates = self.units.iter().filter(|unit| unit.object.is_none());
+        let in_link = crates.flat_map(|unit| &unit.traces.emitted).chain(&self.link_traces.emitted);
         all.extend(
             in_link.filter_map(|function| Some(("", function, *sizes.get(&function.symbol)?))),
         );

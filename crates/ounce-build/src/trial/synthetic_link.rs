@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
 
-use super::Unit;
+use super::frames::LINKER_FLAG;
+use super::{Linked, Unit};
 use crate::Result;
 use crate::image::Image;
-use crate::process::run;
+use crate::process::{response_file, run};
 use crate::project::Project;
 use crate::toolchain::HostKind;
 
@@ -34,12 +35,12 @@ pub struct SyntheticLink<'a> {
 
 impl<'a> SyntheticLink<'a> {
     pub fn new(project: &'a Project) -> Result<Self> {
-        Ok(Self { project, linker: project.clang.tool("ld.lld")?, roots: OnceLock::new() })
+        Ok(Self { project, linker: project.host.tool("ld.lld")?, roots: OnceLock::new() })
     }
 
-    pub fn run(&self, units: &[Arc<Unit>], plugin: Option<&Path>, folder: &Path) -> Result<Image> {
-        let objects: Vec<String> =
-            units.iter().map(|unit| unit.object.display().to_string()).collect();
+    pub fn run(&self, units: &[Arc<Unit>], plugin: Option<&Path>, folder: &Path) -> Result<Linked> {
+        let objects = units.iter().filter_map(|unit| unit.object.as_ref());
+        let objects: Vec<String> = objects.map(|path| path.display().to_string()).collect();
         let roots = match self.roots.get() {
             Some(roots) => roots,
             None => {
@@ -49,26 +50,29 @@ impl<'a> SyntheticLink<'a> {
         };
         let (image, map) = (folder.join("image"), folder.join("image.map"));
         let mut magic = [0; 4];
-        fs_err::File::open(&units[0].object)?.read_exact(&mut magic)?;
+        fs_err::File::open(&objects[0])?.read_exact(&mut magic)?;
         let is_wasm = &magic == b"\0asm";
         let mut command;
         if is_wasm {
-            command = Command::new(self.project.clang.tool("wasm-ld")?);
+            command = Command::new(self.project.host.tool("wasm-ld")?);
             command.args(WASM_FLAGS);
         } else {
             command = Command::new(&self.linker);
-            command.args(ELF_FLAGS).arg("-Map").arg(&map);
+            command.args(ELF_FLAGS).args([LINKER_FLAG, "-Map"]).arg(&map);
             command.args(plugin.map(|plugin| HostKind::Lld.load_flag(plugin)));
         }
         let root_flag = if is_wasm { "--export" } else { "--undefined" };
         let roots = roots.iter().map(|root| format!("{root_flag}={root}"));
-        run(command.arg(response_file(roots.chain(objects), folder)?).arg("-o").arg(&image))?;
-        Image::read("(all objects)", &image, (!is_wasm).then_some(&map))
+        command.arg(response_file(roots.chain(objects), &folder.join("arguments"))?);
+        let remarks = run(command.arg("-o").arg(&image))?.stderr;
+        let image = Image::read("(all objects)", &image, (!is_wasm).then_some(&map))?;
+        Ok(Linked { images: vec![image], remarks })
     }
 
     fn find_roots(&self, objects: &[String], folder: &Path) -> Result<Vec<String>> {
-        let mut list = Command::new(self.project.clang.tool("llvm-nm")?);
-        list.args(["-gU", "--quiet"]).arg(response_file(objects.iter().cloned(), folder)?);
+        let mut list = Command::new(self.project.host.tool("llvm-nm")?);
+        list.args(["-gU", "--quiet"])
+            .arg(response_file(objects.iter().cloned(), &folder.join("objects"))?);
         let listing = run(&mut list)?.stdout;
         let strong =
             listing.lines().filter_map(|line| match line.splitn(3, ' ').collect::<Vec<_>>()[..] {
@@ -79,13 +83,4 @@ impl<'a> SyntheticLink<'a> {
             |name: &&str| self.project.keep.as_ref().is_none_or(|keep| keep.is_match(name));
         Ok(strong.filter(is_kept).map(str::to_owned).collect())
     }
-}
-
-/// Returns the argument that stands for `words`, which may be too many for a command line.
-fn response_file(words: impl Iterator<Item = String>, folder: &Path) -> Result<String> {
-    let quoted =
-        |word: String| format!("\"{}\"\n", word.replace('\\', "\\\\").replace('"', "\\\""));
-    let path = folder.join("arguments");
-    fs_err::write(&path, words.map(quoted).collect::<String>())?;
-    Ok(format!("@{}", path.display()))
 }

@@ -1,55 +1,67 @@
 //! Builds a clang project's steps in a scratch folder.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::process::Command;
+use std::sync::{Arc, LazyLock};
 
-use ounce_formats::Stage;
-use ounce_formats::decisions::Decisions;
 use ounce_formats::settings::Settings;
 use ounce_formats::trace::Traces;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use regex::Regex;
 use tempfile::TempDir;
 
+use super::change::Change;
+use super::replay::Replay;
 use super::synthetic_link::SyntheticLink;
-use super::{Builder, Built, Unit, Variant};
-use crate::process::run;
-use crate::project::{Project, SourceKind};
-use crate::{Result, plugin_folder};
+use super::{Builder, Built, Frames, Purpose, Unit, Variant, scratch_folder};
+use crate::process::attempt;
+use crate::project::{CompileStep, Project, SourceKind, Steps};
+use crate::toolchain::HostKind;
+use crate::{Error, Result, plugin_folder};
+
+static MISSING_FILE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"error: (?:'([^']+)' file not found|no such file or directory: '([^']+)')")
+        .expect("the pattern is valid")
+});
+
+enum Link<'a> {
+    Replayed(Replay<'a>),
+    Synthetic(SyntheticLink<'a>),
+}
 
 pub struct Workspace<'a> {
-    project: &'a Project,
+    compiles: &'a [CompileStep],
+    purpose: Purpose,
     scratch: TempDir,
     /// A copy inside `scratch`, so that hard links to it work.
     library: PathBuf,
     /// For each step, the front end's saved output, if there is any.
     bitcode: Vec<Option<PathBuf>>,
-    link: SyntheticLink<'a>,
+    link: Link<'a>,
 }
 
 impl<'a> Workspace<'a> {
-    pub fn new(project: &'a Project, library: &Path) -> Result<Self> {
-        let scratch = tempfile::Builder::new().prefix("ounce-").tempdir()?;
+    pub fn new(
+        project: &'a Project,
+        steps: &'a Steps,
+        library: &Path,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        let scratch = scratch_folder()?;
         let library = plugin_folder::create(scratch.path(), library, &Settings::default())?;
-        let bitcode = vec![None; project.compiles.len()];
-        Ok(Self { project, scratch, library, bitcode, link: SyntheticLink::new(project)? })
-    }
-
-    /// Runs each file's front end once, which pays when many builds follow.
-    pub fn save_bitcode(&mut self) -> Result<()> {
-        let steps = self.project.compiles.par_iter().enumerate();
-        let saved = steps.map(|(index, step)| {
-            if step.kind != SourceKind::Source {
-                return Ok(None);
-            }
-            let path = self.scratch.path().join(format!("{index}.bc"));
-            let unoptimised =
-                ["-emit-llvm", "-Xclang", "-disable-llvm-passes", "-Xclang", "-emit-llvm-uselists"];
-            run(step.command().args(unoptimised).arg(&step.source).arg("-o").arg(&path))?;
-            Ok(Some(path))
+        let saved = steps.compiles.par_iter().enumerate().with_max_len(1).map(|(index, step)| {
+            let is_saved = purpose == Purpose::Search && step.kind == SourceKind::Source;
+            is_saved
+                .then(|| save_bitcode(step, scratch.path().join(format!("{index}.bc"))))
+                .transpose()
         });
-        self.bitcode = saved.collect::<Result<_>>()?;
-        Ok(())
+        let bitcode = saved.collect::<Result<_>>()?;
+        let link = if project.has_links() {
+            Link::Replayed(Replay::new(steps))
+        } else {
+            Link::Synthetic(SyntheticLink::new(project)?)
+        };
+        Ok(Self { compiles: &steps.compiles, purpose, scratch, library, bitcode, link })
     }
 
     /// A plugin in `folder` that traces into it.
@@ -59,19 +71,30 @@ impl<'a> Workspace<'a> {
     }
 
     fn compile(&self, index: usize, settings: Option<&Settings>) -> Result<Unit> {
-        let step = &self.project.compiles[index];
+        let step = &self.compiles[index];
         let folder = tempfile::tempdir_in(&self.scratch)?;
         let object = folder.path().join(format!("{index}.o"));
         let mut command = step.command();
-        if let Some(settings) = settings.filter(|_| step.kind != SourceKind::Assembly) {
-            command.arg(self.project.clang.load_flag(&self.plugin_in(folder.path(), settings)?));
+        let plugin = settings.filter(|_| step.takes_plugin());
+        let plugin = plugin.map(|settings| self.plugin_in(folder.path(), settings)).transpose()?;
+        command.args(plugin.as_ref().map(|plugin| HostKind::Clang.load_flag(plugin)));
+        if self.purpose == Purpose::Report && step.takes_plugin() && !step.is_cc1() {
+            command.arg("-fstack-usage");
         }
         match &self.bitcode[index] {
             Some(bitcode) => command.args(["-x", "ir"]).arg(bitcode),
-            None => command.arg(&step.source),
+            None => command.args(step.input()),
         };
-        run(command.arg("-o").arg(&object))?;
-        Ok(Unit { object, traces: Traces::read_folder(folder.path())?, _folder: folder })
+        run_compiler(step, command.arg("-o").arg(&object))?;
+        // File systems limit the links to one file, some to 65,000.
+        plugin.map(fs_err::remove_file).transpose()?;
+        let stack_usage = std::fs::read_to_string(object.with_extension("su")).unwrap_or_default();
+        Ok(Unit {
+            object: Some(object),
+            traces: Traces::read_folder(folder.path())?,
+            frames: Frames::of_stack_usage(&stack_usage),
+            _folder: Some(folder),
+        })
     }
 }
 
@@ -82,41 +105,47 @@ impl Builder for Workspace<'_> {
         variant.map(|variant| variant.decisions.save(&decisions)).transpose()?;
         let settings =
             variant.map(|one| Settings { decisions: Some(decisions), ..one.settings.clone() });
-        let changed =
-            earlier.and_then(|earlier| changed_callees(earlier.variant.as_ref()?, variant?));
+        let change = Change::between(earlier.and_then(|earlier| earlier.variant.as_ref()), variant);
         let unit = |index: usize| {
             let is_unaffected = |unit: &&Arc<Unit>| {
-                let mut functions = unit.traces.inliner.iter().flat_map(|trace| &trace.functions);
-                let is_named = |names: &FxHashSet<_>| {
-                    functions.any(|one| names.contains(one.key.name.as_str()))
-                };
-                self.project.compiles[index].kind == SourceKind::Assembly
-                    || changed.as_ref().map(is_named) == Some(false)
+                !self.compiles[index].takes_plugin() || !change.affects(&unit.traces)
             };
             match earlier.map(|earlier| &earlier.units[index]).filter(is_unaffected) {
                 Some(unit) => Ok(Arc::clone(unit)),
                 None => self.compile(index, settings.as_ref()).map(Arc::new),
             }
         };
-        let indices = (0..self.project.compiles.len()).into_par_iter().with_max_len(1);
+        let indices = (0..self.compiles.len()).into_par_iter().with_max_len(1);
         let units = indices.map(unit).collect::<Result<Vec<_>>>()?;
         let plugin =
             settings.map(|settings| self.plugin_in(folder.path(), &settings)).transpose()?;
-        let images = vec![self.link.run(&units, plugin.as_deref(), folder.path())?];
-        let link_traces = Traces::read_folder(folder.path())?;
-        Ok(Built { variant: variant.cloned(), units, link_traces, images })
+        let linked = match &self.link {
+            Link::Replayed(links) => links.run(&units, plugin.as_deref(), folder.path())?,
+            Link::Synthetic(link) => link.run(&units, plugin.as_deref(), folder.path())?,
+        };
+        Ok(Built {
+            variant: variant.cloned(),
+            units,
+            link_traces: Traces::read_folder(folder.path())?,
+            link_frames: Frames::of_remarks(&linked.remarks),
+            images: linked.images,
+        })
     }
 }
 
-/// The callees whose lines for compiles differ, or `None` if more than lines has changed.
-fn changed_callees<'v>(old: &'v Variant, new: &'v Variant) -> Option<FxHashSet<&'v str>> {
-    let frame = |variant: &Variant| {
-        let settings = Settings { trace_features: None, ..variant.settings.clone() };
-        (settings, Decisions { lines: Default::default(), ..variant.decisions.clone() })
-    };
-    let has_traces = old.settings.trace_features >= new.settings.trace_features;
-    let lines = old.decisions.lines.symmetric_difference(&new.decisions.lines);
-    let names =
-        lines.filter(|line| line.stage != Some(Stage::Link)).map(|line| line.callee.name.as_str());
-    (has_traces && frame(old) == frame(new)).then(|| names.collect())
+fn save_bitcode(step: &CompileStep, path: PathBuf) -> Result<PathBuf> {
+    let unoptimised =
+        ["-emit-llvm", "-Xclang", "-disable-llvm-passes", "-Xclang", "-emit-llvm-uselists"];
+    run_compiler(step, step.command().args(unoptimised).args(step.input()).arg("-o").arg(&path))?;
+    Ok(path)
+}
+
+fn run_compiler(step: &CompileStep, command: &mut Command) -> Result<()> {
+    let output = attempt(command)?;
+    match MISSING_FILE.captures(&output.stderr).map(|found| found.extract()) {
+        Some((_, [missing])) => {
+            Err(Error::MissingInput { file: step.source.clone(), missing: missing.to_owned() })
+        }
+        None => output.success(command).map(drop),
+    }
 }

@@ -5,10 +5,9 @@ use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use ounce_build::search::collect::{Collection, Progress};
-use ounce_build::trial::Workspace;
+use ounce_build::trial::Purpose;
 
-use crate::arguments::{ProjectArguments, SettingsArguments};
-use crate::store;
+use crate::arguments::{ProjectArguments, SettingsArguments, builder_for};
 
 /// Measure flips on a project's linked size, as labels for `ounce-train`. A second run resumes
 #[derive(clap::Args)]
@@ -30,14 +29,12 @@ impl Collect {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let (base, variant) = (self.settings.policy_id()?, self.settings.variant()?);
         let project = self.project.open()?;
-        let mut workspace = Workspace::new(&project, &store::library(&project.clang)?)?;
-        if self.trials != Some(0) {
-            workspace.save_bitcode()?;
-        }
+        let purpose = if self.trials == Some(0) { Purpose::Report } else { Purpose::Search };
+        let builder = builder_for(&project, purpose)?;
         let style = ProgressStyle::with_template("{bar:30} {pos} of {len} flips measured, {msg}")?;
         let bar = ProgressBar::no_length().with_style(style);
         let collection = Collection { folder: &self.output, base, variant, trials: self.trials };
-        let Progress { trials, labels, candidates } = collection.run(&workspace, |progress| {
+        let Progress { trials, labels, candidates } = collection.run(&*builder, |progress| {
             bar.set_length(progress.candidates as u64);
             bar.set_position(progress.labels as u64);
             bar.set_message(format!("{} trials", progress.trials));

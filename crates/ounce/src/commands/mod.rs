@@ -2,5 +2,9 @@
 
 pub mod cargo;
 pub mod collect;
+pub mod compare;
+pub mod explain;
 pub mod flags;
 pub mod plugin;
+pub mod record;
+pub mod tune;

@@ -1,0 +1,120 @@
+//! Sorts the words of a compiler driver's command line.
+
+use std::path::Path;
+
+use super::SourceKind;
+
+/// Options whose value is the next word.
+const WITH_VALUE: &str = "-A -B -D -F -I -L -T -U -Xassembler -Xclang -Xlinker -Xpreprocessor \
+    -arch -cxx-isystem -e -idirafter -iframework -imacros -include -include-pch -iprefix -iquote \
+    -isysroot -isystem -isystem-after -ivfsoverlay -iwithprefix -iwithprefixbefore -iwithsysroot \
+    -l -mllvm -resource-dir -rpath -specs -stdlib++-isystem -target -u -z --config --param \
+    --sysroot";
+const OUTPUTS_WITH_VALUE: [&str; 7] =
+    ["-MF", "-MT", "-MQ", "-MJ", "-dependency-file", "--serialize-diagnostics", "-dumpdir"];
+const OUTPUTS: [&str; 6] = ["-MD", "-MMD", "-MP", "-emit-llvm", "-fstack-usage", "--"];
+const OUTPUT_PREFIXES: [&str; 12] = [
+    "-MF",
+    "-MJ",
+    "-MT",
+    "-Wp,-M",
+    "-Wa,-a",
+    "-save-temps",
+    "--save-temps",
+    "-ftime-trace",
+    "-foptimization-record-file=",
+    "-fproc-stat-report",
+    "-fthin-link-bitcode=",
+    "-fdiagnostics-color",
+];
+/// With one of these, the driver makes neither an object nor a program.
+const QUERIES: [&str; 6] = ["-E", "-M", "-MM", "-fsyntax-only", "-###", "--version"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Compile,
+    Link,
+    Query,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Argument<'a> {
+    /// An option, with its value if that is a word of its own.
+    Flag(&'a [String]),
+    Source {
+        name: &'a str,
+        language: Option<&'a str>,
+        kind: SourceKind,
+    },
+    /// An object, a library or a linker script.
+    LinkerInput(&'a str),
+}
+
+/// It holds no word that names or asks for an output.
+pub struct DriverLine<'a> {
+    pub action: Action,
+    pub arguments: Vec<Argument<'a>>,
+    pub output: Option<&'a str>,
+}
+
+impl<'a> DriverLine<'a> {
+    pub fn parse(mut words: &'a [String]) -> Self {
+        let mut line = Self { action: Action::Link, arguments: Vec::new(), output: None };
+        let (mut language, mut is_query) = (None, false);
+        while let [word, rest @ ..] = words {
+            let (word, value) = (word.as_str(), rest.first().map(String::as_str));
+            let has_value = ["-o", "-x"].contains(&word)
+                || OUTPUTS_WITH_VALUE.contains(&word)
+                || WITH_VALUE.split(' ').any(|option| option == word);
+            let (taken, rest) = words.split_at(if has_value { words.len().min(2) } else { 1 });
+            let joined =
+                |option: &str| if word == option { value } else { word.strip_prefix(option) };
+            if let Some(path) = joined("-o").filter(|_| !word.starts_with("-obj")) {
+                line.output = Some(path);
+            } else if let Some(name) = joined("-x") {
+                language = Some(name).filter(|&name| name != "none");
+                is_query |= name.ends_with("-header");
+            } else if word == "-c" || word == "-S" {
+                line.action = Action::Compile;
+            } else if QUERIES.contains(&word) {
+                is_query = true;
+            } else if !word.starts_with('-') {
+                line.arguments.push(match kind_of(word, language) {
+                    Some(kind) => Argument::Source { name: word, language, kind },
+                    None => Argument::LinkerInput(word),
+                });
+            } else if !is_output(word) {
+                line.arguments.push(Argument::Flag(taken));
+            }
+            words = rest;
+        }
+        if is_query {
+            line.action = Action::Query;
+        }
+        line
+    }
+
+    pub fn flags(&self) -> Vec<String> {
+        let flags = self.arguments.iter().filter_map(|argument| match argument {
+            Argument::Flag(words) => Some(*words),
+            _ => None,
+        });
+        flags.flatten().cloned().collect()
+    }
+}
+
+fn is_output(word: &str) -> bool {
+    OUTPUTS.contains(&word)
+        || OUTPUTS_WITH_VALUE.contains(&word)
+        || OUTPUT_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
+}
+
+fn kind_of(name: &str, language: Option<&str>) -> Option<SourceKind> {
+    match language.or_else(|| Path::new(name).extension()?.to_str())? {
+        "c" | "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "i" | "ii" | "m" | "mm"
+        | "objective-c" | "objective-c++" => Some(SourceKind::Source),
+        "ll" | "bc" | "ir" => Some(SourceKind::Ir),
+        "s" | "S" | "asm" | "assembler" | "assembler-with-cpp" => Some(SourceKind::Assembly),
+        _ => None,
+    }
+}

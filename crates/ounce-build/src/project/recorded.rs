@@ -1,0 +1,52 @@
+//! The file that `ounce record` writes.
+
+use std::path::Path;
+
+use ounce_formats::file::{Format, Version, write_json};
+use serde::{Deserialize, Serialize};
+
+use super::invocation::Invocation;
+use crate::Result;
+
+pub const FILE_NAME: &str = "ounce-build.json";
+
+static FORMAT: Format = Format {
+    name: "recorded build",
+    max_bytes: 1 << 30,
+    remedy: "Clean the build, and run `ounce record` on it again.",
+};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Recording {
+    pub version: Version<1>,
+    /// Compilers, archivers and linkers, in the order in which they started.
+    pub invocations: Vec<Invocation>,
+}
+
+impl Recording {
+    pub fn load(folder: &Path) -> Result<Self> {
+        Ok(FORMAT.read_json(&folder.join(FILE_NAME))?)
+    }
+
+    pub fn save(&self, folder: &Path) -> Result<()> {
+        Ok(write_json(&folder.join(FILE_NAME), self)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::project::steps::Graph;
+
+    #[test]
+    fn version_1_still_yields_its_steps() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/recorded-v1");
+        let invocations = Recording::load(&folder).unwrap().invocations;
+        let steps = Graph::new(invocations).unwrap().select(&[]).unwrap();
+        let sources: Vec<_> = steps.compiles.iter().map(|step| step.source.as_str()).collect();
+        assert_eq!(sources, ["main.c", "text.c"]);
+        assert_eq!(steps.compiles[1].compiler.environment["CPATH"], "include");
+        let names: Vec<_> = steps.links.iter().map(|round| round[0].name.as_deref()).collect();
+        assert_eq!(names, [None, Some("app")]);
+    }
+}

@@ -1,0 +1,210 @@
+//! Builds a Cargo package in scratch target folders, with this program as cargo's rustc wrapper.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use ounce_formats::settings::Settings;
+use ounce_formats::trace::Traces;
+use serde::Deserialize;
+use tempfile::TempDir;
+
+use super::change::Change;
+use super::mirror::Mirror;
+use super::{Builder, Built, Frames, Purpose, Unit, Variant, frames, scratch_folder};
+use crate::image::Image;
+use crate::process::attempt;
+use crate::project::{Package, no_such_binary, resolved, unusable};
+use crate::rustc_wrapper::{Trial, generation_variable};
+use crate::{Result, plugin_folder};
+
+pub struct CargoBuilder<'a> {
+    package: &'a Package,
+    purpose: Purpose,
+    scratch: TempDir,
+    library: PathBuf,
+    /// The one that cargo is given, and flags that hide where it is.
+    manifest: PathBuf,
+    remapping: Option<String>,
+    /// Cargo locks its target folder, so builds that run at once need one each.
+    idle_lanes: Mutex<Vec<Lane>>,
+}
+
+/// A target folder, and what was last built in it.
+struct Lane {
+    folder: TempDir,
+    variant: Option<Variant>,
+    /// By crate. Cargo compiles a crate again when its generation changes.
+    crates: BTreeMap<String, (u64, Arc<Unit>)>,
+}
+
+/// A line of `cargo build --message-format=json`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Message {
+    executable: Option<PathBuf>,
+    filenames: Vec<PathBuf>,
+    target: Target,
+    message: Option<Diagnostic>,
+}
+
+#[derive(Default, Deserialize)]
+struct Target {
+    name: String,
+    kind: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Diagnostic {
+    level: String,
+    rendered: Option<String>,
+}
+
+impl<'a> CargoBuilder<'a> {
+    pub fn new(package: &'a Package, library: &Path, purpose: Purpose) -> Result<Self> {
+        let scratch = scratch_folder()?;
+        let library = plugin_folder::create(scratch.path(), library, &Settings::default())?;
+        let (mut manifest, mut remapping) = (package.folder.join("Cargo.toml"), None);
+        let lock_file = resolved(&package.workspace.join("Cargo.lock"));
+        if !lock_file.exists() {
+            // Cargo would write it among the user's sources.
+            let root = scratch.path().join("mirror");
+            manifest = Mirror::create(&root, [&*lock_file], [&*package.folder])?.path(&manifest);
+            remapping = Some(format!("--remap-path-prefix={}=/", root.display()));
+        }
+        Ok(Self {
+            package,
+            purpose,
+            scratch,
+            library,
+            manifest,
+            remapping,
+            idle_lanes: Mutex::default(),
+        })
+    }
+
+    fn idle_lanes(&self) -> MutexGuard<'_, Vec<Lane>> {
+        self.idle_lanes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn new_lane(&self) -> Result<Lane> {
+        let folder = tempfile::tempdir_in(&self.scratch)?;
+        fs_err::create_dir(folder.path().join("crates"))?;
+        Ok(Lane { folder, variant: None, crates: BTreeMap::new() })
+    }
+
+    fn command(&self, lane: &Lane, variant: Option<&Variant>) -> Result<Command> {
+        let (folder, target) = (lane.folder.path(), lane.folder.path().join("target"));
+        let decisions = folder.join("decisions");
+        variant.map(|variant| variant.decisions.save(&decisions)).transpose()?;
+        // A path into the target folder can end up in a panic's message.
+        let (ours, theirs) = (target.display(), self.package.target_folder.display());
+        let mut flags = vec![format!("--remap-path-prefix={ours}={theirs}")];
+        flags.extend(self.remapping.clone());
+        flags.extend((self.purpose == Purpose::Report).then(|| frames::RUSTC_FLAG.to_owned()));
+        let trial = Trial {
+            crates: folder.join("crates"),
+            library: self.library.clone(),
+            settings: variant
+                .map(|one| Settings { decisions: Some(decisions), ..one.settings.clone() }),
+            flags,
+        };
+        let mut cargo = trial.cargo(&folder.join("trial.json"))?;
+        cargo.current_dir(&self.package.folder).args(["build", "--quiet", "--message-format=json"]);
+        cargo.arg("--manifest-path").arg(&self.manifest).arg("--target-dir").arg(&target);
+        cargo.env("CARGO_BUILD_BUILD_DIR", &target);
+        if self.remapping.is_none() && !self.package.arguments.iter().any(|word| word == "--locked")
+        {
+            cargo.arg("--locked");
+        }
+        cargo.args(&self.package.arguments);
+        // A crate's first compile sees no variable.
+        for (name, (generation, _)) in
+            lane.crates.iter().filter(|(_, (generation, _))| *generation > 0)
+        {
+            cargo.env(generation_variable(name), generation.to_string());
+        }
+        Ok(cargo)
+    }
+
+    fn build_in(&self, lane: &mut Lane, variant: Option<&Variant>) -> Result<Built> {
+        let change = Change::between(lane.variant.as_ref(), variant);
+        for (generation, unit) in lane.crates.values_mut() {
+            *generation += u64::from(change.affects(&unit.traces));
+        }
+        lane.variant = variant.cloned();
+        let mut cargo = self.command(lane, variant)?;
+        let mut output = attempt(&mut cargo)?;
+        let messages: Vec<Message> =
+            output.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+        let diagnostics = messages.iter().filter_map(|one| one.message.as_ref());
+        let errors = diagnostics
+            .filter(|one| one.level == "error")
+            .filter_map(|one| one.rendered.as_deref());
+        output.stderr.insert_str(0, &errors.collect::<String>());
+        let link_frames = Frames::of_remarks(&output.success(&cargo)?.stdout);
+
+        for entry in fs_err::read_dir(lane.folder.path().join("crates"))? {
+            let entry = entry?;
+            let unit = Unit { traces: Traces::read_folder(&entry.path())?, ..Unit::default() };
+            let name = entry.file_name().to_string_lossy().into_owned();
+            lane.crates.entry(name).or_default().1 = Arc::new(unit);
+            // What is here after the next build was compiled by it.
+            fs_err::remove_dir_all(entry.path())?;
+        }
+        Ok(Built {
+            variant: variant.cloned(),
+            units: lane.crates.values().map(|(_, unit)| Arc::clone(unit)).collect(),
+            link_traces: Traces::default(),
+            link_frames,
+            images: self.images(&messages, &lane.folder.path().join("target"))?,
+        })
+    }
+
+    fn images(&self, messages: &[Message], target: &Path) -> Result<Vec<Image>> {
+        let mut binaries: Vec<_> = messages.iter().filter_map(Message::binary).collect();
+        binaries.sort();
+        let names: Vec<_> = binaries.iter().map(|&(name, _)| name).collect();
+        let (folder, wanted) = (&self.package.folder, &self.package.binaries);
+        if names.is_empty() {
+            let cause = "it builds no program and no cdylib. Name a package that does, or add \
+                         `-- --example NAME`.";
+            return Err(unusable(folder, cause));
+        }
+        if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
+            return Err(unusable(folder, &no_such_binary(unknown, &names)));
+        }
+        binaries.retain(|(name, _)| wanted.is_empty() || wanted.iter().any(|one| one == name));
+        let read = |&(name, path): &(&str, &Path)| {
+            let original =
+                path.strip_prefix(target).ok().map(|rest| self.package.target_folder.join(rest));
+            Ok(Image { original, ..Image::read(name, path, None)? })
+        };
+        binaries.iter().map(read).collect()
+    }
+}
+
+impl Message {
+    fn binary(&self) -> Option<(&str, &Path)> {
+        // A dependency can be a cdylib too, but cargo leaves that one in `deps`.
+        let is_product = |file: &&PathBuf| {
+            self.target.kind.iter().any(|kind| kind == "cdylib")
+                && file.extension().is_some_and(|end| end == "so" || end == "wasm")
+                && !file.with_file_name("").ends_with("deps")
+        };
+        let path = self.executable.as_ref().or_else(|| self.filenames.iter().find(is_product))?;
+        Some((&self.target.name, path))
+    }
+}
+
+impl Builder for CargoBuilder<'_> {
+    fn build(&self, variant: Option<&Variant>, _: Option<&Built>) -> Result<Built> {
+        // Cargo takes the stock rustc and the wrapped one for two compilers, which share nothing.
+        let idle = variant.and_then(|_| self.idle_lanes().pop());
+        let mut lane = idle.map_or_else(|| self.new_lane(), Ok)?;
+        let built = self.build_in(&mut lane, variant)?;
+        self.idle_lanes().extend(variant.map(|_| lane));
+        Ok(built)
+    }
+}

@@ -1,0 +1,84 @@
+//! Measures an image that does not fit its memory regions, for which lld writes no file.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::bytes::Captures;
+use regex::{Regex, bytes};
+
+use crate::Result;
+use crate::image::Overflow;
+
+/// Larger inputs are objects and libraries.
+const MAX_SCRIPT_BYTES: u64 = 1 << 20;
+
+/// lld's message and GNU ld's.
+static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"region ['`]([^']+)':? overflowed by (\d+) byte").expect("the pattern is valid")
+});
+
+/// A region's definition, up to the value of its length.
+static REGION: LazyLock<bytes::Regex> = LazyLock::new(|| {
+    let pattern =
+        r"([\w.$]+)\s*(?:\([^)]*\))?\s*:\s*(?:ORIGIN|org|o)\s*=[^;}]*?\b(?:LENGTH|len|l)\s*=";
+    bytes::Regex::new(pattern).expect("the pattern is valid")
+});
+
+pub fn reported_in(output: &str) -> Vec<Overflow> {
+    let mut worst = BTreeMap::new();
+    for (_, [region, bytes]) in MESSAGE.captures_iter(output).map(|found| found.extract()) {
+        let most = worst.entry(region.to_owned()).or_default();
+        *most = bytes.parse().unwrap_or(0).max(*most);
+    }
+    worst.into_iter().map(|(region, bytes)| Overflow { region, bytes }).collect()
+}
+
+/// Writes roomier copies of the linker scripts to `folder`, and returns the flags that make lld
+/// read those. `verbose` is what lld printed with `--verbose`, which names each file it opens.
+pub fn widening_flags(
+    verbose: &str,
+    overflows: &[Overflow],
+    directory: &Path,
+    folder: &Path,
+) -> Result<Vec<String>> {
+    let mut flags = Vec::new();
+    for (_, name) in verbose.lines().filter_map(|line| line.split_once(": ")) {
+        let path = directory.join(name);
+        if !path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_SCRIPT_BYTES) {
+            continue;
+        }
+        let script = fs_err::read(path)?;
+        let roomier = widened(&script, overflows);
+        if roomier != script {
+            let copy = folder.join(format!("{}.ld", flags.len()));
+            fs_err::write(&copy, roomier)?;
+            flags.push(format!("--remap-inputs={name}={}", copy.display()));
+        }
+    }
+    Ok(flags)
+}
+
+fn widened(script: &[u8], overflows: &[Overflow]) -> Vec<u8> {
+    let widen = |region: &Captures<'_>| {
+        let overflow = overflows.iter().find(|one| one.region.as_bytes() == &region[1]);
+        let room = overflow.map(|overflow| format!(" {} +", overflow.bytes)).unwrap_or_default();
+        [&region[0], room.as_bytes()].concat()
+    };
+    REGION.replace_all(script, widen).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_region_that_overflows_grows_by_its_worst_excess() {
+        let output =
+            "ld.lld: error: section '.text' will not fit in region 'ROM': overflowed by 28 bytes
+            ld.lld: error: section '.data' will not fit in region 'ROM': overflowed by 52 bytes";
+        let script = "MEMORY { RAM : org = 0, len = 4K\n ROM (rx) : ORIGIN = ORIGIN(RAM) + LENGTH(RAM), LENGTH = 1K }";
+        let roomier = widened(script.as_bytes(), &reported_in(output));
+        assert_eq!(String::from_utf8(roomier).unwrap(), script.replace("= 1K", "= 52 + 1K"));
+    }
+}

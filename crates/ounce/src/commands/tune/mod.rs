@@ -1,0 +1,162 @@
+//! `ounce tune`.
+
+mod check;
+
+use std::io::{Write, stdout};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use ounce_build::project::{Build, CompileStep, Project};
+use ounce_build::search::tune::{Ending, Limit, Origin, Progress, Tuned, Tuning};
+use ounce_formats::decisions::{Base, Decisions};
+
+use crate::arguments::{ProjectArguments, SettingsArguments, check_writable};
+use crate::report::text::{self, counted, grouped};
+use crate::report::{Binary, link_description, notes};
+use crate::{CHECK_FAILED, store};
+
+/// Search for the decisions that make your own link smallest, and write them to a file
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ounce tune build -o app.decisions --budget 10m
+  make CC=\"clang-22 $(ounce flags --decisions app.decisions)\"
+  ounce tune build -o app.decisions --check")]
+pub struct Tune {
+    /// The decisions file. If it exists, the search resumes from it
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// How long to run, such as 90s or 1h
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_budget)]
+    budget: Duration,
+    /// Run this many trial builds instead, which makes the result reproducible
+    #[arg(long, value_name = "N", conflicts_with = "budget")]
+    trials: Option<usize>,
+    /// Change nothing: name stale lines, and exit with status 1 if the file no longer pays
+    #[arg(long, conflicts_with = "decisions")]
+    check: bool,
+    #[command(flatten)]
+    project: ProjectArguments,
+    #[command(flatten)]
+    settings: SettingsArguments,
+}
+
+fn parse_budget(text: &str) -> Result<Duration, humantime::DurationError> {
+    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
+}
+
+impl Tune {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        if self.check {
+            return check::run(&self);
+        }
+        check_writable(&self.output)?;
+        let has_contents = self.output.metadata().is_ok_and(|file| file.len() > 0);
+        let earlier = has_contents.then(|| Decisions::load(&self.output)).transpose()?;
+        let (variant, project) = (self.settings.variant()?, self.project.open()?);
+        let tuning = Tuning {
+            project: &project,
+            library: &store::library(&project.host)?,
+            output: &self.output,
+            earlier,
+            variant,
+            policy_id: self.settings.policy_id()?,
+            limit: self.trials.map_or(Limit::Time(self.budget), Limit::Trials),
+        };
+        let tuned = tuning.run(&progress_display()?)?;
+        let binaries: Vec<_> =
+            tuned.stock.iter().zip(&tuned.images).map(|(old, new)| Binary::new(old, new)).collect();
+        let out = &mut stdout();
+        let link = link_description(&project);
+        writeln!(
+            out,
+            "ounce is active in {} of {} files. {link}",
+            tuned.active_units, tuned.units
+        )?;
+        writeln!(out, "{}\n", summary(&tuned))?;
+        text::totals(out, &binaries, "tuned")?;
+        text::paragraph(out, &notes(&project, &tuned.stock, &tuned.stock, &tuned.images))?;
+        text::paragraph(out, &self.next_steps(&project, &tuned.decisions)?)?;
+        if binaries.iter().any(|one| one.ounce_bytes > one.stock_bytes) {
+            eprintln!(
+                "check failed: a binary is larger than stock. Review the file's hand-written lines."
+            );
+            return Ok(CHECK_FAILED.into());
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn next_steps(&self, project: &Project, decisions: &Decisions) -> anyhow::Result<Vec<String>> {
+        let SettingsArguments { model, size_model, policy, .. } = &self.settings;
+        let path = |path: &PathBuf| path.display().to_string();
+        let mut options = vec![("--decisions", Some(path(&self.output)))];
+        if decisions.base != Some(Base::Stock) {
+            options.extend([
+                ("--model", model.as_ref().map(path)),
+                ("--policy", policy.map(|one| one.to_string())),
+            ]);
+        }
+        options.push(("--size-model", size_model.as_ref().map(path)));
+        let words = options.iter().filter_map(|(name, value)| Some([*name, value.as_deref()?]));
+        let settings = shlex::try_join(words.flatten())?;
+        let clang = shlex::try_quote(&path(&project.host.path))?.into_owned();
+        let lines = counted(decisions.lines.len(), "line");
+        let mut steps =
+            vec![format!("Wrote {lines} to '{}'. To get these sizes:", self.output.display())];
+        match &project.build {
+            Build::Cargo(package) => {
+                let arguments = shlex::try_join(package.arguments.iter().map(String::as_str))?;
+                steps.push(format!("  ounce cargo {settings} build {arguments}"));
+            }
+            Build::Clang(_) => {
+                steps.push(format!("  compile with  $(ounce flags {clang} {settings})"))
+            }
+        }
+        if project.compiles().iter().any(CompileStep::uses_lto) {
+            steps.push(format!("  link with     $(ounce flags {clang} --link {settings})"));
+        }
+        Ok(steps)
+    }
+}
+
+/// A line that renews itself on a terminal. In a log, a line for each new best.
+fn progress_display() -> anyhow::Result<impl Fn(Progress) + Sync> {
+    let style = ProgressStyle::with_template("{spinner} {elapsed} {msg}")?;
+    let spinner =
+        ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+    spinner.set_message("building stock and the starting point");
+    spinner.enable_steady_tick(Duration::from_millis(120));
+    let logged = AtomicI64::new(i64::MIN);
+    Ok(move |Progress { trials, measured_moves, saved_bytes, .. }| {
+        let (trials, flips) = (counted(trials, "trial"), counted(measured_moves, "flip"));
+        let line = format!("{saved_bytes} bytes saved so far; {flips} measured in {trials}");
+        if !spinner.is_hidden() {
+            spinner.set_message(line);
+        } else if logged.swap(saved_bytes, Ordering::Relaxed) != saved_bytes {
+            eprintln!("{line}");
+        }
+    })
+}
+
+fn summary(tuned: &Tuned) -> String {
+    let origin = match (tuned.origin, &tuned.decisions.base) {
+        (Origin::EarlierFile, _) => "Resumed from the earlier decisions",
+        (Origin::Stock, _) | (_, Some(Base::Stock)) => "Started from stock",
+        (Origin::Policy, _) => "Started from the policy",
+    };
+    let Progress { trials, measured_moves, open_moves, .. } = tuned.progress;
+    let ending = match tuned.ending {
+        Ending::NothingLeft => "No flip is left to try.".to_owned(),
+        Ending::Limit => format!("{open_moves} are left, and a second run resumes from the file."),
+        Ending::Interrupted => {
+            "It was interrupted; the file holds the best result so far.".to_owned()
+        }
+    };
+    let (flips, trials) = (counted(measured_moves, "flip"), counted(trials, "trial"));
+    format!(
+        "{origin} at {} bytes, and measured {flips} in {trials}. {ending}",
+        grouped(tuned.start_bytes)
+    )
+}

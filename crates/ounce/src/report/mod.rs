@@ -1,0 +1,172 @@
+//! What `compare` found, as data that the text, JSON and HTML forms all show.
+
+mod html;
+mod notes;
+pub mod text;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use html::page;
+pub use notes::{link_description, notes};
+use ounce_build::image::{Image, Overflow};
+use ounce_build::project::Project;
+use ounce_build::trial::{Built, Frames};
+use ounce_formats::FunctionKey;
+use serde::Serialize;
+
+use crate::names;
+
+/// The outliner numbers its functions afresh in each build, so they count as one.
+const OUTLINED: &str = "OUTLINED_FUNCTION";
+
+#[derive(Serialize)]
+pub struct Report {
+    /// Before `--oz`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub as_built_bytes: Option<u64>,
+    pub stock_bytes: u64,
+    pub ounce_bytes: u64,
+    /// With `--always-inline weigh`, where that was tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weigh_bytes: Option<u64>,
+    pub link: &'static str,
+    pub files: usize,
+    pub active_files: usize,
+    pub binaries: Vec<Binary>,
+    pub grown_frames: Vec<Change>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Binary {
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub as_built_bytes: Option<u64>,
+    pub stock_bytes: u64,
+    pub ounce_bytes: u64,
+    /// The user's own binary, if it has been built.
+    pub on_disk_bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wasm_opt: Option<bool>,
+    pub stock_overflows: Vec<Overflow>,
+    pub ounce_overflows: Vec<Overflow>,
+    pub sections: Vec<Change>,
+    pub functions: Vec<Change>,
+}
+
+/// Something whose size differs. Zero bytes means that it is absent.
+#[derive(Serialize)]
+pub struct Change {
+    pub name: String,
+    pub stock_bytes: u64,
+    pub ounce_bytes: u64,
+}
+
+impl Change {
+    pub fn delta(&self) -> i64 {
+        delta(self.stock_bytes, self.ounce_bytes)
+    }
+}
+
+pub fn delta(old: u64, new: u64) -> i64 {
+    new.cast_signed() - old.cast_signed()
+}
+
+impl Report {
+    pub fn new(project: &Project, as_built: Option<&Built>, stock: &Built, ounce: &Built) -> Self {
+        let pairs = stock.images.iter().zip(&ounce.images).enumerate();
+        let binaries = pairs.map(|(index, (stock, ounce))| Binary {
+            as_built_bytes: as_built.map(|built| built.images[index].bytes),
+            ..Binary::new(stock, ounce)
+        });
+        let as_typed = &as_built.unwrap_or(stock).images;
+        Self {
+            as_built_bytes: as_built.map(Built::bytes),
+            stock_bytes: stock.bytes(),
+            ounce_bytes: ounce.bytes(),
+            weigh_bytes: None,
+            link: if project.has_links() { "replayed" } else { "synthetic" },
+            files: ounce.units.len(),
+            active_files: ounce.active_units(),
+            binaries: binaries.collect(),
+            grown_frames: grown_frames(stock, ounce),
+            notes: notes(project, as_typed, &stock.images, &ounce.images),
+        }
+    }
+}
+
+impl Binary {
+    pub fn new(stock: &Image, ounce: &Image) -> Self {
+        Self {
+            name: stock.name.clone(),
+            as_built_bytes: None,
+            stock_bytes: stock.bytes,
+            ounce_bytes: ounce.bytes,
+            on_disk_bytes: stock.original_bytes(),
+            wasm_opt: stock.wasm_opt,
+            stock_overflows: stock.overflows.clone(),
+            ounce_overflows: ounce.overflows.clone(),
+            sections: changes([stock, ounce].map(|image| image.sections.clone())),
+            functions: changes([stock, ounce].map(function_sizes)),
+        }
+    }
+}
+
+fn function_sizes(image: &Image) -> Vec<(String, u64)> {
+    let named = image.functions.iter().filter_map(|function| {
+        let name = function
+            .symbols
+            .iter()
+            .map(|symbol| FunctionKey::new(&symbol.name, None).name)
+            .min()?;
+        Some((
+            if name.starts_with(OUTLINED) { "(outlined code)".into() } else { name },
+            function.bytes,
+        ))
+    });
+    named.collect()
+}
+
+/// From the largest saving to the largest growth. Things of one name are added up.
+fn changes(sides: [Vec<(String, u64)>; 2]) -> Vec<Change> {
+    let mut sizes: BTreeMap<String, [u64; 2]> = BTreeMap::new();
+    for (side, all) in sides.into_iter().enumerate() {
+        all.into_iter().for_each(|(name, bytes)| sizes.entry(name).or_default()[side] += bytes);
+    }
+    let differing = sizes.into_iter().filter(|(_, [stock, ounce])| stock != ounce);
+    let mut changes: Vec<_> = differing
+        .map(|(name, [stock_bytes, ounce_bytes])| Change {
+            name: names::readable(&name),
+            stock_bytes,
+            ounce_bytes,
+        })
+        .collect();
+    changes.sort_by_key(Change::delta);
+    changes
+}
+
+/// Of the functions that reach a binary, from the largest growth down.
+fn grown_frames(stock: &Built, ounce: &Built) -> Vec<Change> {
+    let symbols =
+        ounce.images.iter().flat_map(|image| &image.functions).flat_map(|one| &one.symbols);
+    let linked: BTreeSet<_> =
+        symbols.map(|symbol| FunctionKey::new(&symbol.name, None).name).collect();
+    // Cargo names a crate's units differently on the two sides, but they have no frames.
+    let units = stock.units.iter().zip(&ounce.units).map(|(old, new)| (&old.frames, &new.frames));
+    let mut grown = BTreeSet::new();
+    for (Frames(old), Frames(new)) in units.chain([(&stock.link_frames, &ounce.link_frames)]) {
+        let both = new.iter().filter_map(|(name, &after)| Some((name, *old.get(name)?, after)));
+        grown.extend(both.filter(|&(name, before, after)| {
+            after > before && linked.contains(name) && !name.starts_with(OUTLINED)
+        }));
+    }
+    let mut changes: Vec<_> = (grown.into_iter())
+        .map(|(name, stock_bytes, ounce_bytes)| Change {
+            name: names::readable(name),
+            stock_bytes,
+            ounce_bytes,
+        })
+        .collect();
+    changes.sort_by_key(|change| -change.delta());
+    changes
+}

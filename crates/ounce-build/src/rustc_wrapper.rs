@@ -50,6 +50,8 @@ pub(crate) struct Trial {
     /// `None` for stock.
     pub settings: Option<Settings>,
     pub flags: Vec<String>,
+    /// More flags, for the crates that take the plugin in any trial that has one.
+    pub oz_flags: Vec<String>,
 }
 
 impl Trial {
@@ -126,6 +128,7 @@ impl Wrapper {
         let Some(name) = self.optimisation().and(self.output_stem()) else { return Ok(None) };
         // Symbols are not loaded, so keeping them changes no size.
         rustc.args(&trial.flags).arg("-Cstrip=debuginfo");
+        rustc.args(trial.oz_flags.iter().filter(|_| self.optimisation() == Some("z")));
         let folder = trial.crates.join(&name);
         fs_err::create_dir_all(&folder)?;
         let Some(settings) = &trial.settings else { return Ok(None) };

@@ -1,22 +1,27 @@
-//! Counts its arguments, and prints them from the most frequent down.
+//! Counts the words among its arguments, and then their letters.
 
-fn tally(words: impl Iterator<Item = String>) -> Vec<(String, usize)> {
-    let mut counts: Vec<(String, usize)> = Vec::new();
-    for word in words.map(|word| word.to_ascii_lowercase()) {
-        match counts.iter_mut().find(|(known, _)| *known == word) {
-            Some((_, count)) => *count += 1,
-            None => counts.push((word, 1)),
+#[derive(Clone, Copy, PartialEq)]
+enum Unit {
+    Word,
+    Letter,
+}
+
+/// Each caller names one unit, so half of this body folds away where it is inlined.
+fn print_tally(words: &[String], unit: Unit) {
+    if unit == Unit::Word {
+        for (index, word) in words.iter().enumerate() {
+            let is_same = |other: &&String| other.eq_ignore_ascii_case(word);
+            if !words[..index].iter().any(|other| is_same(&other)) {
+                println!("{} {word}", words.iter().filter(is_same).count());
+            }
         }
+    } else {
+        println!("{} letters", words.iter().map(|word| word.chars().count()).sum::<usize>());
     }
-    counts
 }
 
 fn main() {
-    let counts = tally(std::env::args().skip(1));
-    let highest = counts.iter().map(|&(_, count)| count).max().unwrap_or(0);
-    for rank in (1..=highest).rev() {
-        for (word, _) in counts.iter().filter(|&&(_, count)| count == rank) {
-            println!("{rank} {word}");
-        }
-    }
+    let words: Vec<String> = std::env::args().skip(1).collect();
+    print_tally(&words, Unit::Word);
+    print_tally(&words, Unit::Letter);
 }

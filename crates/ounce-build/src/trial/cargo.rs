@@ -19,13 +19,16 @@ use crate::project::{Package, no_such_binary, resolved, unusable};
 use crate::rustc_wrapper::{Trial, generation_variable};
 use crate::{Result, plugin_folder};
 
+/// Loading a plugin takes rustc's nightly mode, which names symbols in this way.
+const PLUGIN_SIDE_NAMES: &str = "-Csymbol-mangling-version=v0";
+
 pub struct CargoBuilder<'a> {
     package: &'a Package,
     purpose: Purpose,
     scratch: TempDir,
     library: PathBuf,
-    /// The one that cargo is given, and flags that hide where it is.
     manifest: PathBuf,
+    /// Where the manifest is in a mirror, the flag that keeps that out of the binary.
     remapping: Option<String>,
     /// Cargo locks its target folder, so builds that run at once need one each.
     idle_lanes: Mutex<Vec<Lane>>,
@@ -35,6 +38,7 @@ pub struct CargoBuilder<'a> {
 struct Lane {
     folder: TempDir,
     variant: Option<Variant>,
+    oz_flags: Vec<String>,
     /// By crate. Cargo compiles a crate again when its generation changes.
     crates: BTreeMap<String, (u64, Arc<Unit>)>,
 }
@@ -88,10 +92,11 @@ impl<'a> CargoBuilder<'a> {
         self.idle_lanes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn new_lane(&self) -> Result<Lane> {
+    fn new_lane(&self, oz_flags: &[&str]) -> Result<Lane> {
         let folder = tempfile::tempdir_in(&self.scratch)?;
         fs_err::create_dir(folder.path().join("crates"))?;
-        Ok(Lane { folder, variant: None, crates: BTreeMap::new() })
+        let oz_flags = oz_flags.iter().map(ToString::to_string).collect();
+        Ok(Lane { folder, variant: None, oz_flags, crates: BTreeMap::new() })
     }
 
     fn command(&self, lane: &Lane, variant: Option<&Variant>) -> Result<Command> {
@@ -109,6 +114,7 @@ impl<'a> CargoBuilder<'a> {
             settings: variant
                 .map(|one| Settings { decisions: Some(decisions), ..one.settings.clone() }),
             flags,
+            oz_flags: lane.oz_flags.clone(),
         };
         let mut cargo = trial.cargo(&folder.join("trial.json"))?;
         cargo.current_dir(&self.package.folder).args(["build", "--quiet", "--message-format=json"]);
@@ -162,6 +168,20 @@ impl<'a> CargoBuilder<'a> {
         })
     }
 
+    /// Its sizes are those of a plain `cargo build`. For a report, a second build gives its
+    /// functions the names that they have with the plugin.
+    fn build_stock(&self) -> Result<Built> {
+        let mut stock = self.build_in(&mut self.new_lane(&[])?, None)?;
+        if self.purpose == Purpose::Report {
+            let renamed = self.build_in(&mut self.new_lane(&[PLUGIN_SIDE_NAMES])?, None)?;
+            stock.link_frames = renamed.link_frames;
+            for (image, renamed) in stock.images.iter_mut().zip(renamed.images) {
+                image.functions = renamed.functions;
+            }
+        }
+        Ok(stock)
+    }
+
     fn images(&self, messages: &[Message], target: &Path) -> Result<Vec<Image>> {
         let mut binaries: Vec<_> = messages.iter().filter_map(Message::binary).collect();
         binaries.sort();
@@ -200,11 +220,13 @@ impl Message {
 
 impl Builder for CargoBuilder<'_> {
     fn build(&self, variant: Option<&Variant>, _: Option<&Built>) -> Result<Built> {
-        // Cargo takes the stock rustc and the wrapped one for two compilers, which share nothing.
-        let idle = variant.and_then(|_| self.idle_lanes().pop());
-        let mut lane = idle.map_or_else(|| self.new_lane(), Ok)?;
+        if variant.is_none() {
+            return self.build_stock();
+        }
+        let idle = self.idle_lanes().pop();
+        let mut lane = idle.map_or_else(|| self.new_lane(&[]), Ok)?;
         let built = self.build_in(&mut lane, variant)?;
-        self.idle_lanes().extend(variant.map(|_| lane));
+        self.idle_lanes().push(lane);
         Ok(built)
     }
 }

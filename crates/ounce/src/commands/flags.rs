@@ -56,11 +56,11 @@ fn quietly(flags: impl IntoIterator<Item = String>) -> Vec<String> {
 }
 
 fn compiler_flags(installed: &Installed) -> Vec<String> {
-    // With these in the dependency file, make and ninja rebuild when one is edited.
-    let dependencies = installed
-        .files
-        .iter()
-        .flat_map(|file| ["-Xclang".to_owned(), format!("-fdepfile-entry={}", file.display())]);
+    let dependencies = installed.files.iter().map(|file| file.display()).flat_map(|file| {
+        // The entry in the dependency file makes make and ninja rebuild after an edit. ccache
+        // would answer that rebuild from its cache, but it watches -specs, which clang ignores.
+        ["-Xclang".to_owned(), format!("-fdepfile-entry={file}"), format!("-specs={file}")]
+    });
     [HostKind::Clang.load_flag(&installed.plugin)].into_iter().chain(dependencies).collect()
 }
 

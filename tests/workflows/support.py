@@ -1,0 +1,75 @@
+"""Runs the installed `ounce` and the user's tools, and measures what they make."""
+
+import hashlib
+import json
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+CLANG = "clang-22"
+
+# LLVM keeps both calls to `mix`. Inlining them saves bytes, as each uses only one branch.
+PROGRAM = """
+volatile int input;
+static int mix(int mode) {
+  int sum = 0;
+  if (mode) for (int i = 0; i < input; i++) sum += (input ^ i) * 7 + (input >> 3);
+  else for (int i = input; i > 0; i--) sum ^= (input + i) / 5 - (input << 2);
+  return sum;
+}
+int first(void) { return mix(0) + 1; }
+int second(void) { return mix(1) + 2; }
+int main(void) { return first() + second() - 3; }
+"""
+
+
+def run(*words, cwd=None, status=0, env=None):
+    command = [str(word) for word in words]
+    done = subprocess.run(
+        command, cwd=cwd, env=env, text=True, capture_output=True, stdin=subprocess.DEVNULL
+    )
+    assert done.returncode == status, f"{shlex.join(command)}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def ounce(*words, **options):
+    return run("ounce", *words, **options)
+
+
+def flags(*settings, cwd=None):
+    return shlex.split(ounce("flags", CLANG, *settings, cwd=cwd).stdout)
+
+
+def compare(*words, **options):
+    return json.loads(ounce("compare", "--json", *words, **options).stdout)
+
+
+def tune(*words, **options):
+    """The stock and the tuned bytes that the command reports for each binary."""
+    table = ounce("tune", "--policy", "stock", *words, **options).stdout.split("\n\n")[1]
+    rows = [row.replace(",", "").rsplit(None, 4) for row in table.splitlines()[1:]]
+    return {name: (int(stock), int(tuned)) for name, stock, tuned, *_ in rows if name != "total"}
+
+
+def size(binary):
+    text, data, *_ = run("llvm-size-22", binary).stdout.splitlines()[1].split()
+    return int(text) + int(data)
+
+
+def example(name, folder):
+    ignored = shutil.ignore_patterns("build", "target")
+    return Path(shutil.copytree(EXAMPLES / name, folder / name, ignore=ignored))
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def snapshot(folder):
+    """Enough to notice any write in the folder, even of the same bytes."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {f: (f.stat().st_mtime_ns, hashlib.sha256(f.read_bytes()).digest()) for f in files}

@@ -1,0 +1,136 @@
+"""Every way to name a project, and what happens to one that cannot be used."""
+
+import json
+import shlex
+
+import pytest
+from support import CLANG, PROGRAM, compare, ounce, run, size, snapshot, write
+
+FLAGS = ["-Oz", "-ffunction-sections", "-fdata-sections"]
+# With a choice of its own, `compare` makes no third build to try `weigh`.
+ALWAYS = ["--policy", "always", "--always-inline", "keep"]
+
+
+def sizes(*words, **options):
+    report = compare(*ALWAYS, *words, **options)
+    return report["stock_bytes"], report["ounce_bytes"]
+
+
+def record(folder, script, status=0):
+    return ounce("record", "-o", "recorded", "--", "sh", "-ec", script, cwd=folder, status=status)
+
+
+def test_every_form_without_a_link_gives_the_same_sizes(program):
+    expected = sizes("app.c", cwd=program)
+    assert expected[1] != expected[0]
+
+    folder, source = program / "mon café", "src/my app.c"
+    write(folder, {source: PROGRAM, "flags.rsp": "\ufeff" + "\r\n".join(FLAGS) + "\r\n"})
+    words = ["ccache", CLANG, "@flags.rsp", "-MD", "-o", "out/app.o", "-c", source]
+    entry = {"directory": str(folder), "file": source}
+    entries = [entry | {"command": shlex.join(words)}, entry | {"arguments": words}]
+    write(folder, {"compile_commands.json": "\ufeff" + json.dumps(entries, indent=1)})
+    before = snapshot(folder)
+    assert sizes(folder) == expected
+    assert snapshot(folder) == before
+
+    unoptimised = [*FLAGS, "-emit-llvm", "-Xclang", "-disable-llvm-passes", "app.c"]
+    run(CLANG, "-S", *unoptimised, cwd=program)
+    run(CLANG, "-c", *unoptimised, cwd=program)
+    assert sizes("app.ll", cwd=program) == expected
+
+    cc1 = shlex.split(
+        run(CLANG, "-###", "-c", *FLAGS, "app.c", cwd=program).stderr.splitlines()[-1]
+    )
+    description = json.dumps({"modules": ["app"], "has_thinlto": False})
+    write(program, {"app.cmd": "\0".join(cc1[1:-1]) + "\0", "corpus_description.json": description})
+    assert sizes(program) == expected
+    assert not (program / "app.o").exists()
+
+
+def test_a_shared_library_and_its_user_are_reported_one_by_one(program):
+    write(program, {"user.c": "int first(void); int main(void) { return first(); }"})
+    record(
+        program,
+        f"{CLANG} -Oz -fPIC -shared -Dmain=unused app.c -o libapp.so; "
+        f"{CLANG} -Oz user.c -L{program} -lapp -Wl,-rpath,{program},-Map,user.map -s -o user; "
+        "gcc app.c -o host-tool",
+    )
+    before = snapshot(program)
+    binaries = compare("recorded", *ALWAYS, cwd=program)["binaries"]
+    assert snapshot(program) == before
+    found = {binary["name"]: binary["stock_bytes"] for binary in binaries}
+    assert found == {name: size(program / name) for name in ["libapp.so", "user"]}
+    error = ounce("compare", "recorded", "--binary", "nope", cwd=program, status=2).stderr
+    assert "libapp.so, user" in error
+
+
+def test_an_overflowing_image_is_measured(program):
+    script = "INCLUDE memory.ld\nSECTIONS { .text : { *(.text*) } > ROM .bss : { *(.bss*) } > RAM"
+    memory = "MEMORY { ROM (rx) : ORIGIN = 0, LENGTH = 32\n RAM : ORIGIN = 4K, LENGTH = 1K }"
+    write(program, {"link.ld": script + " /DISCARD/ : { *(.ARM*) } }", "memory.ld": memory})
+    link = f"{CLANG} --target=thumbv7m-none-eabi -Oz -nostdlib -fuse-ld=lld -T link.ld app.c -o app"
+    assert "recorded in" in record(program, link, status=2).stderr
+    report = compare("recorded", *ALWAYS, cwd=program)
+    [image] = report["binaries"]
+    assert image["stock_overflows"] == [{"region": "ROM", "bytes": image["stock_bytes"] - 32}]
+    assert image["ounce_overflows"] == [{"region": "ROM", "bytes": image["ounce_bytes"] - 32}]
+    assert f"stock overflows by {image['stock_bytes'] - 32} bytes" in report["notes"][-1]
+
+
+def test_a_binary_that_is_out_of_date_is_pointed_out(program):
+    record(program, f"{CLANG} -Oz app.c -o app")
+    write(program, {"app.c": PROGRAM + "int third(void) { return input * 9; }"})
+    assert "differs from" in ounce("compare", "recorded", *ALWAYS, cwd=program).stdout
+
+
+def test_os_is_refused_and_oz_shows_three_figures(program):
+    record(program, f"{CLANG} -Oz -Os app.c -o app && {CLANG} -Oz app.c -o ../{program.name}.oz")
+    arguments = ["recorded", "--binary", "app", *ALWAYS]
+    assert "--oz" in ounce("compare", *arguments, cwd=program, status=2).stderr
+    report = compare(*arguments, "--oz", cwd=program)
+    assert report["as_built_bytes"] == size(program / "app")
+    assert report["stock_bytes"] == size(program.with_suffix(".oz")) > report["ounce_bytes"]
+
+
+def database(*words):
+    return json.dumps([{"directory": ".", "file": "app.c", "arguments": [*words, "-c", "app.c"]}])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "remedy"),
+    [
+        ("compile_commands.json", database("gcc", "-Os"), "install clang-22"),
+        ("compile_commands.json", database(CLANG, "-include", "made.h"), "run the build once"),
+        ("compile_commands.json", database(CLANG, "@gone.rsp"), "gone.rsp"),
+        ("compile_commands.json", "[{", "compile_commands.json"),
+        ("compile_commands.json", "[]", "compiles no C"),
+        ("ounce-build.json", '{"version": 2, "invocations": []}', "version 2"),
+        ("Makefile", "", "ounce record"),
+        ("CMakeLists.txt", "", "build folder"),
+    ],
+    ids=["gcc", "header", "response", "truncated", "empty", "newer", "makefile", "sources"],
+)
+def test_an_unusable_project_gets_a_remedy(program, name, text, remedy):
+    write(program, {name: text})
+    assert remedy in ounce("compare", program, status=2).stderr
+
+
+def test_recording_a_finished_build_keeps_the_earlier_recording(program):
+    write(program, {"recorded/ounce-build.json": "earlier"})
+    assert "make clean" in record(program, "true", status=2).stderr
+    assert (program / "recorded/ounce-build.json").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("options", [["-flto"], ["--target=wasm32-wasi"]])
+def test_labels_are_collected_from_bitcode(program, options):
+    unoptimised = ["-emit-llvm", "-Xclang", "-disable-llvm-passes"]
+    run(CLANG, "-Oz", *options, *unoptimised, "-c", "app.c", "-o", "app.bc", cwd=program)
+    entry = {
+        "directory": ".",
+        "file": "app.bc",
+        "arguments": [CLANG, "-Oz", *options, "-c", "app.bc"],
+    }
+    write(program, {"compile_commands.json": json.dumps([entry])})
+    ounce("collect", ".", "-o", "labels", "--policy", "stock", "--trials", 3, cwd=program)
+    assert "mix" in (program / "labels/labels.csv").read_text()

@@ -1,0 +1,68 @@
+"""What `compare` and `explain` tell the user."""
+
+import html
+
+from support import compare, ounce, write
+
+TEMPLATES = """
+volatile int input;
+void fill(volatile char *);
+template <typename T> struct Box {
+  T value;
+  bool operator<(const Box &other) const {
+    volatile char scratch[24];
+    fill(scratch);
+    for (int i = 0; i < input; i++) scratch[i] = value * input + other.value / (i + 3);
+    return scratch[input] < input;
+  }
+};
+int once(const Box<int> &a) { return a < a; }
+int twice(const Box<int> &a, const Box<int> &b) { return (a < b) + (b < a); }
+"""
+
+FORCED = """
+volatile int input;
+static inline __attribute__((always_inline)) int scramble(int x) {
+  for (int i = 0; i < input; i++) x = (x ^ input) * 31 + (x >> 7) / (input | 1);
+  return x;
+}
+int all(int x) { return scramble(x) + scramble(x + 1) + scramble(x + 2) + scramble(x + 3); }
+"""
+
+
+def test_growth_is_reported_and_fails_the_gates(tmp_path):
+    write(tmp_path, {"box.cpp": TEMPLATES, "table.c": "const int table[] = {1, 2};"})
+    arguments = ["box.cpp", "table.c", "--policy", "always", "--always-inline", "keep"]
+    report = compare(*arguments, "--html", "page.html", "--fail-if-larger", cwd=tmp_path, status=1)
+    name = "Box<int>::operator<(Box<int> const&) const"
+    assert report["binaries"][0]["functions"][0]["name"] == name
+    assert "once(Box<int> const&)" in [frame["name"] for frame in report["grown_frames"]]
+
+    page = (tmp_path / "page.html").read_text()
+    assert name in html.unescape(page) and "<int>" not in page
+    assert "<svg" in page and "<script" not in page and "http" not in page
+
+    limit = report["ounce_bytes"]
+    text = ounce("compare", *arguments, "--max-bytes", limit, cwd=tmp_path).stdout
+    assert "active in 1 of 2 files" in text and "Stack frames that grew" in text
+    over = ounce("compare", *arguments, "--max-bytes", limit - 1, cwd=tmp_path, status=1)
+    assert "1 over the limit" in over.stderr
+
+
+def test_weighing_is_suggested_with_its_saving(tmp_path):
+    write(tmp_path, {"forced.c": FORCED})
+    report = compare("forced.c", "--policy", "stock", cwd=tmp_path)
+    saving = report["ounce_bytes"] - report["weigh_bytes"]
+    assert saving > 0 and f"weigh` would save {saving} more bytes" in report["notes"][-1]
+    assert "always_inline" in ounce("explain", "forced.c", "scramble", cwd=tmp_path).stdout
+
+
+def test_explain_names_both_answers_and_who_decided(program):
+    text = ounce("explain", "app.c", "mix", "--policy", "always", cwd=program).stdout
+    assert "1 call from first in app.c" in text and "bytes in the callee" in text
+    assert "LLVM: keep; ounce: inline; decided by a fixed policy" in text
+
+    write(program, {"by-hand": "ounce-decisions 1\ninline mix\n"})
+    text = ounce("explain", "app.c", "mix", "--decisions", "by-hand", cwd=program).stdout
+    assert "decided by the decisions file" in text
+    assert "second" in ounce("explain", "app.c", "seco", cwd=program, status=2).stderr

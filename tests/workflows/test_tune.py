@@ -1,0 +1,121 @@
+"""The promises of `ounce tune`."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+from support import CLANG, PROGRAM, compare, flags, ounce, run, size, tune, write
+
+THUMB = f"{CLANG} --target=thumbv7m-none-eabi -Oz -ffunction-sections -nostdlib -fuse-ld=lld"
+
+
+def record(folder, script):
+    ounce("record", "-o", "recorded", "--", "sh", "-ec", script, cwd=folder)
+
+
+def test_trials_are_reproducible_and_a_second_run_resumes(program):
+    for name, threads in [("one", "1"), ("two", "4")]:
+        environment = os.environ | {"RAYON_NUM_THREADS": threads}
+        tune("app.c", "-o", name, "--trials", 3, cwd=program, env=environment)
+    first = (program / "one").read_text()
+    assert "inline mix file=app.c saved=" in first and first == (program / "two").read_text()
+
+    write(program, {"one": first + "stock  vendor_*\nkeep   by_hand\n"})
+    arguments = ["app.c", "-o", "one", "--policy", "never", "--trials", 0]
+    assert "Resumed" in ounce("tune", *arguments, cwd=program).stdout
+    lines = (program / "one").read_text().splitlines()
+    assert set(lines) == {*first.splitlines(), "stock  vendor_*", "keep   by_hand"}
+
+
+def test_check_names_a_stale_line(program):
+    tune("app.c", "-o", "tuned", "--trials", 3, cwd=program)
+    check = ["tune", "app.c", "-o", "tuned", "--check"]
+    assert "still pays" in ounce(*check, cwd=program).stdout
+    write(program, {"app.c": PROGRAM.replace("* 7", "* input")})
+    before = (program / "tuned").read_text()
+    assert "has changed: inline mix" in ounce(*check, cwd=program, status=1).stdout
+    assert (program / "tuned").read_text() == before
+
+
+def test_a_policy_that_loses_is_not_the_start(program):
+    write(program, {"app.c": PROGRAM.replace("mix(0)", "mix(input) * mix(input)")})
+    arguments = ["app.c", "-o", "tuned", "--policy", "always", "--trials", 0]
+    assert "Started from stock" in ounce("tune", *arguments, cwd=program).stdout
+    assert "base stock" in (program / "tuned").read_text()
+
+
+def test_no_binary_grows_for_the_sake_of_another(tmp_path):
+    # Inlining shrinks the image that keeps one small caller, and grows the one that keeps two.
+    library = PROGRAM.split("int first")[0] + (
+        "int small(void) { return mix(0); }\n"
+        "int wide(void) { return mix(1) + 1; }\n"
+        "int other(void) { return mix(1) * mix(0); }\n"
+    )
+    write(tmp_path, {"library.c": library, "force": "ounce-decisions 1\nbase stock\ninline mix\n"})
+    link = f"{THUMB} library.o -Wl,--gc-sections"
+    record(
+        tmp_path,
+        f"{THUMB} -w -c library.c; {link} -e small -o a; {link} -e wide -o b; "
+        f"{link} -e other -u small -o c",
+    )
+    forced = compare("recorded", "--decisions", "force", "--always-inline", "keep", cwd=tmp_path)
+    assert forced["ounce_bytes"] < forced["stock_bytes"]
+    assert any(one["ounce_bytes"] > one["stock_bytes"] for one in forced["binaries"])
+    reported = tune("recorded", "-o", "tuned", "--trials", 2, cwd=tmp_path)
+    assert all(tuned <= stock for stock, tuned in reported.values())
+
+
+@pytest.mark.parametrize(("placed", "is_outlined"), [("nothing", True), ("erase", False)])
+def test_no_call_is_added_between_output_sections(tmp_path, placed, is_outlined):
+    source = """
+    volatile int port[4];
+    static inline void poke(void) { port[1] = 0x12345678; }
+    void erase(void) { poke(); port[0] = port[2]; poke(); }
+    void a(void) { poke(); } void b(void) { poke(); } void c(void) { poke(); }
+    """
+    script = f"SECTIONS {{ .ram : {{ app.o(.text.{placed}) }} .text : {{ *(.text*) }} }}"
+    write(tmp_path, {"app.c": source, "link.ld": script})
+    record(tmp_path, f"{THUMB} -w -mno-outline -c app.c; {THUMB} -T link.ld app.o -o app")
+    tune("recorded", "-o", "tuned", "--trials", 2, cwd=tmp_path)
+    assert ("keep   poke" in (tmp_path / "tuned").read_text()) == is_outlined
+    notes = compare("recorded", "--policy", "never", "--always-inline", "keep", cwd=tmp_path)[
+        "notes"
+    ]
+    assert any("from section .ram into .text" in note for note in notes) != is_outlined
+
+
+@pytest.mark.parametrize("lto", ["-flto", "-flto=thin"])
+def test_lto_gives_the_reported_size(program, lto):
+    build = [CLANG, "-Oz", lto, "-fuse-ld=lld", "app.c", "-o", "app"]
+    ounce("record", "-o", "recorded", *build, cwd=program)
+    stock, tuned = tune("recorded", "-o", "tuned", "--trials", 4, cwd=program)["app"]
+    assert tuned < stock == size(program / "app")
+    settings = ["--decisions", program / "tuned"]
+    run(*build, *flags(*settings), *flags("--link", *settings), cwd=program)
+    assert size(program / "app") == tuned
+    run(program / "app")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_search_leaves_its_best_file(program, stop):
+    scratch = program / "scratch"
+    scratch.mkdir()
+    command = ["ounce", "tune", "app.c", "-o", "tuned", "--policy", "stock"]
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen(
+        command, cwd=program, env=environment, text=True, stderr=subprocess.PIPE
+    ) as search:
+        saved = next(filter(None, (int(line.split()[0]) for line in search.stderr)))
+        search.send_signal(stop)
+    report = compare("app.c", "--decisions", "tuned", "--always-inline", "keep", cwd=program)
+    assert report["stock_bytes"] - report["ounce_bytes"] >= saved
+    if stop == signal.SIGINT:
+        assert search.returncode == 0 and not any(scratch.iterdir())
+
+
+def test_another_file_is_never_overwritten(program):
+    assert (
+        "ounce-decisions 1" in ounce("tune", "app.c", "-o", "app.c", cwd=program, status=2).stderr
+    )
+    assert (program / "app.c").read_text() == PROGRAM

@@ -65,6 +65,31 @@ def test_a_shared_library_and_its_user_are_reported_one_by_one(program):
     assert "libapp.so, user" in error
 
 
+def test_an_unbuilt_cmake_tree_with_a_precompiled_header(program):
+    top = """
+    cmake_minimum_required(VERSION 3.21)
+    project(app C)
+    add_compile_options(-Oz [[-DTEXT="#1 $x"]])
+    add_subdirectory(sub)
+    add_executable(broken EXCLUDE_FROM_ALL broken.c)
+    """
+    sub = """
+    set(CMAKE_C_ARCHIVE_CREATE "<CMAKE_AR> qcT <TARGET> <OBJECTS>")
+    add_library(thin STATIC ../app.c)
+    add_executable(app text.c)
+    target_link_libraries(app thin)
+    target_precompile_headers(app PRIVATE <stdio.h>)
+    """
+    text = "int show(void) { return puts(TEXT); }"
+    write(program, {"CMakeLists.txt": top, "sub/CMakeLists.txt": sub, "sub/text.c": text})
+    write(program, {"broken.c": "#error"})
+    run("cmake", "-B", "build", "-G", "Unix Makefiles", f"-DCMAKE_C_COMPILER={CLANG}", cwd=program)
+    unbuilt = sizes(program / "build")
+    run("make", cwd=program / "build")
+    assert unbuilt == sizes(program / "build")
+    assert unbuilt[0] == size(program / "build/sub/app")
+
+
 def test_an_overflowing_image_is_measured(program):
     script = "INCLUDE memory.ld\nSECTIONS { .text : { *(.text*) } > ROM .bss : { *(.bss*) } > RAM"
     memory = "MEMORY { ROM (rx) : ORIGIN = 0, LENGTH = 32\n RAM : ORIGIN = 4K, LENGTH = 1K }"

@@ -5,9 +5,10 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::Signal;
+use signal_hook::consts::{SIGINT, SIGTERM};
 use wait_timeout::ChildExt;
 
 use crate::{Error, Result};
@@ -16,7 +17,7 @@ use crate::{Error, Result};
 const TIME_LIMIT: Duration = Duration::from_secs(60 * 60);
 const SHOWN_OUTPUT_CHARS: usize = 3000;
 
-static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static IS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 pub struct Output {
     pub stdout: String,
@@ -44,12 +45,16 @@ pub fn display(command: &Command) -> String {
     shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_else(|_| words.join(" "))
 }
 
-/// Stops the tools that are running, and lets no more start.
-pub fn interrupt() {
-    IS_INTERRUPTED.store(true, Ordering::Relaxed);
+/// From now on, Ctrl-C stops the running tools and ends the work with [`Error::Interrupted`],
+/// so that scratch folders are removed on the way out.
+pub fn stop_on_signals() -> Result<()> {
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&IS_INTERRUPTED))?;
+    }
+    Ok(())
 }
 
-pub fn check_interruption() -> Result<()> {
+fn check_interruption() -> Result<()> {
     if IS_INTERRUPTED.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
 }
 
@@ -68,8 +73,9 @@ pub fn attempt(command: &mut Command) -> Result<Output> {
     let program = command.get_program().to_string_lossy().into_owned();
     let mut child = command.spawn().map_err(|cause| Error::NotRun { program, cause })?;
     let status = wait(&mut child)?;
-    if status.is_some_and(|status| status.signal() == Some(Signal::SIGINT as i32)) {
-        interrupt();
+    // A tool can die of Ctrl-C before this process has seen it.
+    if status.is_some_and(|status| status.signal() == Some(SIGINT)) {
+        return Err(Error::Interrupted);
     }
     check_interruption()?;
     let (stdout, stderr) = (read_back(&mut stdout)?, read_back(&mut stderr)?);

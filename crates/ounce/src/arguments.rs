@@ -118,8 +118,7 @@ impl ProjectArguments {
     }
 
     pub fn open_at(&self, paths: &[PathBuf]) -> Result<Project> {
-        // Work stops at the next tool, so scratch folders are removed on the way out.
-        ctrlc::try_set_handler(process::interrupt).ok();
+        process::stop_on_signals()?;
         Ok(Project::open(&Request {
             paths: paths.to_vec(),
             flags: self.flags.clone(),

@@ -143,5 +143,10 @@ mod tests {
         assert_eq!(inputs, [vec!["src/a.c"], vec!["-x", "c++", "b.txt"]]);
         assert_eq!(found[0].output, Path::new("/build/a.o"));
         assert_eq!(steps("clang -MM a.c"), []);
+        assert_eq!(steps("clang -meabi gnu -c a.c")[0].flags, ["-meabi", "gnu"]);
+        assert_eq!(
+            steps("cmake -E __run_co_compile --source=a.c -- clang -Oz -c a.c")[0].flags,
+            ["-Oz"]
+        );
     }
 }

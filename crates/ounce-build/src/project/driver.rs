@@ -27,8 +27,8 @@ const OUTPUT_PREFIXES: [&str; 12] = [
     "-fthin-link-bitcode=",
     "-fdiagnostics-color",
 ];
-/// With one of these, the driver makes neither an object nor a program.
-const QUERIES: [&str; 6] = ["-E", "-M", "-MM", "-fsyntax-only", "-###", "--version"];
+/// With one of these, the command makes no object or program, or only repeats a driver's work.
+const QUERIES: [&str; 7] = ["-E", "-M", "-MM", "-fsyntax-only", "-###", "--version", "-cc1"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -95,11 +95,13 @@ impl<'a> DriverLine<'a> {
     }
 
     pub fn flags(&self) -> Vec<String> {
-        let flags = self.arguments.iter().filter_map(|argument| match argument {
-            Argument::Flag(words) => Some(*words),
-            _ => None,
-        });
-        flags.flatten().cloned().collect()
+        let words = |argument: &Argument<'_>| match *argument {
+            Argument::Flag(words) => words.to_vec(),
+            // Where nothing is linked, it is the value of an option that is not listed above.
+            Argument::LinkerInput(word) if self.action == Action::Compile => vec![word.to_owned()],
+            _ => Vec::new(),
+        };
+        self.arguments.iter().flat_map(words).collect()
     }
 }
 

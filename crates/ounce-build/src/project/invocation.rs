@@ -68,7 +68,10 @@ impl Invocation {
     /// `None` if the words name no program.
     pub fn new(words: &[String], directory: &Path) -> Option<Self> {
         let mut environment = BTreeMap::new();
-        let mut words = words.iter();
+        // CMake runs linters through a launcher of its own.
+        let is_linted = words.get(2).is_some_and(|word| word == "__run_co_compile");
+        let start = words.iter().position(|word| is_linted && word == "--").map_or(0, |at| at + 1);
+        let mut words = words[start..].iter();
         let program = loop {
             let word = words.next()?;
             if let Some((name, value)) = word.split_once('=').filter(|_| !word.starts_with('/')) {

@@ -19,13 +19,11 @@ static FORMAT: Format = Format {
 
 pub fn read(folder: &Path) -> Result<Vec<Invocation>> {
     let rules = FORMAT.read_text(&folder.join(FILE_NAME))?;
-    let is_all = |(target, _): &(&str, &str)| *target == "all" || !target.ends_with(".dir/all");
-    let by_default: FxHashSet<_> = (rules.lines().filter_map(|line| line.split_once(": ")))
-        .filter(is_all)
-        .filter_map(|(target, needs)| {
-            needs.strip_suffix("/all").filter(|_| target.ends_with("all"))
-        })
-        .filter_map(|needs| Path::new(needs).file_name())
+    // A folder's rule reads `sub/all: sub/CMakeFiles/app.dir/all`, and a target's ends in `.dir`.
+    let by_default: FxHashSet<_> = (rules.lines())
+        .filter_map(|line| line.strip_suffix("/all")?.split_once("all: "))
+        .filter(|(owner, _)| !owner.ends_with(".dir/"))
+        .filter_map(|(_, target)| Path::new(target).file_name())
         .collect();
     let mut invocations = Vec::new();
     for target in FORMAT.read_text(&folder.join("CMakeFiles/TargetDirectories.txt"))?.lines() {

@@ -19,6 +19,8 @@ use crate::project::{Package, no_such_binary, resolved, unusable};
 use crate::rustc_wrapper::{Trial, generation_variable};
 use crate::{Result, plugin_folder};
 
+/// Each costs a full build and its room on the disk, and cargo uses many cores by itself.
+const LANES: usize = 4;
 /// Loading a plugin takes rustc's nightly mode, which names symbols in this way.
 const PLUGIN_SIDE_NAMES: &str = "-Csymbol-mangling-version=v0";
 
@@ -31,7 +33,7 @@ pub struct CargoBuilder<'a> {
     /// Where the manifest is in a mirror, the flag that keeps that out of the binary.
     remapping: Option<String>,
     /// Cargo locks its target folder, so builds that run at once need one each.
-    idle_lanes: Mutex<Vec<Lane>>,
+    lanes: [Mutex<Option<Lane>>; LANES],
 }
 
 /// A target folder, and what was last built in it.
@@ -84,12 +86,15 @@ impl<'a> CargoBuilder<'a> {
             library,
             manifest,
             remapping,
-            idle_lanes: Mutex::default(),
+            lanes: Default::default(),
         })
     }
 
-    fn idle_lanes(&self) -> MutexGuard<'_, Vec<Lane>> {
-        self.idle_lanes.lock().unwrap_or_else(PoisonError::into_inner)
+    fn free_lane(&self) -> MutexGuard<'_, Option<Lane>> {
+        self.lanes.iter().find_map(|lane| lane.try_lock().ok()).unwrap_or_else(|| {
+            let next = rayon::current_thread_index().unwrap_or(0) % LANES;
+            self.lanes[next].lock().unwrap_or_else(PoisonError::into_inner)
+        })
     }
 
     fn new_lane(&self, oz_flags: &[&str]) -> Result<Lane> {
@@ -223,10 +228,11 @@ impl Builder for CargoBuilder<'_> {
         if variant.is_none() {
             return self.build_stock();
         }
-        let idle = self.idle_lanes().pop();
-        let mut lane = idle.map_or_else(|| self.new_lane(&[]), Ok)?;
+        // After a failure it is unclear what the lane holds, so it is not put back.
+        let mut slot = self.free_lane();
+        let mut lane = slot.take().map_or_else(|| self.new_lane(&[]), Ok)?;
         let built = self.build_in(&mut lane, variant)?;
-        self.idle_lanes().push(lane);
+        *slot = Some(lane);
         Ok(built)
     }
 }

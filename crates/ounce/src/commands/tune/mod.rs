@@ -80,9 +80,11 @@ impl Tune {
         text::paragraph(out, &notes(&project, &tuned.stock, &tuned.stock, &tuned.images))?;
         text::paragraph(out, &self.next_steps(&project, &tuned.decisions)?)?;
         if binaries.iter().any(|one| one.ounce_bytes > one.stock_bytes) {
-            eprintln!(
-                "check failed: a binary is larger than stock. Review the file's hand-written lines."
-            );
+            let remedy = match project.build {
+                Build::Cargo(_) => "Tune for longer, or keep to plain `cargo build`",
+                Build::Clang(_) => "Review the file's hand-written lines",
+            };
+            eprintln!("check failed: a binary is larger than stock. {remedy}.");
             return Ok(CHECK_FAILED.into());
         }
         Ok(ExitCode::SUCCESS)

@@ -152,7 +152,7 @@ impl Graph {
         outputs.iter().map(|&output| (output.clone(), name(output))).collect()
     }
 
-    /// How many links lie between a file and the furthest compile. `None` if no compile leads to it.
+    /// How many links lie between a file and the furthest compile, if any leads to it.
     fn visit(&self, file: &Path, depths: &mut FxHashMap<PathBuf, usize>) -> Option<usize> {
         if self.compiles.contains_key(file) {
             depths.insert(file.to_owned(), 0);

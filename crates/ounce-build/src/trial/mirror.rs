@@ -87,7 +87,9 @@ mod tests {
         let (user, scratch) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
         let user = resolved(user.path());
         let (library, script) = (user.join("libx.so.1"), user.join("link.ld"));
-        [&library, &script].map(|file| fs_err::write(file, "theirs").unwrap());
+        for file in [&library, &script] {
+            fs_err::write(file, "theirs").unwrap();
+        }
         std::os::unix::fs::symlink("libx.so.1", user.join("libx.so")).unwrap();
 
         let mirror = Mirror::create(scratch.path(), [&*library], []).unwrap();

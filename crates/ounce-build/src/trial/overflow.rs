@@ -77,7 +77,8 @@ mod tests {
         let output =
             "ld.lld: error: section '.text' will not fit in region 'ROM': overflowed by 28 bytes
             ld.lld: error: section '.data' will not fit in region 'ROM': overflowed by 52 bytes";
-        let script = "MEMORY { RAM : org = 0, len = 4K\n ROM (rx) : ORIGIN = ORIGIN(RAM) + LENGTH(RAM), LENGTH = 1K }";
+        let script = "MEMORY { RAM : org = 0, len = 4K
+            ROM (rx) : ORIGIN = ORIGIN(RAM) + LENGTH(RAM), LENGTH = 1K }";
         let roomier = widened(script.as_bytes(), &reported_in(output));
         assert_eq!(String::from_utf8(roomier).unwrap(), script.replace("= 1K", "= 52 + 1K"));
     }

@@ -11,7 +11,8 @@ pub fn link_description(project: &Project) -> &'static str {
         Build::Cargo(_) => "Linked by cargo.",
         _ if project.has_links() => "Linked by the build's own commands.",
         _ => {
-            "The project describes no link, so its objects were linked statically, with unused sections removed."
+            "The project describes no link, so its objects were linked statically, \
+             with unused sections removed."
         }
     }
 }
@@ -26,13 +27,18 @@ pub fn notes(
     let had_plugin = project.compiles().iter().any(|step| step.had_plugin);
     let mut notes = Vec::new();
     if had_plugin {
-        notes.push("The build already has ounce's flags. The stock side drops them, and the ounce side takes its settings from this command.".into());
+        let note = "The build already has ounce's flags. The stock side drops them, and the \
+                    ounce side takes its settings from this command.";
+        notes.push(note.into());
     }
     if let Build::Clang(steps) = &project.build
         && let objects @ 1.. = steps.prebuilt_objects()
     {
         let objects = counted(objects, "object");
-        notes.push(format!("No known step makes {objects}, which both sides link as found. For a recorded build, clean it and record it again."));
+        notes.push(format!(
+            "No known step makes {objects}, which both sides link as found. For a recorded \
+             build, clean it and record it again."
+        ));
     }
     for ((as_built, stock), ounce) in as_built.iter().zip(stock).zip(ounce) {
         notes.extend(replay_check(as_built, ounce, had_plugin));

@@ -211,7 +211,11 @@ mod tests {
 
     proptest::proptest! {
         #[test]
-        fn a_better_estimate_is_never_worth_less(mean in -1e6..1e6, more in 0.0..1e3, spread in 1.0..1e3) {
+        fn a_better_estimate_is_never_worth_less(
+            mean in -1e6..1e6,
+            more in 0.0..1e3,
+            spread in 1.0..1e3,
+        ) {
             let worth = expected_gain(mean, spread);
             assert!(worth >= mean.max(0.0) && worth.is_finite());
             assert!(expected_gain(mean + more, spread) >= worth - 1e-6);

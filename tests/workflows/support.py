@@ -10,7 +10,7 @@ from pathlib import Path
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CLANG = "clang-22"
 
-# LLVM keeps both calls to `mix`. Inlining them saves bytes, as each uses only one branch.
+# LLVM keeps the call to `mix` in `first`. Inlining it pays, as each caller uses only one branch.
 PROGRAM = """
 volatile int input;
 static int mix(int mode) {

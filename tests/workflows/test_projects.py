@@ -128,13 +128,24 @@ def database(*words):
         ("compile_commands.json", database("gcc", "-Os"), "install clang-22"),
         ("compile_commands.json", database(CLANG, "-include", "made.h"), "run the build once"),
         ("compile_commands.json", database(CLANG, "@gone.rsp"), "gone.rsp"),
+        ("compile_commands.json", database(CLANG).replace("app", "b", 1), "does not name"),
         ("compile_commands.json", "[{", "compile_commands.json"),
         ("compile_commands.json", "[]", "compiles no C"),
         ("ounce-build.json", '{"version": 2, "invocations": []}', "version 2"),
         ("Makefile", "", "ounce record"),
         ("CMakeLists.txt", "", "build folder"),
     ],
-    ids=["gcc", "header", "response", "truncated", "empty", "newer", "makefile", "sources"],
+    ids=[
+        "gcc",
+        "header",
+        "response",
+        "other",
+        "truncated",
+        "empty",
+        "newer",
+        "makefile",
+        "sources",
+    ],
 )
 def test_an_unusable_project_gets_a_remedy(program, name, text, remedy):
     write(program, {name: text})
@@ -157,5 +168,5 @@ def test_labels_are_collected_from_bitcode(program, options):
         "arguments": [CLANG, "-Oz", *options, "-c", "app.bc"],
     }
     write(program, {"compile_commands.json": json.dumps([entry])})
-    ounce("collect", ".", "-o", "labels", "--policy", "stock", "--trials", 3, cwd=program)
+    ounce("collect", ".", "-o", "labels", "--policy", "stock", cwd=program)
     assert "mix" in (program / "labels/labels.csv").read_text()

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 use super::CompileStep;
+use super::driver::{Action, DriverLine, kind_of};
 use super::invocation::{Invocation, resolved};
 use crate::Result;
 
@@ -46,13 +47,20 @@ pub fn read(path: &Path) -> Result<Vec<CompileStep>> {
         };
         let invocations = invocations.filter(|all| !all.is_empty());
         let file = resolved(&directory.join(&entry.file));
+        let (mut found, mut is_query) = (Vec::new(), false);
         for mut invocation in invocations.ok_or_else(|| invalid("has no usable command"))? {
             invocation.expand_response_files()?;
-            let found = CompileStep::all_of(&invocation).into_iter();
-            steps.extend(found.filter(|step| {
-                step.source_path() == file && seen.insert((file.clone(), step.flags.clone()))
-            }));
+            is_query |= DriverLine::parse(&invocation.arguments).action == Action::Query;
+            found.extend(CompileStep::all_of(&invocation));
         }
+        found.retain(|step| step.source_path() == file);
+        // Headers and other languages have entries too, but a source must not go missing unseen.
+        if found.is_empty() && !is_query && kind_of(&file.to_string_lossy(), None).is_some() {
+            return Err(invalid("has a command that does not name that file").into());
+        }
+        steps.extend(
+            found.into_iter().filter(|step| seen.insert((file.clone(), step.flags.clone()))),
+        );
     }
     Ok(steps)
 }

@@ -111,7 +111,7 @@ fn is_output(word: &str) -> bool {
         || OUTPUT_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
 }
 
-fn kind_of(name: &str, language: Option<&str>) -> Option<SourceKind> {
+pub fn kind_of(name: &str, language: Option<&str>) -> Option<SourceKind> {
     match language.or_else(|| Path::new(name).extension()?.to_str())? {
         "c" | "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "i" | "ii" | "m" | "mm"
         | "objective-c" | "objective-c++" => Some(SourceKind::Source),

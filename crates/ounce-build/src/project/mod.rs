@@ -128,7 +128,7 @@ fn read(named: &Path, request: &Request) -> Result<(Option<Host>, Build)> {
         (path.clone(), marker.ok_or_else(|| unusable(named, remedy_for_folder(&path)))?)
     } else if let Some(marker) = MARKERS.into_iter().find(|marker| path.ends_with(marker)) {
         (path.ancestors().nth(marker.split('/').count()).unwrap_or(&path).to_owned(), marker)
-    } else if path.extension().is_some_and(|extension| extension == "json") {
+    } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
         (path.clone(), database::FILE_NAME)
     } else {
         return without_links(loose_files(request)?);

@@ -6,6 +6,7 @@ mod names;
 mod report;
 mod store;
 
+use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -31,6 +32,10 @@ enum Command {
     Tune(commands::tune::Tune),
     Explain(commands::explain::Explain),
     Collect(commands::collect::Collect),
+    Size(commands::size::Size),
+    Log(commands::log::Log),
+    #[command(subcommand)]
+    Model(commands::model::Model),
 }
 
 /// The exit status for a size check that failed.
@@ -51,11 +56,21 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Tune(command) => command.run(),
         Command::Explain(command) => command.run(),
         Command::Collect(command) => command.run(),
+        Command::Size(command) => command.run(),
+        Command::Log(command) => command.run(),
+        Command::Model(command) => command.run(),
     }
 }
 
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
+        // A reader such as `head` has seen all that it wanted.
+        if error
+            .downcast_ref()
+            .is_some_and(|io: &std::io::Error| io.kind() == ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
         eprintln!("error: {error:#}");
         ExitCode::from(NO_RESULT)
     })

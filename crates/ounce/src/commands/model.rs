@@ -1,0 +1,160 @@
+//! `ounce model`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use ounce_formats::features::{FunctionCounts, Histogram, SiteFeatures};
+use ounce_formats::file::write_atomically;
+use ounce_model::file::{ModelFile, Port};
+use ounce_model::{Statistics, embedded};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::store;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Kind {
+    Policy,
+    Size,
+}
+
+/// Look inside an ONNX model, or export an embedded one
+#[derive(clap::Subcommand)]
+#[command(
+    after_help = "Example:\n  ounce model export size -o size.onnx && ounce model stats size.onnx"
+)]
+pub enum Model {
+    /// Print the named inputs and outputs, with their types and shapes
+    Inspect {
+        file: PathBuf,
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the count, minimum, maximum, mean and variance of each weight tensor
+    Stats {
+        file: PathBuf,
+        /// One row for each index of this axis, in the tensors that have it
+        #[arg(long)]
+        axis: Option<usize>,
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write an embedded model as ONNX
+    Export {
+        kind: Kind,
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+    },
+    /// List the features that a model may read, as a Markdown table
+    Features { kind: Kind },
+}
+
+#[derive(Serialize)]
+struct Row {
+    name: String,
+    shape: Vec<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    index: Option<usize>,
+    #[serde(flatten)]
+    statistics: Statistics,
+}
+
+impl Model {
+    pub fn run(self) -> Result<ExitCode> {
+        let out = &mut std::io::stdout().lock();
+        match self {
+            Self::Inspect { file, json: true } => {
+                writeln!(out, "{:#}", json!(load(&file)?.signature()))?
+            }
+            Self::Inspect { file, json: false } => {
+                let signature = load(&file)?.signature();
+                print_ports(out, "input", &signature.inputs)?;
+                print_ports(out, "output", &signature.outputs)?;
+            }
+            Self::Stats { file, axis, json: true } => {
+                writeln!(out, "{:#}", json!({ "tensors": rows(&file, axis)? }))?
+            }
+            Self::Stats { file, axis, json: false } => print_rows(out, &rows(&file, axis)?)?,
+            Self::Export { kind: Kind::Policy, output } => {
+                write_atomically(&output, embedded::POLICY_ONNX)?
+            }
+            Self::Export { kind: Kind::Size, output } => {
+                write_atomically(&output, embedded::SIZE_ONNX)?
+            }
+            Self::Features { kind } => print_features(out, kind)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn load(path: &Path) -> Result<ModelFile> {
+    Ok(ModelFile::load(path).map_err(|error| store::MODEL.error(path, error))?)
+}
+
+fn print_ports(out: &mut impl Write, role: &str, ports: &[Port]) -> Result<()> {
+    for Port { name, element, shape } in ports {
+        let lengths: Vec<_> =
+            shape.iter().map(|length| length.map_or("?".into(), |n| n.to_string())).collect();
+        writeln!(out, "{role:7}{name:38} {element} [{}]", lengths.join(", "))?;
+    }
+    Ok(())
+}
+
+fn rows(path: &Path, axis: Option<usize>) -> Result<Vec<Row>> {
+    let mut rows = Vec::new();
+    for (name, values) in load(path)?.weights() {
+        let row = |index, statistics| Row {
+            name: name.clone(),
+            shape: values.shape().to_vec(),
+            index,
+            statistics,
+        };
+        match axis {
+            None => rows.push(row(None, Statistics::of(values.view()))),
+            Some(axis) => {
+                let slices = Statistics::along(&values, axis).into_iter().flatten().enumerate();
+                rows.extend(slices.map(|(index, statistics)| row(Some(index), statistics)));
+            }
+        }
+    }
+    if let Some(axis) = axis {
+        ensure!(
+            !rows.is_empty(),
+            "no tensor of '{}' has an axis {axis}. Axes count from 0.",
+            path.display()
+        );
+    }
+    Ok(rows)
+}
+
+fn print_rows(out: &mut impl Write, rows: &[Row]) -> Result<()> {
+    writeln!(
+        out,
+        "{:36} {:>8} {:>14} {:>14} {:>14} {:>16}",
+        "tensor", "count", "min", "max", "mean", "variance"
+    )?;
+    for Row { name, index, statistics: Statistics { count, min, max, mean, variance }, .. } in rows
+    {
+        let name = index.map_or(name.clone(), |index| format!("{name}[{index}]"));
+        writeln!(out, "{name:36} {count:8} {min:14.4} {max:14.4} {mean:14.4} {variance:16.4}")?;
+    }
+    Ok(())
+}
+
+fn print_features(out: &mut impl Write, kind: Kind) -> Result<()> {
+    let (scalars, histograms) = match kind {
+        Kind::Policy => (SiteFeatures::schema(), &[][..]),
+        Kind::Size => (FunctionCounts::SCHEMA.to_vec(), Histogram::ALL),
+    };
+    writeln!(out, "| Feature | Shape | Meaning |\n|---|---|---|")?;
+    for feature in scalars {
+        writeln!(out, "| `{}` | [1] | {} |", feature.name, feature.meaning)?;
+    }
+    for &histogram in histograms {
+        let name: &str = histogram.into();
+        writeln!(out, "| `{name}` | [{}] | {} |", histogram.length(), histogram.meaning())?;
+    }
+    Ok(())
+}

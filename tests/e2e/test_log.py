@@ -89,12 +89,11 @@ def test_parallel_compiles_and_thinlto_get_a_log_each(tmp_path):
     assert sorted(map(list, phases)) == [[1], [1], [2], [2]]
 
 
-def stock_features(clang, source, folder):
-    """What LLVM's own ML advisor reports over its pipes, when told to follow the default."""
+def stock_features(clang, source, folder, decisions):
+    """What LLVM's own ML advisor reports over its pipes, when it is given these answers."""
     for end in ("in", "out"):
         os.mkfifo(folder / f"pipe.{end}")
     options = ["-enable-ml-inliner=release", f"-inliner-interactive-channel-base={folder}/pipe"]
-    options.append("-inliner-interactive-include-default")
     flags = [word for option in options for word in ("-mllvm", option)]
     observations = []
     with (
@@ -107,14 +106,13 @@ def stock_features(clang, source, folder):
             if "observation" in json.loads(line):
                 values = struct.unpack(f"<{len(names)}qx", log.read(8 * len(names) + 1))
                 observations.append(dict(zip(names, values, strict=True)))
-                replies.write(struct.pack("<q", observations[-1]["inlining_default"]))
+                replies.write(struct.pack("<q", next(decisions, 0)))
     return observations
 
 
 @pytest.mark.parametrize("major", MAJORS)
 def test_llvms_38_features_have_llvms_values(major, tmp_path):
     clang, load = f"clang-{major}", plugin(f"clang-{major}")
-    expected = stock_features(clang, SOURCE, tmp_path)
     options = ["-mllvm", "-ounce-mode=development", "-mllvm", f"-ounce-log={tmp_path}/log"]
     run(
         clang,
@@ -127,7 +125,9 @@ def test_llvms_38_features_have_llvms_values(major, tmp_path):
         f"-fpass-plugin={load}",
         *options,
     )
-    assert len(expected) > 50 and len(expected[0]) == 38 + 1
+    decisions = (record["inlining_decision"] for record in read_log(tmp_path / "log"))
+    expected = stock_features(clang, SOURCE, tmp_path, decisions)
+    assert len(expected) > 50 and len(expected[0]) == 38
     assert [
         {name: record[name] for name in expected[0]} for record in read_log(tmp_path / "log")
     ] == expected

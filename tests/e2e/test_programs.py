@@ -18,7 +18,7 @@ def output_of(source, tmp_path, major, *flags):
 
 
 @pytest.mark.parametrize("major", MAJORS)
-@pytest.mark.parametrize("source", sorted(PROGRAMS.glob("*.c*")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("source", sorted(PROGRAMS.glob("[a-z]*")), ids=lambda path: path.stem)
 def test_same_output_under_every_policy(source, major, tmp_path):
     expected = output_of(source, tmp_path, major)
     assert expected
@@ -88,7 +88,7 @@ def test_rustc_loads_the_plugin(tmp_path, monkeypatch):
     monkeypatch.setenv("RUSTC_BOOTSTRAP", "1")
     source, program = tmp_path / "main.rs", tmp_path / "main"
     source.write_text(
-        'fn main() { println!("{:?}", Vec::from_iter(std::env::args().map(|a| a.is_empty()))); }'
+        'fn main() { println!("{:?}", std::env::args().map(|a| a == "").collect::<Vec<_>>()); }'
     )
     images = set()
     for settings in (("--policy", "stock"), ("--policy", "never")):

@@ -19,6 +19,8 @@ from .forest import Forest, Split, Tree
 SCORE_SCALE = 1000
 # They describe the module and not the call, so trees would use them to recognise projects.
 MODULE_FEATURES = ("node_count", "edge_count", "callsite_height")
+# LLVM lets this count go stale. The group's features hold the current one.
+STALE_FEATURES = ("callee_users",)
 ESTIMATOR_FEATURES = (
     "callee_bytes",
     "caller_bytes",
@@ -31,15 +33,15 @@ ESTIMATOR_FEATURES = (
 
 @dataclass(frozen=True)
 class Boosting:
-    trees: int = 400
-    leaves: int = 24
+    trees: int = 320
+    leaves: int = 32
     learning_rate: float = 0.04
-    leaf_samples: int = 25
-    feature_share: float = 0.4
+    leaf_samples: int = 40
+    feature_share: float = 0.25
     regularisation: float = 20.0
     # Stakes past this many bytes count less and less, so that one freak does not rule a leaf.
-    stake_bytes: float = 60.0
-    unread: Sequence[str] = MODULE_FEATURES
+    stake_bytes: float = 40.0
+    unread: Sequence[str] = MODULE_FEATURES + STALE_FEATURES
 
 
 def fit_trees(samples: Samples, boosting: Boosting, base: Forest | None = None) -> list[Tree]:

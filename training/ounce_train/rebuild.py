@@ -92,7 +92,7 @@ def save_shipped(output: Path, name: str, model: Network | Forest) -> None:
 
 
 def rebuild(recipe: Recipe, output: Path, renew: bool, report: Callable[[str], None]) -> None:
-    """The shipped models never see the validation projects, so the report speaks of them."""
+    """Also reports how models that have not seen the validation projects do on them."""
 
     def renew_features(sets: Sequence[LabelSet], *options: str) -> None:
         jobs = [job for one in sets for job in recipe.jobs(one, ["--trials=0", *options])]
@@ -115,7 +115,7 @@ def rebuild(recipe: Recipe, output: Path, renew: bool, report: Callable[[str], N
         renew_features([one for one in recipe.sets if not one.trains_size])
     samples = read_samples(recipe.datasets(recipe.sets))
     unseen = recipe.is_validation(samples.projects)
-    forest = Forest(fit_trees(samples.select(~unseen), Boosting()), recipe.thresholds)
-    for line in report_policy(forest, samples.select(unseen)):
+    trial = Forest(fit_trees(samples.select(~unseen), Boosting()), recipe.thresholds)
+    for line in report_policy(trial, samples.select(unseen)):
         report(f"policy on validation project {line}")
-    save_shipped(output, "policy", forest)
+    save_shipped(output, "policy", Forest(fit_trees(samples, Boosting()), recipe.thresholds))

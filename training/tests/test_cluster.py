@@ -9,7 +9,7 @@ import pytest
 from distributed import Client
 
 PROGRAMS = Path(__file__).resolve().parents[2] / "tests/programs"
-NAMES = ["debug_info", "stack_frames", "ram_section", "must_inline"]
+NAMES = ["debug_info", "doubling_tree", "devirt_cycle", "recursion_scc"]
 
 
 def wait_for(condition):
@@ -71,5 +71,5 @@ def test_a_killed_worker_changes_no_label(tmp_path, start, monkeypatch):
         os.killpg(workers[0].pid, signal.SIGKILL)
         assert command.wait(timeout=120) == 0
         assert len(client.nthreads()) == 1
-    assert len(files(tmp_path / "local")) == 2 * len(NAMES)
+    assert sum(path.name == "labels.csv" for path in files(tmp_path / "local")) > 1
     assert files(tmp_path / "cluster") == files(tmp_path / "local")

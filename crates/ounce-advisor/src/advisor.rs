@@ -2,7 +2,7 @@
 
 use ounce_formats::features::SiteFeatures;
 use ounce_formats::trace::Choice;
-use ounce_formats::{Decider, Decision, Guard, Phase};
+use ounce_formats::{Decider, Decision, Guard, Phase, Stage};
 use ounce_model::ModelError;
 use rustc_hash::FxHashMap;
 
@@ -90,7 +90,7 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
 
     /// The identities that must survive into an LTO link.
     pub fn stamps(&self) -> impl Iterator<Item = (FunctionId, &Origin)> {
-        let is_pre_link = matches!(self.functions.phase, Phase::ThinPreLink | Phase::FullPreLink);
+        let is_pre_link = self.functions.phase.stage() == Some(Stage::Compile);
         let stamped = self.functions.iter().filter(move |(_, function)| {
             is_pre_link && function.header.is_minsize && function.header.origin.is_none()
         });

@@ -7,6 +7,8 @@ use ounce_formats::decisions::{Base, DecisionIndex, Decisions};
 use ounce_formats::settings::{AlwaysInline, DEFAULT_STACK_GROWTH, FixedPolicy, Mode, Settings};
 use ounce_model::{ModelError, ModelEvaluator, OnnxEvaluator, embedded};
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use crate::SizeEstimator;
 use crate::policy::{ModelPolicy, Policy};
 use crate::recorder::LogFiles;
@@ -32,6 +34,8 @@ pub struct Configuration {
     pub always_inline: AlwaysInline,
     pub(crate) policy: Box<dyn Policy>,
     pub(crate) decisions: Option<DecisionIndex>,
+    /// A hash of the decisions file.
+    pub decisions_digest: Option<u64>,
     /// Whether the calls that no line names are LLVM's to decide.
     pub(crate) has_stock_base: bool,
     pub(crate) stack_growth: u64,
@@ -71,6 +75,7 @@ impl Configuration {
                 .unwrap_or(DEFAULT_STACK_GROWTH),
             has_stock_base: header.is_some_and(|header| header.base == Some(Base::Stock)),
             decisions: header.map(DecisionIndex::new),
+            decisions_digest: header.map(|all| xxh3_64(all.to_string().as_bytes())),
             log: settings.log.clone().map(LogFiles::new),
             trace: settings.trace.clone(),
             trace_features: settings.trace_features.unwrap_or(false),

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use ounce_formats::{Fingerprint, Language, Phase, Target};
+use ounce_formats::{Fingerprint, Language, Phase, Stage, Target};
 use ounce_model::ModelError;
 
 use crate::Configuration;
@@ -31,6 +31,8 @@ pub struct Function {
     pub height: i64,
     pub initial_instructions: i64,
     pub initial_uses: i64,
+    /// As of the summary, since LLVM's own advisor does not count them again either.
+    pub summarised_uses: i64,
     pub inlined_sites: i64,
 }
 
@@ -114,6 +116,7 @@ impl<'a, M: Module> Functions<'a, M> {
             let function = self.get_mut(id);
             function.initial_instructions = summary.counts.instructions;
             function.initial_uses = snapshot.calls_to(id) as i64;
+            function.summarised_uses = function.initial_uses;
             function.summary = Rc::new(summary);
         }
         Ok(())
@@ -121,7 +124,7 @@ impl<'a, M: Module> Functions<'a, M> {
 
     fn needs_origins(&self) -> bool {
         let Configuration { decisions, trace, log, .. } = self.configuration;
-        let is_pre_link = matches!(self.phase, Phase::ThinPreLink | Phase::FullPreLink);
+        let is_pre_link = self.phase.stage() == Some(Stage::Compile);
         is_pre_link || decisions.is_some() || trace.is_some() || log.is_some()
     }
 
@@ -194,7 +197,9 @@ impl<'a, M: Module> Functions<'a, M> {
         };
         self.replace_summary(id, summary);
         if let Some(header) = header {
-            self.get_mut(id).header = header;
+            let uses = self.module.count_uses(id, usize::MAX) as i64;
+            let function = self.get_mut(id);
+            (function.header, function.summarised_uses) = (header, uses);
         }
         Ok(())
     }

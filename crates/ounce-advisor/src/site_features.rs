@@ -71,7 +71,7 @@ pub fn site_features<M: Module>(
             caller_conditionally_executed_blocks: now.conditional_successors,
             caller_basic_block_count: now.counts.blocks + absorbed.blocks,
             callee_conditionally_executed_blocks: callee.summary.conditional_successors,
-            callee_users: callee_uses + is_visible(callee),
+            callee_users: callee.summarised_uses + is_visible(callee),
             is_callee_avail_external: is_external(callee),
             is_caller_avail_external: is_external(caller),
         },

@@ -144,7 +144,7 @@ private:
       return false;
     auto &Target = FAM.getResult<TargetIRAnalysis>(*Site.getCalledFunction());
     auto CostOf = [&](CallBase &Other) { return costOf(Other); };
-    return !shouldInline(Site, Target, CostOf, getCallerORE(Site), /*EnableDeferral=*/true);
+    return !stockInlines(Site, Target, CostOf, getCallerORE(Site), /*EnableDeferral=*/true);
   }
 
   InlineParams Params;

@@ -10,8 +10,17 @@
 #include "llvm/Passes/PassPlugin.h"
 #endif
 
+#include "llvm/Analysis/InlineAdvisor.h"
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/IR/PassManager.h"
+
+// Data is bound when the plugin loads. What only this major has must be weak, or another major
+// would refuse the plugin before the version check could explain why.
+#if LLVM_VERSION_MAJOR >= 22
+asm(".weak _ZN4llvm23EphemeralValuesAnalysis3KeyE");
+#else
+asm(".weak _ZN4llvm27PluginInlineAdvisorAnalysis17HasBeenRegisteredE");
+#endif
 
 namespace ounce {
 // LLVM 22 can reuse a callee's ephemeral values, as its own advisor does.
@@ -24,6 +33,16 @@ llvm::InlineCost inlineCost([[maybe_unused]] llvm::FunctionAnalysisManager &FAM,
   });
 #else
   return llvm::getInlineCost(Common...);
+#endif
+}
+
+template <typename... Arguments>
+bool stockInlines(llvm::CallBase &Site, [[maybe_unused]] llvm::TargetTransformInfo &Target,
+                  Arguments &&...Common) {
+#if LLVM_VERSION_MAJOR >= 22
+  return llvm::shouldInline(Site, Target, Common...).has_value();
+#else
+  return llvm::shouldInline(Site, Common...).has_value();
 #endif
 }
 } // namespace ounce

@@ -43,8 +43,11 @@ unsafe extern "C" fn ounce_advisor_create(host: *mut Host, phase: u32) -> Option
     // SAFETY: the shim destroys the handle before the host.
     let (module, lent) = unsafe { (LlvmModule::new(host), LlvmModule::new(host)) };
     let create = || {
-        let advisor = Advisor::new(lent, Phase::from_repr(phase)?, configuration(&module)?);
-        let advisor = reported(&module, advisor)??;
+        let (phase, configuration) = (Phase::from_repr(phase)?, configuration(&module)?);
+        let advisor = reported(&module, Advisor::new(lent, phase, configuration))??;
+        if let (Phase::ThinPreLink, Some(digest)) = (phase, configuration.decisions_digest) {
+            module.stamp_decisions(digest);
+        }
         advisor.stamps().for_each(|(function, origin)| module.stamp(function, origin));
         Some(advisor)
     };

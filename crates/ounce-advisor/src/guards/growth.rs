@@ -19,20 +19,21 @@ pub struct Limits {
     word_bytes: u64,
     /// Registers that hold values without being saved.
     scratch_registers: i64,
+    saved_registers: i64,
     argument_registers: i64,
 }
 
 impl Limits {
     pub fn new(stack_growth: u64, target: Target) -> Self {
-        let (word_bytes, scratch_registers, argument_registers) = match target {
-            Target::X86_64 | Target::Other => (8, 9, 6),
-            Target::AArch64 => (8, 16, 8),
-            Target::Thumb => (4, 4, 4),
-            Target::RiscV32 => (4, 15, 8),
+        let (word_bytes, scratch_registers, saved_registers, argument_registers) = match target {
+            Target::X86_64 | Target::Other => (8, 9, 6, 6),
+            Target::AArch64 => (8, 16, 10, 8),
+            Target::Thumb => (4, 4, 8, 4),
+            Target::RiscV32 => (4, 15, 12, 8),
             // Values live in locals, outside the frame.
-            Target::Wasm32 => (0, 0, 0),
+            Target::Wasm32 => (0, 0, 0, 0),
         };
-        Self { stack_growth, word_bytes, scratch_registers, argument_registers }
+        Self { stack_growth, word_bytes, scratch_registers, saved_registers, argument_registers }
     }
 
     fn allowance(self, caller: &Summary) -> u64 {
@@ -43,8 +44,10 @@ impl Limits {
     fn words(self, summary: &Summary, live: i64) -> i64 {
         let counts = &summary.counts;
         let across_calls = if counts.calls > 0 { counts.peak_live_across_calls + live } else { 0 };
-        across_calls.max(counts.peak_live + live - self.scratch_registers)
-            + (summary.most_call_arguments - self.argument_registers).max(0)
+        let kept = across_calls.max(counts.peak_live + live - self.scratch_registers);
+        // A register allocator spills more than the least that it could.
+        let spilled = (kept - self.saved_registers).max(0);
+        kept + spilled + (summary.most_call_arguments - self.argument_registers).max(0)
     }
 }
 
@@ -73,7 +76,13 @@ impl Growth {
             let caller = &site.caller.summary;
             let live = caller.across.get(&site.callee_id).map(|across| across.values);
             let live = live.unwrap_or(caller.counts.peak_live_across_calls);
-            gained.words = limits.words(summary, live) - limits.words(caller, 0);
+            // A call needs a word to align the stack.
+            let padding = i64::from(summary.counts.calls > 0);
+            // Values that cross different calls often get different slots too.
+            let unshared =
+                summary.counts.values_across_calls - summary.counts.peak_live_across_calls;
+            let padding = padding + unshared.clamp(0, 2);
+            gained.words = limits.words(summary, live) + padding - limits.words(caller, 0);
             gained.slots.clone_from(&summary.stack_slots);
         }
         gained.slots.resize(gained.slots.len().max(before.slots.len()), 0);

@@ -81,7 +81,7 @@ features! {
         caller_basic_block_count,
         /// Successors of the callee's branches and switches.
         callee_conditionally_executed_blocks,
-        /// The callee's uses, plus 1 unless it is local.
+        /// The callee's uses when the inliner left it, plus 1 unless it is local.
         callee_users,
         /// 1 if the callee is `available_externally`.
         is_callee_avail_external,

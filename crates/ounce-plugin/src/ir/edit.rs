@@ -29,6 +29,14 @@ impl LlvmModule {
         unsafe { LLVMGlobalSetMetadata(function, kind, LLVMValueAsMetadata(node.as_value_ref())) };
     }
 
+    /// The ThinLTO cache's key covers the module but no file, so this makes it see an edit.
+    pub fn stamp_decisions(&self, digest: u64) {
+        let context = self.module.get_context();
+        let node = context.metadata_node(&[context.metadata_string(&format!("{digest:x}")).into()]);
+        // It fails only for a value that is no node.
+        let _ = self.module.add_global_metadata("ounce.decisions", &node);
+    }
+
     /// Makes a forced function an ordinary one, compiled for size.
     pub fn release(&self, id: FunctionId) {
         let (function, context) = (self.existing(id), self.module.get_context());

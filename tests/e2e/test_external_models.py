@@ -4,7 +4,7 @@ import pytest
 from onnx import TensorProto
 from tools import PROGRAMS, attempt, compile_object, plugin, run, write_linear_model
 
-SOURCE = PROGRAMS / "not_minsize.cpp"
+SOURCE = PROGRAMS / "containers.cpp"
 
 
 def test_exported_models_give_release_modes_object(tmp_path):

@@ -22,7 +22,7 @@ pub enum Error {
          `ounce model export {exported}`.",
         path.display()
     )]
-    ModelFile { role: &'static str, exported: &'static str, path: PathBuf, cause: ModelError },
+    ModelFile { role: &'static str, exported: &'static str, path: PathBuf, cause: Box<ModelError> },
     #[error("a model failed: {0}")]
     Model(#[from] ModelError),
     #[error("release mode uses the embedded models. Drop the mode, or the external model.")]
@@ -94,7 +94,7 @@ fn external<T>(
     exported: &'static str,
     bind: fn(Box<dyn ModelEvaluator>) -> Result<T, ModelError>,
 ) -> Result<T, Error> {
-    OnnxEvaluator::load(path)
-        .and_then(|evaluator| bind(Box::new(evaluator)))
-        .map_err(|cause| Error::ModelFile { role, exported, path: path.to_owned(), cause })
+    OnnxEvaluator::load(path).and_then(|evaluator| bind(Box::new(evaluator))).map_err(|cause| {
+        Error::ModelFile { role, exported, path: path.to_owned(), cause: cause.into() }
+    })
 }

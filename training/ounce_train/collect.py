@@ -22,8 +22,8 @@ class Job:
 
     def run(self) -> str:
         """Collect into `folder`, and return the command's summary."""
-        build = prepare(self.project, self.variant)
-        summary = run(["ounce", "collect", build, "-o", self.folder, *self.options])
+        project = prepare(self.project, self.variant)
+        summary = run(["ounce", "collect", "-o", self.folder, *self.options, *project])
         return f"{self.project.name}: {summary.decode().strip()}"
 
 

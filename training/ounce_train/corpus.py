@@ -28,6 +28,7 @@ TARGET_FLAGS = {
     "wasm32": "--target=wasm32-wasi -D_WASI_EMULATED_SIGNAL -mllvm -wasm-enable-sjlj",
 }
 HOSTED_TARGETS = {"x86-64", "aarch64"}
+SIZE_PROFILE = ["opt-level='z'", "lto='fat'", "codegen-units=1", "panic='abort'"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Variant:
     lto: str | None = None
 
     def suits(self, project: Project) -> bool:
+        if project.is_rust_crate():
+            return self == Variant()
         return project.portable or self.target in HOSTED_TARGETS or not project.files
 
     def flags(self) -> list[str]:
@@ -49,11 +52,18 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "ounce-train"
 
 
-def prepare(project: Project, variant: Variant) -> Path:
-    """Return a PROJECT for the `ounce` command. Without `files`, the source is one already."""
+def prepare(project: Project, variant: Variant) -> list[str]:
+    """The arguments that name the project to `ounce`. Without `files`, its source is a PROJECT."""
+    if project.files:
+        return [str(_write_database(project, variant))]
+    profile = SIZE_PROFILE if project.is_rust_crate() else []
+    flags = [f"--config=profile.release.{setting}" for setting in profile]
+    flags += shlex.split(project.flags)
+    return [str(project.folder()), *(["--", *flags] if flags else [])]
+
+
+def _write_database(project: Project, variant: Variant) -> Path:
     folder = project.folder()
-    if not project.files:
-        return folder
     sources = project.sources()
     flags = variant.flags() + shlex.split(project.flags)
     recipe = json.dumps([str(folder), flags, project.headers]).encode()

@@ -26,6 +26,9 @@ class Project:
     portable: bool = False
     validation: bool = False
 
+    def is_rust_crate(self) -> bool:
+        return self.source.startswith("crate:") and not self.files
+
     def folder(self) -> Path:
         """The folder that `files` are relative to, downloaded if need be."""
         if not self.source.startswith("crate:"):

@@ -33,13 +33,14 @@ fn node(node: &Value) -> String {
 fn forest(tables: &Value) -> String {
     format!(
         "static POLICY: Forest = Forest {{ inputs: {}, roots: &{}, nodes: {}, selectors: {}, \
-         thresholds: &{}, unreachable: {} }};",
+         thresholds: &{}, unreachable: {}, doubt: {} }};",
         slice(&tables["inputs"], pair),
         tables["roots"],
         slice(&tables["nodes"], node),
         slice(&tables["selectors"], pair),
         tables["thresholds"],
         tables["unreachable"],
+        tables["doubt"],
     )
 }
 

@@ -24,7 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .flags(["-isystem", headers.trim()])
         // rustc's LLVM has no type information to link against.
         .flags(["-fno-rtti", "-fno-exceptions", "-fvisibility=hidden"])
-        .files(["advisor", "host", "plugin"].map(|name| format!("shim/{name}.cpp")))
+        .files(["advisor", "host", "plugin", "scratch"].map(|name| format!("shim/{name}.cpp")))
         .try_compile("ounce_shim")?;
     // A host of another version lacks some symbols, and must still reach the version check.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,lazy");

@@ -3,7 +3,7 @@
 import csv
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from .errors import TrainError
 
 VERSION = 1
 SAMPLE_COLUMNS = ["callee", "module", "modules", "direction", "bytes"]
+LOOK_AHEAD_PREFIX = "look_ahead_"
 REMEDY = "Run `ounce collect PROJECT -o DIR --trials 0` on it to renew its features."
 
 
@@ -61,6 +62,11 @@ class Samples:
     def select(self, rows: NDArray[np.bool_]) -> "Samples":
         columns = {name: value[rows] for name, value in vars(self).items() if name != "names"}
         return Samples(self.names, **columns)
+
+    def without_look_ahead(self) -> "Samples":
+        """The call sites as a policy first sees them."""
+        is_static = [not name.startswith(LOOK_AHEAD_PREFIX) for name in self.names]
+        return replace(self, features=self.features * is_static)
 
 
 def read_samples(datasets: Sequence[Path]) -> Samples:

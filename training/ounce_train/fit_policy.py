@@ -7,6 +7,7 @@ inlining is expected to save bytes.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import lightgbm
@@ -42,6 +43,12 @@ class Boosting:
     # Stakes past this many bytes count less and less, so that one freak does not rule a leaf.
     stake_bytes: float = 40.0
     unread: Sequence[str] = MODULE_FEATURES + STALE_FEATURES
+
+
+def fit_two_stages(samples: Samples, boosting: Boosting) -> list[Tree]:
+    """One set of trees for the first look at a call, and another for after the look-ahead."""
+    first, second = fit_trees(samples.without_look_ahead(), boosting), fit_trees(samples, boosting)
+    return [Split("look_ahead_sites", 0, *pair) for pair in zip_longest(first, second, fillvalue=0)]
 
 
 def fit_trees(samples: Samples, boosting: Boosting, base: Forest | None = None) -> list[Tree]:

@@ -58,15 +58,27 @@ class Forest:
 
     trees: list[Tree]
     thresholds: NDArray[np.int64]
+    # A score nearer than this to its threshold asks for the look-ahead.
+    doubt: int = 0
 
     def scores(self, samples: Samples) -> NDArray[np.int64]:
+        """As in the plugin, if its budget for the look-ahead does not run out."""
+        scores = self.sum_leaves(samples.without_look_ahead())
+        is_unsure = np.abs(scores - self._threshold(samples)) < self.doubt
+        scores[is_unsure] = self.sum_leaves(samples.select(is_unsure))
+        return scores
+
+    def sum_leaves(self, samples: Samples) -> NDArray[np.int64]:
         total = np.zeros(len(samples), np.int64)
         for tree in self.trees:
             _scores(tree, samples, np.arange(len(samples)), total)
         return total
 
     def inlines(self, samples: Samples) -> NDArray[np.bool_]:
-        return self.scores(samples) > self.thresholds[tuple(map(samples.column, SELECTORS))]
+        return self.scores(samples) > self._threshold(samples)
+
+    def _threshold(self, samples: Samples) -> NDArray[np.int64]:
+        return self.thresholds[tuple(map(samples.column, SELECTORS))]
 
     def inputs(self) -> list[str]:
         nodes = (node for tree in self.trees for node, _ in _preorder(tree))
@@ -95,6 +107,7 @@ class Forest:
             "selectors": [(inputs.index(name), stride) for name, stride in self._strides()],
             "thresholds": self.thresholds.ravel().tolist(),
             "unreachable": UNREACHABLE,
+            "doubt": self.doubt,
         }
 
     def to_onnx(self) -> onnx.ModelProto:
@@ -126,14 +139,16 @@ class Forest:
             "Gather", graph.constant("thresholds", self.thresholds.ravel()), index
         )
         unreachable = integers("unreachable", UNREACHABLE)
+        distance = graph.add("Abs", graph.add("Sub", score, threshold))
         answers = {
             "inlining_decision": graph.add("Greater", score, threshold),
             "is_trained": graph.add("Less", graph.add("Abs", threshold), unreachable),
             "decides_group": graph.add("Less", threshold, integers("any", 2 * UNREACHABLE)),
+            "wants_look_ahead": graph.add("Less", distance, integers("doubt", self.doubt)),
         }
         for name, answer in answers.items():
             graph.add("Cast", answer, to=TensorProto.INT64, name=name)
-        outputs = ["inlining_decision", "score", "is_trained", "decides_group"]
+        outputs = ["inlining_decision", "score", "is_trained", "decides_group", "wants_look_ahead"]
         return graph.model("policy", outputs, {})
 
     def _ensemble_attributes(self, inputs: list[str]) -> dict[str, Any]:
@@ -171,7 +186,9 @@ class Forest:
 
         weights = {weight.name: weight for weight in model.graph.initializer}
         thresholds = numpy_helper.to_array(weights["thresholds"]).reshape(*SELECTORS.values())
-        return Forest([tree(number, at) for number, at in nodes if at == 0], thresholds.copy())
+        doubt = int(numpy_helper.to_array(weights["doubt"])[0]) if "doubt" in weights else 0
+        trees = [tree(number, at) for number, at in nodes if at == 0]
+        return Forest(trees, thresholds.copy(), doubt)
 
 
 NODE_FIELDS = ["treeids", "nodeids", "modes", "featureids", "values", "truenodeids", "falsenodeids"]

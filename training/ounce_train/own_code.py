@@ -2,11 +2,12 @@
 
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .datasets import Functions, Samples
+from .datasets import LOOK_AHEAD_PREFIX, Functions, Samples
 from .fit_policy import Boosting, fit_trees, report_policy
 from .fit_size import fit_size, report_size
 from .forest import SELECTORS, UNREACHABLE, Forest, following_llvm
@@ -33,8 +34,10 @@ def _continue_from(base: Forest | None, samples: Samples) -> Forest:
     for domain in set(zip(*(samples.column(name) for name in list(SELECTORS)[:-1]), strict=True)):
         if thresholds[domain][0] == UNREACHABLE:
             thresholds[domain] = MARGIN, -MARGIN
-    trees = fit_trees(samples, CLOSE_FIT, base)
-    return Forest([*(base.trees if base else []), *trees], thresholds)
+    look_ahead = [name for name in samples.names if name.startswith(LOOK_AHEAD_PREFIX)]
+    # These trees settle the calls that were measured, so they need no look-ahead.
+    trees = fit_trees(samples, replace(CLOSE_FIT, unread=[*CLOSE_FIT.unread, *look_ahead]), base)
+    return Forest([*(base.trees if base else []), *trees], thresholds, base.doubt if base else 0)
 
 
 def own_policy(samples: Samples, base: Forest | None, report: Report) -> Forest:

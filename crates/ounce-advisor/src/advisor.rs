@@ -9,6 +9,8 @@ use rustc_hash::FxHashMap;
 use crate::functions::Functions;
 use crate::guards::{Growth, Overrule};
 use crate::ir::{Call, FunctionId, Module, Origin};
+use crate::look_ahead::{self, LookAhead};
+use crate::policy::Verdict;
 use crate::recorder::{Record, Recorder};
 use crate::site_features::site_features;
 use crate::{Configuration, Error};
@@ -61,6 +63,7 @@ pub struct InlineAdvisor<'a, M: Module> {
     configuration: &'a Configuration,
     functions: Functions<'a, M>,
     groups: FxHashMap<(FunctionId, Decision), GroupAnswer>,
+    look_ahead_budget: i64,
     recorder: Recorder<'a>,
     /// The last advice, until its outcome arrives, and the caller's growth if it is followed.
     pending: Option<(Record, Growth)>,
@@ -79,9 +82,11 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
             recorder.save_empty_log(&info, phase)?;
             return Ok(None);
         };
+        let instructions = functions.iter().map(|(_, function)| function.instructions()).sum();
         Ok(Some(Self {
             configuration,
             functions,
+            look_ahead_budget: look_ahead::budget(instructions),
             groups: FxHashMap::default(),
             recorder,
             pending: None,
@@ -159,10 +164,10 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
             let may_overrule = default == Decision::Inline || is_legal();
             return Ok(if may_overrule { settled } else { guarded(Guard::Legality) });
         }
-        let Some(features) = self.features(question, call)? else {
+        let Some(mut features) = self.features(question, call)? else {
             return Ok(guarded(Guard::Legality));
         };
-        let verdict = self.configuration.policy.decide(&features)?;
+        let verdict = self.consult_policy(question, &mut features)?;
         let (decision, decider, delta_bytes) =
             (verdict.decision, verdict.decider, features.group.delta_bytes);
         if verdict.decides_group {
@@ -177,6 +182,26 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
             Some(Choice { score: verdict.score, callee_bytes, delta_bytes, features: Vec::new() });
         record.features = Some(features);
         Ok(advice(decision, decider, Some(delta_bytes)))
+    }
+
+    /// Adds the look-ahead's features if the policy asks for them and the budget allows.
+    fn consult_policy(
+        &mut self,
+        question: &Question<M::Site>,
+        features: &mut SiteFeatures,
+    ) -> Result<Verdict, ModelError> {
+        let plan = |budget| LookAhead::plan(&self.functions, question, features, budget);
+        let first = self.configuration.policy.decide(features)?;
+        if let Some(plan) = first.wants_look_ahead.then(|| plan(self.look_ahead_budget)).flatten() {
+            self.look_ahead_budget -= plan.work;
+            features.look_ahead = plan.run(&self.functions, features)?;
+            return self.configuration.policy.decide(features);
+        }
+        // Training needs them wherever some later policy could ask.
+        if let Some(plan) = self.configuration.trace_features.then(|| plan(i64::MAX)).flatten() {
+            features.look_ahead = plan.run(&self.functions, features)?;
+        }
+        Ok(first)
     }
 
     /// What the decisions file says of this call.

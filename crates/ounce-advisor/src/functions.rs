@@ -5,6 +5,7 @@
 
 use std::rc::Rc;
 
+use ounce_formats::features::FunctionCounts;
 use ounce_formats::{Fingerprint, Language, Phase, Stage, Target};
 use ounce_model::ModelError;
 
@@ -34,6 +35,18 @@ pub struct Function {
     /// As of the summary, since LLVM's own advisor does not count them again either.
     pub summarised_uses: i64,
     pub inlined_sites: i64,
+}
+
+impl Function {
+    pub fn instructions(&self) -> i64 {
+        self.summary.counts.instructions + self.absorbed.instructions
+    }
+}
+
+pub struct Estimate {
+    pub bytes: i64,
+    pub counts: FunctionCounts,
+    liveness: Liveness,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -218,29 +231,38 @@ impl<'a, M: Module> Functions<'a, M> {
         self.edge_count += edges;
     }
 
+    pub fn estimate(
+        &self,
+        id: FunctionId,
+        header: &Header,
+        body: &Body,
+    ) -> Result<Estimate, ModelError> {
+        let estimator = &self.configuration.estimator;
+        let liveness = Liveness::new(body, header.parameters);
+        let size_cost = estimator.size_cost(&self.module, id);
+        let features = function_features(header, body, &liveness, self.target, size_cost);
+        Ok(Estimate { bytes: estimator.estimate(&features)?, counts: features.counts, liveness })
+    }
+
     fn summarise(
         &self,
         id: FunctionId,
         header: &Header,
         body: &Body,
     ) -> Result<Summary, ModelError> {
-        let estimator = &self.configuration.estimator;
-        let liveness = Liveness::new(body, header.parameters);
-        let size_cost = estimator.size_cost(&self.module, id);
-        let features = function_features(header, body, &liveness, self.target, size_cost);
-        let bytes = estimator.estimate(&features)?;
+        let Estimate { bytes, counts, liveness } = self.estimate(id, header, body)?;
         let is_defined = |callee| match self.find(callee) {
             Some(callee) => callee.header.is_definition,
             None => self.module.header(callee).is_some_and(|header| header.is_definition),
         };
-        Ok(Summary::new(body, &liveness, features.counts, bytes, is_defined))
+        Ok(Summary::new(body, &liveness, counts, bytes, is_defined))
     }
 
     /// The function as it is now. For a large one, the sizes of what it has absorbed are added
     /// to its last summary, since reading it at each of its calls would take quadratic time.
     pub fn current(&self, id: FunctionId) -> Result<(Rc<Summary>, Absorbed), ModelError> {
         let Function { header, summary, absorbed, .. } = self.get(id);
-        let is_small = summary.counts.instructions + absorbed.instructions <= RESCAN_INSTRUCTIONS;
+        let is_small = self.get(id).instructions() <= RESCAN_INSTRUCTIONS;
         match (absorbed.calls > 0 && is_small).then(|| self.module.body(id)).flatten() {
             Some(body) => Ok((Rc::new(self.summarise(id, header, &body)?), Absorbed::default())),
             None => Ok((Rc::clone(summary), *absorbed)),

@@ -8,6 +8,7 @@ mod estimator;
 mod functions;
 mod guards;
 pub mod ir;
+mod look_ahead;
 mod policy;
 mod recorder;
 pub mod release;

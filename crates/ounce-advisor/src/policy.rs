@@ -14,6 +14,8 @@ pub struct Verdict {
     pub score: Option<f64>,
     /// Whether the answer also stands for the callee's other calls in the module.
     pub decides_group: bool,
+    /// Whether the policy would like to be asked again, with the look-ahead's features.
+    pub wants_look_ahead: bool,
 }
 
 pub trait Policy: Send + Sync {
@@ -43,6 +45,8 @@ impl Policy for FixedPolicy {
             decider: Decider::FixedPolicy,
             score: None,
             decides_group: !matches!(self, Self::Random { .. }),
+            // Differential tests run the random policy, and so try the look-ahead on odd code.
+            wants_look_ahead: matches!(self, Self::Random { .. }),
         })
     }
 }
@@ -53,6 +57,7 @@ pub struct ModelPolicy {
     score: Option<usize>,
     is_trained: Option<usize>,
     decides_group: Option<usize>,
+    wants_look_ahead: Option<usize>,
 }
 
 impl ModelPolicy {
@@ -65,6 +70,7 @@ impl ModelPolicy {
             score: model.output("score").ok(),
             is_trained: model.output("is_trained").ok(),
             decides_group: model.output("decides_group").ok(),
+            wants_look_ahead: model.output("wants_look_ahead").ok(),
             model,
         })
     }
@@ -81,6 +87,7 @@ impl Policy for ModelPolicy {
             decider: if is_trained { Decider::Model } else { Decider::Untrained },
             score: self.score.map(|output| outputs[output]),
             decides_group: self.decides_group.is_some_and(holds),
+            wants_look_ahead: self.wants_look_ahead.is_some_and(holds),
         })
     }
 }

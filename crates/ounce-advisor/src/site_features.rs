@@ -3,7 +3,7 @@
 use ounce_formats::Target;
 use ounce_formats::features::{
     CalleeFeatures, CallerFeatures, ContextFeatures, CostFeatures, GroupFeatures, LlvmFeatures,
-    OperandKind, SiteFeatures, SiteShapeFeatures,
+    LookAheadFeatures, OperandKind, SiteFeatures, SiteShapeFeatures,
 };
 use ounce_model::ModelError;
 use rustc_hash::FxHashSet;
@@ -111,6 +111,7 @@ pub fn site_features<M: Module>(
             is_dead_end: call.is_dead_end.into(),
         },
         group: group_features(functions, question, call, callee_uses, cost_estimate),
+        look_ahead: LookAheadFeatures::default(),
         context: ContextFeatures {
             target: functions.target as i64,
             language: functions.language as i64,

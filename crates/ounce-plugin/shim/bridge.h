@@ -35,6 +35,16 @@ struct Question {
 };
 static_assert(sizeof(Question) == 40);
 
+struct Rehearsal {
+  Text Pipeline;
+  const uint32_t *Callees;
+  size_t CalleeCount;
+  uint64_t MaxConstantBytes;
+  uint32_t Caller;
+  uint32_t Rounds;
+};
+static_assert(sizeof(Rehearsal) == 48);
+
 enum class Outcome : uint32_t { NotInlined, Inlined, InlinedAndCalleeDeleted };
 enum class Phase : uint32_t { NoLto, ThinPreLink, ThinLink, FullPreLink, FullLink };
 

@@ -24,6 +24,8 @@ public:
   llvm::Module &M;
   llvm::LLVMContext &Context;
   llvm::FunctionAnalysisManager &FAM;
+  // The passes for rehearsals, made on first use.
+  std::optional<llvm::FunctionPassManager> Simplification;
 
 private:
   llvm::DenseMap<const llvm::Function *, uint32_t> Ids;

@@ -9,6 +9,10 @@ use ounce_formats::features::CostFeatures;
 #[repr(C)]
 pub struct Host([u8; 0]);
 
+/// The shim's `Scratch`: a module of copies, with a [`Host`] of its own.
+#[repr(C)]
+pub struct Scratch([u8; 0]);
+
 /// A `std::string` that the shim owns.
 #[repr(C)]
 pub struct CppString([u8; 0]);
@@ -63,7 +67,18 @@ pub struct Question {
     pub is_optional: bool,
 }
 
-const _: () = assert!(size_of::<Question>() == 40 && size_of::<CostFeatures>() == 25 * 8);
+#[repr(C)]
+pub struct Rehearsal {
+    pub pipeline: Text,
+    pub callees: *const u32,
+    pub callee_count: usize,
+    pub max_constant_bytes: u64,
+    pub caller: u32,
+    pub rounds: u32,
+}
+
+const _: () = assert!(size_of::<Question>() == 40 && size_of::<Rehearsal>() == 48);
+const _: () = assert!(size_of::<CostFeatures>() == 25 * 8);
 
 unsafe extern "C" {
     pub fn ounce_plugin_info(out: *mut PluginInfo, version: *const c_char);
@@ -82,6 +97,10 @@ unsafe extern "C" {
     pub fn ounce_host_cost_estimate(host: *mut Host, site: LLVMValueRef, out: *mut i64) -> bool;
     pub fn ounce_host_error(host: *mut Host, message: Text);
     pub fn ounce_host_wants_remarks(host: *mut Host) -> bool;
+
+    pub fn ounce_scratch_create(host: *mut Host, plan: *const Rehearsal) -> *mut Scratch;
+    pub fn ounce_scratch_host(scratch: *mut Scratch) -> *mut Host;
+    pub fn ounce_scratch_destroy(scratch: *mut Scratch);
 
     pub fn ounce_function_remark(function: LLVMValueRef, is_missed: bool, message: Text);
     pub fn ounce_function_is_address_taken(function: LLVMValueRef) -> bool;

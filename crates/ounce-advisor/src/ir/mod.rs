@@ -27,6 +27,24 @@ pub struct ModuleInfo {
     pub producers: Vec<String>,
 }
 
+/// Inlining that is tried on a copy of the caller.
+pub struct Rehearsal<'a> {
+    pub caller: FunctionId,
+    /// Every call to these is inlined.
+    pub callees: &'a [FunctionId],
+}
+
+impl Rehearsal<'_> {
+    /// The cheap passes that do most of LLVM's simplification after inlining.
+    pub const PIPELINE: &'static str = "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,\
+        instcombine<no-verify-fixpoint>,jump-threading,sccp,adce,\
+        simplifycfg<hoist-common-insts;sink-common-insts>";
+    /// A second round inlines the calls that the first has made direct.
+    pub const ROUNDS: u32 = 2;
+    /// Larger constants are copied without their contents.
+    pub const MAX_CONSTANT_BYTES: u64 = 512;
+}
+
 /// A module as it stands at the moment of each question.
 pub trait Module {
     /// A call instruction. It is valid until the module changes.
@@ -59,4 +77,7 @@ pub trait Module {
 
     /// LLVM's inline cost without a threshold.
     fn cost_estimate(&self, site: Self::Site) -> Option<i64>;
+
+    /// The simplified copy, or `None` if there can be none. Its function ids are not this module's.
+    fn rehearse(&self, rehearsal: &Rehearsal<'_>) -> Option<Body>;
 }

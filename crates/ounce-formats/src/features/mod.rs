@@ -8,7 +8,7 @@ pub use function::{FunctionCounts, FunctionFeatures, Histogram};
 pub use opcode::{Opcode, OperandKind, TypeClass};
 pub use site::{
     CalleeFeatures, CallerFeatures, ContextFeatures, CostFeatures, GroupFeatures, LlvmFeatures,
-    SiteFeatures, SiteShapeFeatures,
+    LookAheadFeatures, SiteFeatures, SiteShapeFeatures,
 };
 
 #[derive(Clone, Copy, Debug)]

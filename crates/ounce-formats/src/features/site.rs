@@ -290,6 +290,30 @@ features! {
 }
 
 features! {
+    /// What inlining did to copies of up to three callers. All are 0 unless the policy asked.
+    LookAheadFeatures {
+        /// The calls that were inlined in the copies.
+        look_ahead_sites,
+        /// The callers' growth in estimated bytes, scaled to all the calls.
+        look_ahead_growth,
+        /// That growth less `bytes_freed`.
+        look_ahead_delta_bytes,
+        /// That figure less `delta_bytes`.
+        look_ahead_surprise,
+        /// The change in the copies' instructions.
+        look_ahead_instructions,
+        /// In their blocks.
+        look_ahead_blocks,
+        /// In their calls.
+        look_ahead_calls,
+        /// In the bytes of their stack objects.
+        look_ahead_stack_bytes,
+        /// In the most values that are live across a call.
+        look_ahead_pressure,
+    }
+}
+
+features! {
     ContextFeatures {
         /// 0 x86-64, 1 AArch64, 2 Thumb, 3 RISC-V 32, 4 wasm32, 5 any other.
         target,
@@ -310,6 +334,7 @@ pub struct SiteFeatures {
     pub caller: CallerFeatures,
     pub site: SiteShapeFeatures,
     pub group: GroupFeatures,
+    pub look_ahead: LookAheadFeatures,
     pub context: ContextFeatures,
 }
 
@@ -323,6 +348,7 @@ impl SiteFeatures {
             CallerFeatures::SCHEMA,
             SiteShapeFeatures::SCHEMA,
             GroupFeatures::SCHEMA,
+            LookAheadFeatures::SCHEMA,
             ContextFeatures::SCHEMA,
         ]
         .concat()
@@ -336,6 +362,7 @@ impl SiteFeatures {
             &self.caller.values(),
             &self.site.values(),
             &self.group.values(),
+            &self.look_ahead.values(),
             &self.context.values(),
         ]
         .concat()

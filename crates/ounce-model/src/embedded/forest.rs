@@ -22,11 +22,14 @@ pub(super) struct Forest {
     pub thresholds: &'static [i64],
     /// A threshold of this magnitude is beyond every score.
     pub unreachable: i64,
+    /// A score nearer than this to its threshold asks for the look-ahead.
+    pub doubt: i64,
 }
 
 impl Forest {
     pub fn evaluator(&'static self) -> Embedded<Self> {
-        let outputs = ["inlining_decision", "score", "is_trained", "decides_group"];
+        let outputs =
+            ["inlining_decision", "score", "is_trained", "decides_group", "wants_look_ahead"];
         Embedded::new(self, self.inputs, &outputs)
     }
 
@@ -63,6 +66,8 @@ impl ModelEvaluator for Embedded<Forest> {
             .ok_or_else(|| ModelError::Evaluation(format!("no threshold at index {index}")))?;
         let score: i64 = forest.roots.iter().map(|&root| forest.leaf(root, inputs)).sum();
         let is_trained = threshold.abs() < forest.unreachable;
-        Ok(vec![f64::from(score > *threshold), score as f64, f64::from(is_trained), 1.0])
+        let is_unsure = (score - threshold).abs() < forest.doubt;
+        let inlines = score > *threshold;
+        Ok(vec![inlines.into(), score as f64, is_trained.into(), 1.0, is_unsure.into()])
     }
 }

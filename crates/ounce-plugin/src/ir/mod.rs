@@ -4,13 +4,14 @@ mod body;
 mod call;
 mod edit;
 mod header;
+mod scratch;
 mod value;
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
 use inkwell::values::{AsValueRef, FunctionValue};
-use ounce_advisor::ir::{Body, Call, FunctionId, Header, Module, ModuleInfo};
+use ounce_advisor::ir::{Body, Call, FunctionId, Header, Module, ModuleInfo, Rehearsal};
 use ounce_formats::features::CostFeatures;
 pub use value::Value;
 
@@ -123,5 +124,9 @@ impl Module for LlvmModule {
         let mut cost = 0;
         // SAFETY: a site is a live direct call.
         unsafe { ffi::ounce_host_cost_estimate(self.host, site.raw(), &mut cost) }.then_some(cost)
+    }
+
+    fn rehearse(&self, rehearsal: &Rehearsal<'_>) -> Option<Body> {
+        self.rehearse_in_scratch(rehearsal)
     }
 }

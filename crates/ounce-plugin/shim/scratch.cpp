@@ -99,7 +99,8 @@ private:
 bool inlineCalls(Function &Caller, ArrayRef<Function *> Callees) {
   SmallVector<CallBase *> Sites;
   for (Instruction &I : instructions(Caller))
-    if (auto *Site = dyn_cast<CallBase>(&I); Site && is_contained(Callees, Site->getCalledFunction()))
+    if (auto *Site = dyn_cast<CallBase>(&I);
+        Site && is_contained(Callees, Site->getCalledFunction()))
       Sites.push_back(Site);
   for (CallBase *Site : Sites) {
     InlineFunctionInfo Unused;

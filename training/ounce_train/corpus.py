@@ -55,7 +55,7 @@ def cache_folder() -> Path:
 def prepare(project: Project, variant: Variant) -> list[str]:
     """The arguments that name the project to `ounce`. Without `files`, its source is a PROJECT."""
     if project.files:
-        return [str(_write_database(project, variant))]
+        return [str(_write_database(project, variant)), f"--keep={project.keep}"]
     profile = SIZE_PROFILE if project.is_rust_crate() else []
     flags = [f"--config=profile.release.{setting}" for setting in profile]
     flags += shlex.split(project.flags)

@@ -22,6 +22,7 @@ class Project:
     files: list[str] = field(default_factory=list)
     skip: str = "^$"
     flags: str = ""
+    keep: str = ""
     headers: dict[str, str] = field(default_factory=dict)
     portable: bool = False
     validation: bool = False
@@ -61,5 +62,6 @@ def read_manifest(path: Path) -> list[Project]:
     except (OSError, ValueError, TypeError) as error:
         raise TrainError(
             f"cannot use the manifest '{path}': {error}. It needs one table for each project, "
-            "with `source` and optionally root, files, skip, flags, headers, portable, validation."
+            "with `source` and optionally root, files, skip, flags, keep, headers, portable, "
+            "validation."
         ) from error

@@ -25,7 +25,7 @@ pub enum Error {
     Image { path: PathBuf, cause: String },
     #[error(
         "ounce is active in 0 of {files} files, because none has code compiled at -Oz. Put -Oz \
-         last among the optimisation flags: CMake's MinSizeRel and Meson's minsize add -Os, and \
+         last among the optimisation flags: CMake's MinSizeRel adds -Os, and \
          Cargo needs opt-level = \"z\". `ounce compare --oz` shows what the switch would save."
     )]
     NothingIsMinsize { files: usize },
@@ -44,6 +44,13 @@ pub enum Error {
         path.display()
     )]
     OtherTarget { path: PathBuf, found: String, wanted: String },
+    #[error(
+        "this command was stopped after {limit:?}:\n  {command}\nIf it needs longer, set \
+         OUNCE_TOOL_SECONDS."
+    )]
+    Hung { command: String, limit: std::time::Duration },
+    #[error("{name} is '{text}'. Set it to a whole number, or unset it.")]
+    NoNumber { name: &'static str, text: String },
     #[error("interrupted")]
     Interrupted,
     #[error(

@@ -2,6 +2,8 @@
 //! over flips. It links no LLVM, and knows nothing of the command line.
 
 mod error;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 pub mod image;
 pub mod plugin_folder;
 pub mod process;

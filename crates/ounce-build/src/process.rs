@@ -14,7 +14,8 @@ use wait_timeout::ChildExt;
 use crate::{Error, Result};
 
 /// Far past any real compile or link, so that only a tool that hangs meets it.
-const TIME_LIMIT: Duration = Duration::from_secs(60 * 60);
+const DEFAULT_TIME_LIMIT_SECONDS: u64 = 60 * 60;
+const TIME_LIMIT_VARIABLE: &str = "OUNCE_TOOL_SECONDS";
 const SHOWN_OUTPUT_CHARS: usize = 3000;
 
 static IS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
@@ -29,13 +30,16 @@ pub struct Output {
 impl Output {
     pub fn success(self, command: &Command) -> Result<Self> {
         let Some(status) = self.failure else { return Ok(self) };
-        let shown = |text: &str| text.trim_end().chars().take(SHOWN_OUTPUT_CHARS).collect();
         Err(Error::Failed {
             command: shown(&display(command)),
             status,
             output: shown(&self.stderr),
         })
     }
+}
+
+fn shown(text: &str) -> String {
+    text.trim_end().chars().take(SHOWN_OUTPUT_CHARS).collect()
 }
 
 /// The command as a shell would take it.
@@ -65,6 +69,7 @@ pub fn run(command: &mut Command) -> Result<Output> {
 /// As [`run`], for a caller that reads what a failed tool said.
 pub fn attempt(command: &mut Command) -> Result<Output> {
     check_interruption()?;
+    let limit = time_limit()?;
     // Files, unlike pipes, cannot fill up while the tool is awaited.
     let (mut stdout, mut stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
@@ -72,26 +77,34 @@ pub fn attempt(command: &mut Command) -> Result<Output> {
     command.env("CCACHE_DISABLE", "1").env("LC_MESSAGES", "C");
     let program = command.get_program().to_string_lossy().into_owned();
     let mut child = command.spawn().map_err(|cause| Error::NotRun { program, cause })?;
-    let status = wait(&mut child)?;
+    let status = wait(&mut child, limit)?;
+    check_interruption()?;
+    let status = status.ok_or_else(|| Error::Hung { command: shown(&display(command)), limit })?;
     // A tool can die of Ctrl-C before this process has seen it.
-    if status.is_some_and(|status| status.signal() == Some(SIGINT)) {
+    if status.signal() == Some(SIGINT) {
         return Err(Error::Interrupted);
     }
-    check_interruption()?;
     let (stdout, stderr) = (read_back(&mut stdout)?, read_back(&mut stderr)?);
-    let failure = match status {
-        // A fallback to LLVM's advice must never be measured as the model.
-        Some(_) if stderr.contains("warning: ounce:") => Some("ounce fell back".to_owned()),
-        Some(status) => (!status.success()).then(|| status.to_string()),
-        None => Some(format!("stopped after {} minutes", TIME_LIMIT.as_secs() / 60)),
-    };
+    // A fallback to LLVM's advice must never be measured as the model.
+    let fallback = stderr.contains("warning: ounce:").then(|| "ounce fell back".to_owned());
+    let failure = fallback.or_else(|| (!status.success()).then(|| status.to_string()));
     Ok(Output { stdout, stderr, failure })
 }
 
+fn time_limit() -> Result<Duration> {
+    let seconds = match std::env::var(TIME_LIMIT_VARIABLE) {
+        Ok(text) => {
+            text.parse().map_err(|_| Error::NoNumber { name: TIME_LIMIT_VARIABLE, text })?
+        }
+        Err(_) => DEFAULT_TIME_LIMIT_SECONDS,
+    };
+    Ok(Duration::from_secs(seconds))
+}
+
 /// `None` if the tool had to be killed.
-fn wait(child: &mut Child) -> Result<Option<ExitStatus>> {
+fn wait(child: &mut Child, limit: Duration) -> Result<Option<ExitStatus>> {
     let start = Instant::now();
-    while start.elapsed() < TIME_LIMIT && check_interruption().is_ok() {
+    while start.elapsed() < limit && check_interruption().is_ok() {
         if let Some(status) = child.wait_timeout(Duration::from_millis(100))? {
             return Ok(Some(status));
         }

@@ -1,8 +1,8 @@
 //! The arguments that several subcommands share.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ounce_build::process;
@@ -132,20 +132,4 @@ impl ProjectArguments {
 /// The builder for any project, with the plugin that suits its compiler.
 pub fn builder_for(project: &Project, purpose: Purpose) -> Result<Box<dyn Builder + '_>> {
     Ok(trial::builder(project, &store::library(&project.host)?, purpose)?)
-}
-
-/// Refuses an output that cannot be written, before minutes are spent on its contents.
-pub fn check_writable(path: &Path) -> Result<()> {
-    let folder = std::path::absolute(path)?.with_file_name("");
-    let cannot = || {
-        format!(
-            "cannot write '{}'. Name a file in a folder that exists and is writable",
-            path.display()
-        )
-    };
-    ensure!(!path.is_dir(), "{}", cannot());
-    if !path.exists() {
-        tempfile::tempfile_in(folder).with_context(cannot)?;
-    }
-    Ok(())
 }

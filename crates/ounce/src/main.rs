@@ -3,18 +3,27 @@
 mod arguments;
 mod commands;
 mod names;
+mod output;
+mod progress;
 mod report;
 mod store;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use ounce_model::embedded::MODEL_ID;
+
+static VERSION: LazyLock<String> = LazyLock::new(|| {
+    let majors: Vec<_> = store::majors().iter().map(u32::to_string).collect();
+    format!("{} (model {MODEL_ID}; LLVM {})", env!("CARGO_PKG_VERSION"), majors.join(", "))
+});
 
 /// Smaller programs from a stock clang or rustc at -Oz.
 #[derive(Parser)]
 #[command(
-    version,
+    version = VERSION.as_str(),
     after_help = "Example:\n  clang-22 -Oz -fpass-plugin=\"$(ounce plugin)\" -c app.c"
 )]
 struct Cli {
@@ -36,6 +45,7 @@ enum Command {
     Log(commands::log::Log),
     #[command(subcommand)]
     Model(commands::model::Model),
+    Completions(commands::completions::Completions),
 }
 
 /// The exit status for a size check that failed.
@@ -59,6 +69,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Size(command) => command.run(),
         Command::Log(command) => command.run(),
         Command::Model(command) => command.run(),
+        Command::Completions(command) => command.run(Cli::command()),
     }
 }
 

@@ -23,6 +23,8 @@ struct Library {
 
 static LIBRARIES: &[Library] = include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
 
+const NOT_WRITABLE: &str = "ounce's folder is not writable; OUNCE_HOME chooses another";
+
 pub static MODEL: Format =
     Format { name: "model", max_bytes: ounce_model::MAX_MODEL_BYTES, remedy: "Name an ONNX file." };
 
@@ -53,6 +55,13 @@ fn home() -> Result<PathBuf> {
     Ok(std::path::absolute(home.context("there is no home folder. Set OUNCE_HOME.")?)?)
 }
 
+/// A folder inside ounce's own, made if need be.
+pub fn folder(name: &str) -> Result<PathBuf> {
+    let folder = home()?.join(name);
+    fs_err::create_dir_all(&folder).context(NOT_WRITABLE)?;
+    Ok(folder)
+}
+
 fn library_for(host: &Host) -> Result<&'static Library> {
     let (path, llvm) = (host.path.display(), host.llvm);
     LIBRARIES.iter().find(|library| library.llvm == llvm).ok_or_else(|| {
@@ -75,11 +84,9 @@ fn library_for(host: &Host) -> Result<&'static Library> {
 /// The bare plugin for a host, without settings.
 pub fn library(host: &Host) -> Result<PathBuf> {
     let library = library_for(host)?;
-    let folder = home()?.join(format!("libraries/{:016x}", library.hash));
+    let folder = folder(&format!("libraries/{:016x}", library.hash))?;
     let path = folder.join(format!("libounce-llvm{}.so", library.llvm));
     if !path.metadata().is_ok_and(|found| found.len() == library.bytes.len() as u64) {
-        fs_err::create_dir_all(&folder)
-            .context("ounce's folder is not writable; OUNCE_HOME chooses another")?;
         write_atomically(&path, library.bytes)?;
     }
     Ok(path)
@@ -108,11 +115,11 @@ pub fn install(host: &Host, settings: &Settings, files: Files) -> Result<Install
     }
     hasher.update(&library_for(host)?.hash.to_le_bytes());
     hasher.update(&serde_json::to_vec(&stored)?);
-    let folder = home()?.join(format!("plugins/{:016x}", hasher.digest()));
+    let all = folder("plugins")?;
+    let folder = all.join(format!("{:016x}", hasher.digest()));
     let plugin = folder.join(library.file_name().unwrap_or_default());
     if !plugin.exists() {
-        fs_err::create_dir_all(home()?.join("plugins"))?;
-        let staging = tempfile::tempdir_in(home()?.join("plugins"))?;
+        let staging = tempfile::tempdir_in(all).context(NOT_WRITABLE)?;
         let staged = staging.path().join("folder");
         plugin_folder::create(&staged, &library, &stored)?;
         for (role, original, contents) in &named {

@@ -1,8 +1,15 @@
 //! Reads lld's map for the input sections that hold one function's tables.
 
+use ounce_formats::file::Format;
 use rustc_hash::FxHashMap;
 
 use super::Functions;
+
+pub(super) static FORMAT: Format = Format {
+    name: "linker map",
+    max_bytes: 4 << 30,
+    remedy: "Check that the temporary folder has room, or pick a smaller binary with --binary.",
+};
 
 const CODE_PREFIXES: [&str; 3] = [".text.unlikely.", ".text.startup.", ".text."];
 const TABLE_PREFIXES: [&str; 5] = [
@@ -31,7 +38,7 @@ fn input_section(line: &str) -> Option<InputSection<'_>> {
     Some(InputSection { address: fields[0], bytes: fields[2], object, name })
 }
 
-pub(super) fn add_tables(map: &str, functions: &mut Functions) {
+pub(crate) fn add_tables(map: &str, functions: &mut Functions) {
     let sections: Vec<_> = map.lines().filter_map(input_section).collect();
     let owned_by = |prefixes: &'static [&str]| {
         sections.iter().filter_map(move |section| {

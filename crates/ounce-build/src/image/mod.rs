@@ -1,7 +1,7 @@
 //! The size of a linked program, in all and by function.
 
 mod crossings;
-mod map;
+pub(crate) mod map;
 mod unwind;
 
 use std::collections::BTreeMap;
@@ -82,7 +82,7 @@ impl Image {
         unwind::add_entries(&file, &mut functions)
             .map_err(|error| unreadable(error.to_string()))?;
         if let Some(map) = map {
-            map::add_tables(&String::from_utf8_lossy(&fs_err::read(map)?), &mut functions);
+            map::add_tables(&String::from_utf8_lossy(&map::FORMAT.read(map)?), &mut functions);
         }
         Ok(Self {
             name: name.to_owned(),

@@ -13,8 +13,8 @@ use crate::Result;
 
 const LAUNCHERS: [&str; 6] = ["ccache", "sccache", "distcc", "icecc", "buildcache", "env"];
 const SHELL_OPERATORS: [&str; 4] = ["&&", "||", ";", "|"];
-/// Only a response file that names itself is nested deeper.
-const MAX_RESPONSE_DEPTH: usize = 16;
+/// Only response files that name themselves, or each other over and over, come near this.
+const MAX_RESPONSE_FILES: usize = 256;
 
 static RESPONSE_FILE: Format = Format {
     name: "response file",
@@ -117,32 +117,38 @@ impl Invocation {
     }
 
     pub fn expand_response_files(&mut self) -> Result<()> {
-        self.arguments = self.expanded(&self.arguments, 0)?;
-        Ok(())
-    }
-
-    fn expanded(&self, words: &[String], depth: usize) -> Result<Vec<String>> {
-        let mut all = Vec::new();
-        for word in words {
+        let mut pending: Vec<_> = self.arguments.drain(..).rev().collect();
+        let (mut files, mut bytes) = (0, 0);
+        while let Some(word) = pending.pop() {
             let Some(name) = word.strip_prefix('@') else {
-                all.push(word.clone());
+                self.arguments.push(word);
                 continue;
             };
             let path = self.directory.join(name);
-            if depth == MAX_RESPONSE_DEPTH {
-                return Err(RESPONSE_FILE.error(&path, "it includes itself").into());
-            }
             let text = RESPONSE_FILE.read_text(&path)?.replace("\r\n", "\n");
+            (files, bytes) = (files + 1, bytes + text.len() as u64);
+            if files > MAX_RESPONSE_FILES || bytes > RESPONSE_FILE.max_bytes {
+                let cause = format!(
+                    "it includes itself, or one command passes the limit of {MAX_RESPONSE_FILES} \
+                     response files or {} MiB",
+                    RESPONSE_FILE.max_bytes >> 20
+                );
+                return Err(RESPONSE_FILE.error(&path, cause).into());
+            }
             let words = shlex::split(&text)
                 .ok_or_else(|| RESPONSE_FILE.error(&path, "a quote is not closed"))?;
-            all.extend(self.expanded(&words, depth + 1)?);
+            pending.extend(words.into_iter().rev());
         }
-        Ok(all)
+        Ok(())
     }
 }
 
 /// The one name of a file that need not exist yet.
 pub fn resolved(path: &Path) -> PathBuf {
+    // No file has a longer path, and the steps below would take quadratic time on one.
+    if path.as_os_str().len() > nix::libc::PATH_MAX as usize {
+        return path.to_owned();
+    }
     path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => resolved(parent).join(name),
         (Some(parent), None) => resolved(parent).parent().unwrap_or(parent).to_owned(),

@@ -3,7 +3,7 @@
 mod compile;
 mod compilers;
 mod corpus;
-mod database;
+pub(crate) mod database;
 mod driver;
 mod invocation;
 mod link;
@@ -22,7 +22,7 @@ pub use link::{LinkStep, Recipe, Word};
 pub use package::Package;
 pub use recorded::Recording;
 use regex::Regex;
-use steps::Graph;
+pub(crate) use steps::Graph;
 pub use steps::Steps;
 
 use crate::toolchain::Host;

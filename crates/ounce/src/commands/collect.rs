@@ -8,6 +8,7 @@ use ounce_build::search::collect::{Collection, Progress};
 use ounce_build::trial::Purpose;
 
 use crate::arguments::{ProjectArguments, SettingsArguments, builder_for};
+use crate::output::claim;
 
 /// Measure flips on a project's linked size, as labels for `ounce-train`. A second run resumes
 #[derive(clap::Args)]
@@ -28,11 +29,12 @@ pub struct Collect {
 impl Collect {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let (base, variant) = (self.settings.policy_id()?, self.settings.variant()?);
+        let _claim = claim(&self.output)?;
         let project = self.project.open()?;
         let purpose = if self.trials == Some(0) { Purpose::Report } else { Purpose::Search };
         let builder = builder_for(&project, purpose)?;
         let style = ProgressStyle::with_template("{bar:30} {pos} of {len} flips measured, {msg}")?;
-        let bar = ProgressBar::no_length().with_style(style);
+        let bar = crate::progress::shown(ProgressBar::no_length().with_style(style));
         let collection = Collection { folder: &self.output, base, variant, trials: self.trials };
         let Progress { trials, labels, candidates } = collection.run(&*builder, |progress| {
             bar.set_length(progress.candidates as u64);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish};
+use indicatif::ProgressBar;
 use ounce_build::Error;
 use ounce_build::project::{Build, Project};
 use ounce_build::trial::{Builder, Built, Purpose, Variant};
@@ -13,7 +13,8 @@ use ounce_formats::file::write_atomically;
 use ounce_formats::settings::AlwaysInline;
 
 use crate::CHECK_FAILED;
-use crate::arguments::{ProjectArguments, SettingsArguments, builder_for, check_writable};
+use crate::arguments::{ProjectArguments, SettingsArguments, builder_for};
+use crate::output::check_writable;
 use crate::report::text::{self, grouped, percent};
 use crate::report::{self, Report, link_description};
 
@@ -68,7 +69,7 @@ impl Compare {
     }
 
     fn measure(&self, as_typed: &Project, variant: &Variant) -> anyhow::Result<Report> {
-        let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+        let spinner = crate::progress::shown(ProgressBar::new_spinner());
         spinner.enable_steady_tick(Duration::from_millis(120));
         let at_oz = self.oz.then(|| as_typed.at_oz());
         let builder = builder_for(at_oz.as_ref().unwrap_or(as_typed), Purpose::Report)?;

@@ -3,6 +3,7 @@
 pub mod cargo;
 pub mod collect;
 pub mod compare;
+pub mod completions;
 pub mod explain;
 pub mod flags;
 pub mod log;

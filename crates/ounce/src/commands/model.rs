@@ -27,27 +27,33 @@ pub enum Kind {
 )]
 pub enum Model {
     /// Print the named inputs and outputs, with their types and shapes
+    #[command(after_help = "Example:\n  ounce model inspect policy.onnx")]
     Inspect {
         file: PathBuf,
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
     /// Print the count, minimum, maximum, mean and variance of each weight tensor
+    #[command(after_help = "Example:\n  ounce model stats size.onnx --axis 1")]
     Stats {
         file: PathBuf,
         /// One row for each index of this axis, in the tensors that have it
         #[arg(long)]
         axis: Option<usize>,
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
     /// Write an embedded model as ONNX
+    #[command(after_help = "Example:\n  ounce model export policy -o policy.onnx")]
     Export {
         kind: Kind,
         #[arg(short, long, value_name = "FILE")]
         output: PathBuf,
     },
     /// List the features that a model may read, as a Markdown table
+    #[command(after_help = "Example:\n  ounce model features policy")]
     Features { kind: Kind },
 }
 

@@ -10,6 +10,7 @@ mod short_paths;
 mod start;
 
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use agenda::{Agenda, Reading};
@@ -78,6 +79,8 @@ pub struct Tuned {
     pub units: usize,
     pub progress: Progress,
     pub ending: Ending,
+    /// Of the builds that their flips broke.
+    pub failures: Vec<Error>,
 }
 
 impl Tuning<'_> {
@@ -102,6 +105,7 @@ impl Tuning<'_> {
             units: current.built.units.len(),
             progress: Progress::default(),
             ending: Ending::Limit,
+            failures: Vec::new(),
             stock,
         };
         // The last build, from source, takes about as long as the first.
@@ -110,8 +114,17 @@ impl Tuning<'_> {
             Limit::Trials(_) => None,
         };
         let (builder, trial_time) = (&*trials, stock_build);
-        let mut search =
-            Search { tuning: self, builder, report, agenda, current, tuned, deadline, trial_time };
+        let mut search = Search {
+            tuning: self,
+            builder,
+            report,
+            agenda,
+            current,
+            tuned,
+            deadline,
+            trial_time,
+            failures: Mutex::default(),
+        };
         search.save()?;
         let start = search.current.variant.clone();
         match search.climb().and_then(|ending| search.verify(start).map(|()| ending)) {
@@ -119,7 +132,12 @@ impl Tuning<'_> {
             Err(Error::Interrupted) => search.tuned.ending = Ending::Interrupted,
             Err(error) => return Err(error),
         }
-        Ok(search.tuned)
+        let mut failures = search.failures.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let Progress { trials, measured_moves, .. } = search.tuned.progress;
+        if measured_moves == 0 && failures.len() >= trials.max(1) {
+            return Err(failures.swap_remove(0));
+        }
+        Ok(Tuned { failures, ..search.tuned })
     }
 }
 
@@ -134,6 +152,7 @@ struct Search<'a> {
     deadline: Option<Instant>,
     /// Of late, with the machine's cores shared among the trials.
     trial_time: Duration,
+    failures: Mutex<Vec<Error>>,
 }
 
 impl Search<'_> {
@@ -197,7 +216,10 @@ impl Search<'_> {
         let mut variant = self.current.variant.clone();
         moves.for_each(|(gain, one)| one.apply(&mut variant, gain));
         match State::build(self.builder, variant, Some(&self.current.built)) {
-            Err(Error::Failed { .. }) => Ok(None),
+            Err(failure @ Error::Failed { .. }) => {
+                self.failures.lock().unwrap_or_else(PoisonError::into_inner).push(failure);
+                Ok(None)
+            }
             other => other.map(Some),
         }
     }

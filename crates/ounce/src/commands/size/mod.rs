@@ -12,8 +12,9 @@ use evaluation::{Accuracy, Evaluation, Function};
 use ounce_build::trial::Purpose;
 use ounce_formats::file::write_atomically;
 
-use crate::arguments::{ProjectArguments, SettingsArguments, builder_for, check_writable};
+use crate::arguments::{ProjectArguments, SettingsArguments, builder_for};
 use crate::names;
+use crate::output::check_writable;
 
 const WORST_SHOWN: usize = 20;
 

@@ -8,15 +8,16 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressStyle};
 use ounce_build::project::{Build, CompileStep, Project};
 use ounce_build::search::tune::{Ending, Limit, Origin, Progress, Tuned, Tuning};
 use ounce_formats::decisions::{Base, Decisions};
 
-use crate::arguments::{ProjectArguments, SettingsArguments, check_writable};
+use crate::arguments::{ProjectArguments, SettingsArguments};
+use crate::output::{check_writable, claim};
 use crate::report::text::{self, counted, grouped};
 use crate::report::{Binary, link_description, notes};
-use crate::{CHECK_FAILED, store};
+use crate::{CHECK_FAILED, progress, store};
 
 /// Search for the decisions that make your own link smallest, and write them to a file
 #[derive(clap::Args)]
@@ -53,6 +54,7 @@ impl Tune {
             return check::run(&self);
         }
         check_writable(&self.output)?;
+        let _claim = claim(&self.output)?;
         let has_contents = self.output.metadata().is_ok_and(|file| file.len() > 0);
         let earlier = has_contents.then(|| Decisions::load(&self.output)).transpose()?;
         let (variant, project) = (self.settings.variant()?, self.project.open()?);
@@ -66,6 +68,10 @@ impl Tune {
             limit: self.trials.map_or(Limit::Time(self.budget), Limit::Trials),
         };
         let tuned = tuning.run(&progress_display()?)?;
+        if let Some(first) = tuned.failures.first() {
+            let builds = counted(tuned.failures.len(), "build");
+            eprintln!("warning: {builds} failed, and their flips were left out. First, {first}");
+        }
         let binaries: Vec<_> =
             tuned.stock.iter().zip(&tuned.images).map(|(old, new)| Binary::new(old, new)).collect();
         let out = &mut stdout();
@@ -126,8 +132,7 @@ impl Tune {
 /// A line that renews itself on a terminal. In a log, a line for each new best.
 fn progress_display() -> anyhow::Result<impl Fn(Progress) + Sync> {
     let style = ProgressStyle::with_template("{spinner} {elapsed} {msg}")?;
-    let spinner =
-        ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+    let spinner = progress::shown(ProgressBar::new_spinner().with_style(style));
     spinner.set_message("building stock and the starting point");
     spinner.enable_steady_tick(Duration::from_millis(120));
     let logged = AtomicI64::new(i64::MIN);

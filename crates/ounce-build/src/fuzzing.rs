@@ -1,0 +1,23 @@
+//! The private parsers, for the targets in `tests/fuzz`. None of them runs a program.
+
+use std::path::Path;
+
+use crate::image::{LinkedFunction, map};
+use crate::project::{Graph, Invocation, database};
+
+/// Reads shell lines, as Ninja, CMake's Makefiles and recordings supply them, into steps.
+pub fn build_lines(text: &str, folder: &Path) {
+    let programs = text.lines().filter_map(|line| Invocation::of_shell_line(line, folder));
+    if let Ok(graph) = Graph::new(programs.flatten().collect()) {
+        drop(graph.select(&[]));
+    }
+}
+
+pub fn compilation_database(path: &Path) {
+    drop(database::read(path));
+}
+
+pub fn linker_map(text: &str) {
+    let mut functions = (0..256).map(|address| (address, LinkedFunction::default())).collect();
+    map::add_tables(text, &mut functions);
+}

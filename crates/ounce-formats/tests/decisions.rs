@@ -60,6 +60,13 @@ fn the_longest_fresh_suffix_wins() {
     assert_eq!(decide("g", "a.c", 9, Some(Stage::Compile)), None);
 }
 
+/// Found by fuzzing. An unnamed function has the empty name too.
+#[test]
+fn an_empty_word_survives_writing() {
+    let decisions: Decisions = "ounce-decisions 1\ntarget \"\"\ninline \"\"".parse().unwrap();
+    assert_eq!(decisions.to_string().parse::<Decisions>().unwrap(), decisions);
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 

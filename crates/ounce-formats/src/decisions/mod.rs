@@ -77,7 +77,7 @@ impl Decisions {
 /// Quotes a word as a shell would need it, but leaves patterns and C++ names bare.
 fn quoted(word: &str) -> String {
     let is_special = |c: char| c.is_whitespace() || "\"'\\#".contains(c);
-    if word.contains(is_special) {
+    if word.is_empty() || word.contains(is_special) {
         format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\""))
     } else {
         word.to_owned()

@@ -3,9 +3,9 @@
 use std::hash::BuildHasher;
 use std::path::Path;
 
-use ounce_formats::Decision;
 use ounce_formats::dataset::{Dataset, Description, Flip, Label, MeasuredFunction, Sample};
 use ounce_formats::file::Version;
+use ounce_formats::{Decision, Stage};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -108,7 +108,8 @@ impl Collection<'_> {
 /// and flips that leave room for many others.
 fn rank(survey: &Survey<'_>, candidate: &Candidate<'_>) -> u64 {
     let (_, choice) = candidate.choices[0];
-    let expected_loss = match candidate.flip.direction {
+    let Flip { stage, direction, .. } = candidate.flip;
+    let expected_loss = match direction {
         Decision::Inline => choice.delta_bytes,
         Decision::Keep => -2 * choice.delta_bytes,
     };
@@ -118,7 +119,10 @@ fn rank(survey: &Survey<'_>, candidate: &Candidate<'_>) -> u64 {
     };
     let room = Survey::reach(&[survey], survey.place_of(&candidate.flip.callee)).len() as f64;
     let chance = xxh3_64(&FxBuildHasher.hash_one(&candidate.flip).to_le_bytes()) >> 48;
-    ((1.0 + certainty) * room.sqrt() * chance as f64) as u64
+    // An LTO link inlines nine in ten of these calls after all, so the flip changes nothing.
+    let is_undone = (stage, direction) == (Some(Stage::Compile), Decision::Keep);
+    let dullness = if is_undone { 30.0 } else { 1.0 };
+    ((1.0 + certainty) * room.sqrt() * dullness * chance as f64) as u64
 }
 
 fn save_samples(dataset: &Dataset<'_>, survey: &Survey<'_>, labels: &[Label]) -> Result<()> {

@@ -16,6 +16,7 @@ from .model_files import embedded_model, load_model, save_model
 from .own_code import own_policy, own_size_model
 from .quantize import quantize
 from .rebuild import Recipe, rebuild
+from .study import study
 
 NO_RESULT = 2
 FILE_SETTINGS = ["decisions", "model", "size-model"]
@@ -74,6 +75,10 @@ def run_rebuild(args: argparse.Namespace) -> None:
     rebuild(Recipe.load(args.training), args.output, not args.reuse_features, report)
 
 
+def run_study(args: argparse.Namespace) -> None:
+    study(Recipe.load(args.training), args.output, report)
+
+
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="ounce-train", description="Train ounce's models.")
     top.add_argument("--version", action="version", version=f"%(prog)s {version('ounce-train')}")
@@ -121,6 +126,10 @@ def parser() -> argparse.ArgumentParser:
     sub = command("rebuild", run_rebuild, does, "DIR", "training -o models")
     sub.add_argument("training", type=Path, help="the checkout's training folder")
     sub.add_argument("--reuse-features", action="store_true", help="take those of the last run")
+
+    does = "after `rebuild`, fit the policies behind the model card's ablations"
+    sub = command("study", run_study, does, "DIR", "training -o study")
+    sub.add_argument("training", type=Path, help="the checkout's training folder")
     return top
 
 

@@ -9,6 +9,7 @@ import os
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypedDict
 
 from .files import run, write_atomically
 from .manifest import Project
@@ -29,6 +30,14 @@ TARGET_FLAGS = {
 }
 HOSTED_TARGETS = {"x86-64", "aarch64"}
 SIZE_PROFILE = ["opt-level='z'", "lto='fat'", "codegen-units=1", "panic='abort'"]
+
+
+class Entry(TypedDict):
+    """Of a compile_commands.json."""
+
+    directory: str
+    file: str
+    arguments: list[str]
 
 
 @dataclass(frozen=True)
@@ -63,26 +72,35 @@ def prepare(project: Project, variant: Variant) -> list[str]:
 
 
 def _write_database(project: Project, variant: Variant) -> Path:
-    folder = project.folder()
-    sources = project.sources()
-    flags = variant.flags() + shlex.split(project.flags)
-    recipe = json.dumps([str(folder), flags, project.headers]).encode()
-    build = cache_folder() / f"{project.name}-{hashlib.sha256(recipe).hexdigest()[:12]}"
+    # Local sources and their headers can change, so their bitcode is not kept.
+    entries = compile_commands(project, variant, from_bitcode=project.source.startswith("crate:"))
+    database = _build_folder(project, variant) / "compile_commands.json"
+    write_atomically(database, json.dumps(entries, indent=1).encode())
+    return database
+
+
+def _flags(project: Project, variant: Variant) -> list[str]:
+    return variant.flags() + shlex.split(project.flags)
+
+
+def _build_folder(project: Project, variant: Variant) -> Path:
+    recipe = json.dumps([str(project.folder()), _flags(project, variant), project.headers])
+    return cache_folder() / f"{project.name}-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
+
+
+def compile_commands(project: Project, variant: Variant, from_bitcode: bool) -> list[Entry]:
+    folder, build = project.folder(), _build_folder(project, variant)
     for name, text in project.headers.items():
         write_atomically(build / "include" / name, text.encode())
     # __FILE__ must not hold the path of this machine's copy.
-    command = [CLANG, *flags, f"-I{build / 'include'}", f"-ffile-prefix-map={folder}=.", "-c"]
-    entries = []
-    for source in sources:
-        file = source
-        # Local sources and their headers can change, so their bitcode is not kept.
-        if project.source.startswith("crate:"):
-            bitcode = build / f"{source}.bc"
-            if not bitcode.exists():
-                unoptimised = ["-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", "-"]
-                write_atomically(bitcode, run([*command, source, *unoptimised], cwd=folder))
-            file = str(bitcode)
-        entries.append({"directory": str(folder), "file": file, "arguments": [*command, file]})
-    database = build / "compile_commands.json"
-    write_atomically(database, json.dumps(entries, indent=1).encode())
-    return database
+    paths = [f"-I{build / 'include'}", f"-ffile-prefix-map={folder}=."]
+    command = [CLANG, *_flags(project, variant), *paths, "-c"]
+
+    def entry(source: str) -> Entry:
+        file = build / f"{source}.bc" if from_bitcode else Path(source)
+        if from_bitcode and not file.exists():
+            unoptimised = ["-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", "-"]
+            write_atomically(file, run([*command, source, *unoptimised], cwd=folder))
+        return {"directory": str(folder), "file": str(file), "arguments": [*command, str(file)]}
+
+    return [entry(source) for source in project.sources()]

@@ -29,6 +29,9 @@ ESTIMATOR_FEATURES = (
     "simplified_delta_bytes",
     "bytes_per_site",
     "bytes_freed",
+    "look_ahead_growth",
+    "look_ahead_delta_bytes",
+    "look_ahead_surprise",
 )
 
 

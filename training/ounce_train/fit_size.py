@@ -13,8 +13,8 @@ TARGETS = ["x86-64", "aarch64", "thumb", "riscv32", "wasm32", "other"]
 # `size_cost` would cost the plugin a second walk over each function.
 UNREAD = {"target", "size_cost"}
 VOCABULARY = 1000
-HIDDEN_UNITS = 32
-STEPS = 6000
+HIDDEN_UNITS = 64
+STEPS = 10000
 BATCH = 256
 # Functions are drawn in proportion to this power of their length. A higher one fits the few
 # long functions by heart.

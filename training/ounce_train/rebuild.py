@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from . import collect
 from .corpus import Variant
-from .datasets import find_datasets, read_functions, read_samples
+from .datasets import Samples, find_datasets, read_functions, read_samples
 from .errors import TrainError
 from .files import write_atomically
-from .fit_policy import Boosting, fit_trees, report_policy
+from .fit_policy import Boosting, fit_two_stages, report_policy
 from .fit_size import TARGETS, fit_size, report_size
 from .forest import Forest, following_llvm
 from .manifest import Project, read_manifest
@@ -45,6 +45,7 @@ class Recipe:
     projects: list[Project]
     sets: list[LabelSet]
     thresholds: NDArray[np.int64]
+    doubt: int
 
     @staticmethod
     def load(folder: Path) -> "Recipe":
@@ -52,12 +53,16 @@ class Recipe:
         try:
             tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
             sets = [LabelSet(**table) for table in tables["labels"]]
-            thresholds = _thresholds(tables["margins"])
+            thresholds, doubt = _thresholds(tables["margins"]), tables["doubt"]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise TrainError(
                 f"cannot use '{path}': {error}. Name ounce's training folder."
             ) from error
-        return Recipe(folder.resolve(), read_manifest(folder / "projects.toml"), sets, thresholds)
+        projects = read_manifest(folder / "projects.toml")
+        return Recipe(folder.resolve(), projects, sets, thresholds, doubt)
+
+    def fit_policy(self, samples: Samples, boosting: Boosting | None = None) -> Forest:
+        return Forest(fit_two_stages(samples, boosting or Boosting()), self.thresholds, self.doubt)
 
     def datasets(self, sets: Sequence[LabelSet]) -> list[Path]:
         return find_datasets([self.folder / "labels" / one.folder for one in sets])
@@ -103,9 +108,9 @@ def rebuild(recipe: Recipe, output: Path, renew: bool, report: Callable[[str], N
     renew_features(size_sets)
     functions = read_functions(recipe.datasets(size_sets))
     unseen = recipe.is_validation(functions.projects)
-    network = fit_size(functions.select(~unseen))
-    for line in report_size(network, functions.select(unseen)):
+    for line in report_size(fit_size(functions.select(~unseen)), functions.select(unseen)):
         report(f"size model on validation projects, {line}")
+    network = fit_size(functions)
     save_shipped(output, "size", network)
 
     # The policy reads the size model's estimates, so a new size model outdates all features.
@@ -115,7 +120,7 @@ def rebuild(recipe: Recipe, output: Path, renew: bool, report: Callable[[str], N
         renew_features([one for one in recipe.sets if not one.trains_size])
     samples = read_samples(recipe.datasets(recipe.sets))
     unseen = recipe.is_validation(samples.projects)
-    trial = Forest(fit_trees(samples.select(~unseen), Boosting()), recipe.thresholds)
+    trial = recipe.fit_policy(samples.select(~unseen))
     for line in report_policy(trial, samples.select(unseen)):
         report(f"policy on validation project {line}")
-    save_shipped(output, "policy", Forest(fit_trees(samples, Boosting()), recipe.thresholds))
+    save_shipped(output, "policy", recipe.fit_policy(samples))

@@ -2,9 +2,38 @@
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
+const BRIEF_LENGTH: usize = 72;
+
 /// Demangles a C++ name. The name in a function's key is already readable for C and Rust.
 pub fn readable(name: &str) -> String {
     demangled(name, &DemangleOptions::new().no_return_type())
+}
+
+/// A readable name for a terminal. A long one loses its template arguments and parameters.
+pub fn brief(name: &str) -> String {
+    if name.len() <= BRIEF_LENGTH {
+        return name.to_owned();
+    }
+    let (mut kept, mut depth) = (String::new(), 0);
+    for c in name.chars() {
+        let follows_name = kept.ends_with(|last: char| last.is_alphanumeric() || last == '>');
+        match (c, depth) {
+            ('<' | '(', 0) if follows_name && !kept.ends_with("operator") => {
+                kept.push(c);
+                depth = 1;
+            }
+            (_, 0) => kept.push(c),
+            ('>' | ')', 1) => {
+                kept.push(c);
+                depth = 0;
+            }
+            ('<' | '(', _) => depth += 1,
+            ('>' | ')', _) => depth -= 1,
+            _ if !kept.ends_with('…') => kept.push('…'),
+            _ => {}
+        }
+    }
+    kept
 }
 
 /// Whether the user can mean this function by `typed`: its symbol, its full name, or that name
@@ -51,5 +80,16 @@ mod tests {
         assert!(!answers_to(symbol, "row") && !answers_to(symbol, "Box"));
         assert!(answers_to("demo::parse::<u8>", "parse"));
         assert_eq!(readable("f"), "f");
+    }
+
+    #[test]
+    fn only_a_long_name_is_shortened() {
+        let long = "std::vector<int, std::allocator<int> >";
+        assert_eq!(brief(&format!("{long}::clear()")), format!("{long}::clear()"));
+        assert_eq!(brief(&format!("Box<{long}, {long}>::clear()")), "Box<…>::clear()");
+        assert_eq!(
+            brief(&format!("(anonymous namespace)::Box<{long}>::operator<({long}&) const")),
+            "(anonymous namespace)::Box<…>::operator<(std::vector<…>&) const"
+        );
     }
 }

@@ -5,6 +5,7 @@ use std::io::{Result, Write};
 use indicatif::HumanCount;
 
 use super::{Binary, Change, Report, delta};
+use crate::names;
 
 const SHOWN_FUNCTIONS: usize = 8;
 
@@ -71,6 +72,9 @@ pub fn comparison(out: &mut impl Write, report: &Report, link: &str) -> Result<(
         changes(out, &format!("Grew most in {name}"), grew, SHOWN_FUNCTIONS)?;
     }
     changes(out, "Stack frames that grew", report.grown_frames.iter(), usize::MAX)?;
+    // The lists can push the table off the screen.
+    let (stock, ounce) = (report.stock_bytes, report.ounce_bytes);
+    writeln!(out, "\nIn all: {} bytes, {}", signed(delta(stock, ounce)), percent(stock, ounce))?;
     paragraph(out, &report.notes)
 }
 
@@ -91,7 +95,8 @@ fn changes<'a>(
     let (shown, rest) = all.split_at(all.len().min(limit));
     for change in shown {
         let [old, new] = [change.stock_bytes, change.ounce_bytes].map(grouped);
-        writeln!(out, "{:>8}  {old:>7} -> {new:<7} {}", signed(change.delta()), change.name)?;
+        let name = names::brief(&change.name);
+        writeln!(out, "{:>8}  {old:>7} -> {new:<7} {name}", signed(change.delta()))?;
     }
     if !rest.is_empty() {
         let bytes = signed(rest.iter().map(|change| change.delta()).sum());

@@ -76,7 +76,7 @@ fn print(out: &mut impl Write, evaluation: &Evaluation, shown: usize) -> Result<
     for Function { name, estimated_bytes, actual_bytes, llvm_bytes, .. } in
         functions.iter().take(shown)
     {
-        let (error, name) = (estimated_bytes - actual_bytes, names::readable(name));
+        let (error, name) = (estimated_bytes - actual_bytes, names::brief(&names::readable(name)));
         writeln!(out, "{estimated_bytes:9} {actual_bytes:7} {error:+7} {llvm_bytes:9}  {name}")?;
     }
     if functions.len() > shown {

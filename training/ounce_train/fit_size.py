@@ -12,8 +12,10 @@ from .network import Network
 TARGETS = ["x86-64", "aarch64", "thumb", "riscv32", "wasm32", "other"]
 # `size_cost` would cost the plugin a second walk over each function.
 UNREAD = {"target", "size_cost"}
-VOCABULARY = 1000
-HIDDEN_UNITS = 64
+# Few projects have long assembly, so its cost is given: a typical instruction of each target.
+ASSEMBLY, ASSEMBLY_BYTES = "asm_statements", np.array([3, 4, 3, 3, 2, 4])
+VOCABULARY = 999
+HIDDEN_UNITS = 63
 STEPS = 10000
 BATCH = 256
 # Functions are drawn in proportion to this power of their length. A higher one fits the few
@@ -31,7 +33,7 @@ Floats = NDArray[np.float32]
 def mine_vocabulary(functions: Functions) -> list[int]:
     """The columns that the most functions have."""
     spread = np.bincount(functions.features.indices, minlength=functions.features.shape[1])
-    spread[[name in UNREAD for name, _ in functions.elements()]] = 0
+    spread[[name in {*UNREAD, ASSEMBLY} for name, _ in functions.elements()]] = 0
     commonest = np.argsort(-spread, kind="stable")[:VOCABULARY]
     return sorted(int(column) for column in commonest if spread[column])
 
@@ -53,19 +55,25 @@ def _fit(functions: Functions) -> Network:
     spread = np.sqrt(np.mean(inputs**2, axis=0)) + np.float32(LEAST_SPREAD)
 
     inputs /= spread
-    wanted = (functions.actual_bytes / length).astype(np.float32)
+    compiled_bytes = functions.actual_bytes - ASSEMBLY_BYTES[target] * functions.column(ASSEMBLY)
+    wanted = (np.maximum(compiled_bytes, 0) / length).astype(np.float32)
 
     hidden, heads = _descend(inputs, wanted, target, importance=length**LENGTH_POWER)
     present = np.unique(target)
     heads[np.setdiff1d(np.arange(len(TARGETS)), present)] = heads[present[0]]
     weights = np.rint(hidden / spread[:, None] * HIDDEN_SCALE).astype(np.int64)
     elements, divisor = functions.elements(), HIDDEN_SCALE * HEAD_SCALE
+    # The assembly gets one more input, with a hidden unit of its own.
+    hidden_weights = np.pad(weights[:-1], (0, 1))
+    hidden_weights[-1, -1] = HIDDEN_SCALE
     return Network(
         tensors=functions.tensors,
-        columns=[elements[column] for column in vocabulary],
-        hidden_weights=weights[:-1],
-        hidden_bias=weights[-1],
-        head_weights=np.rint(heads * HEAD_SCALE).astype(np.int64),
+        columns=[*(elements[column] for column in vocabulary), (ASSEMBLY, 0)],
+        hidden_weights=hidden_weights,
+        hidden_bias=np.append(weights[-1], 0),
+        head_weights=np.rint(np.column_stack([heads, ASSEMBLY_BYTES]) * HEAD_SCALE).astype(
+            np.int64
+        ),
         # Half the divisor makes the division round to the nearest byte.
         head_bias=np.full(len(TARGETS), divisor // 2),
         divisor=divisor,

@@ -45,7 +45,9 @@ def test_the_policys_tables_are_its_onnx_file():
     rows[:100, [names.index("target"), names.index("phase")]] = 0
     samples = Samples(names, rows, *[np.zeros(len(rows))] * 5)
     outputs = evaluate(model, [dict(zip(names, row[:, None], strict=True)) for row in rows])
-    expected = zip(forest.inlines(samples), forest.scores(samples), strict=True)
+    scores = forest.sum_leaves(samples)
+    margins = forest.thresholds[tuple(map(samples.column, SELECTORS))]
+    expected = zip(scores > margins, scores, strict=True)
     assert [tuple(out[:2]) for out in outputs] == list(expected)
 
 
@@ -79,3 +81,10 @@ def test_a_row_of_two_bit_codes_is_recovered_exactly():
     row = np.array([[5.0, -5, 1, -1, 5, 1, -1, -5]])
     scales, is_positive = binary_code(row, 2)
     assert (scales[..., None] * np.where(is_positive, 1, -1)).sum(axis=0) == pytest.approx(row)
+
+
+def test_assembly_costs_its_statements():
+    plain = random_functions(2)[1] | {"asm_statements": np.array([0])}
+    longer = plain | {"asm_statements": np.array([10])}
+    (before,), (after,) = evaluate(onnx.load(MODELS / "size.onnx"), [plain, longer])
+    assert after - before == 40

@@ -5,6 +5,7 @@
 // CHECK-DAG: 'modest' inlined into 'caller'
 // CHECK-DAG: 'roomy' not inlined into 'already_large' {{.*}} guard stack-growth
 // CHECK-DAG: 'roomy' inlined into 'huge'
+// CHECK-DAG: 'checked' inlined into 'checks_twice'
 // RAISED: 'roomy' inlined into 'caller'
 // NEVER: 'first' inlined into 'in_registers' {{.*}} guard stack-growth
 void fill(char *);
@@ -23,3 +24,13 @@ int in_registers(int value) {
   first(array, value);
   return array[0];
 }
+
+// Values that are live past a call that never returns need no saved registers.
+_Noreturn void fail(void);
+void checked(volatile long *v) {
+  long a = v[0], b = v[1], c = v[2], d = v[3], e = v[4], f = v[5], g = v[6];
+  if (a == b)
+    fail();
+  v[0] = g, v[1] = f, v[2] = e, v[3] = d, v[4] = c, v[5] = b, v[6] = a;
+}
+void checks_twice(long *v) { checked(v), checked(v); }

@@ -31,9 +31,16 @@ struct Interval {
 impl Liveness {
     pub fn new(body: &Body, parameters: usize) -> Self {
         let intervals = Self::intervals(body, parameters);
-        let across =
-            overlaps(body.instructions.len(), intervals.iter().map(|one| one.start..one.end));
-        let calls_before = counts_before(body.instructions.iter().map(|one| one.opcode.is_call()));
+        let length = body.instructions.len();
+        let mut across = overlaps(length, intervals.iter().map(|one| one.start..one.end));
+        // Nothing is saved across a failed assertion or a panic, wherever its block is placed.
+        let is_last = |at: usize| {
+            body.instructions.get(at + 1).is_some_and(|next| next.opcode == Opcode::Unreachable)
+                && body.instructions[at].opcode != Opcode::Invoke
+        };
+        (0..length).filter(|&at| is_last(at)).for_each(|at| across[at] = 0);
+        let returns = |at: usize| body.instructions[at].opcode.is_call() && !is_last(at);
+        let calls_before = counts_before((0..length).map(returns));
         let crowded_before = counts_before(across.iter().map(|&live| live > CROWDED));
         let mut liveness = Self { across, ..Self::default() };
         for Interval { start, end, uses, is_float } in intervals {

@@ -56,14 +56,19 @@ static unsigned wordy(unsigned x) {
   static unsigned name(unsigned x, unsigned y) { S(n) return x; }
 #define FAMILY(p, n) BODY(p##1, S1, n) BODY(p##2, S2, n) BODY(p##3, S3, n) BODY(p##4, S4, n)
 FAMILY(once, 3)
-FAMILY(twice, 5) FAMILY(often, 7)
+FAMILY(twice, 5)
+FAMILY(often, 7)
 
 #define USE(p, y) x = p##4(p##3(p##2(p##1(x, y), y), y), y);
 
-    int main(int argc, char **argv) {
+int main(int argc, char **argv) {
   unsigned x = argc;
   USE(once, argc)
   USE(twice, 0)
-  USE(twice, argc) USE(often, 0) USE(often, 1) USE(often, argc) USE(often, 4)
-      printf("%u\n", width(span(x, hidden(argc))));
+  USE(twice, argc)
+  USE(often, 0)
+  USE(often, 1)
+  USE(often, argc)
+  USE(often, 4)
+  printf("%u\n", width(span(x, hidden(argc))));
 }

@@ -32,10 +32,15 @@ void layer0(int n) {
   apply((void *)apply, n);
 }
 LAYER(layer1, layer0)
-LAYER(layer2, layer1) LAYER(layer3, layer2) LAYER(layer4, layer3) LAYER(layer5, layer4)
-    LAYER(layer6, layer5) LAYER(layer7, layer6) LAYER(layer8, layer7)
+LAYER(layer2, layer1)
+LAYER(layer3, layer2)
+LAYER(layer4, layer3)
+LAYER(layer5, layer4)
+LAYER(layer6, layer5)
+LAYER(layer7, layer6)
+LAYER(layer8, layer7)
 
-        int main(int argc, char **argv) {
+int main(int argc, char **argv) {
   layer8(argc + 9);
   printf("%u\n", visits);
 }

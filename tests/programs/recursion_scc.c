@@ -15,10 +15,18 @@ static Node a, b, c, d, e, f, g, h, i, j, k, l;
     return n <= 0 ? __COUNTER__ : x(n - 1) + 3 * (y(n - 2) ^ z(n - 3));                            \
   }
 NODE(a, b, d, h)
-NODE(b, c, e, i) NODE(c, d, f, j) NODE(d, e, g, k) NODE(e, f, h, l) NODE(f, g, i, a)
-    NODE(g, h, j, b) NODE(h, i, k, c) NODE(i, j, l, d) NODE(j, k, a, e) NODE(k, l, b, f)
-        NODE(l, a, c, g)
+NODE(b, c, e, i)
+NODE(c, d, f, j)
+NODE(d, e, g, k)
+NODE(e, f, h, l)
+NODE(f, g, i, a)
+NODE(g, h, j, b)
+NODE(h, i, k, c)
+NODE(i, j, l, d)
+NODE(j, k, a, e)
+NODE(k, l, b, f)
+NODE(l, a, c, g)
 
-            int main(int argc, char **argv) {
+int main(int argc, char **argv) {
   printf("%u %d %u\n", fib(argc + 19), is_even(argc + 100), a(argc + 14));
 }

@@ -9,9 +9,13 @@
 void a(void), b(void), c(void), d(void);
 static const int modes[] = {2, 0};
 void dispatch(const int *mode) {
-  if (*mode == 0) a();
-  if (*mode == 1) b();
-  if (*mode == 2) c();
-  if (*mode == 3) d();
+  if (*mode == 0)
+    a();
+  if (*mode == 1)
+    b();
+  if (*mode == 2)
+    c();
+  if (*mode == 3)
+    d();
 }
 void caller(void) { dispatch(modes); }

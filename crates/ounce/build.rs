@@ -84,6 +84,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         "ounce-model",
         "../models",
         "../Cargo.lock",
+        "../Cargo.toml",
     ];
     for source in sources {
         println!("cargo::rerun-if-changed={}", workspace.join("crates").join(source).display());

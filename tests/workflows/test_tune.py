@@ -45,6 +45,28 @@ def test_a_policy_that_loses_is_not_the_start(program):
     assert "base stock" in (program / "tuned").read_text()
 
 
+def test_a_callee_is_inlined_only_in_the_caller_that_gains(tmp_path):
+    # Without its call, `busy` saves no registers. The others would each trade a jump for a copy.
+    source = """
+    volatile int port;
+    void poke(void) { port++, port ^= 5, port--; }
+    int busy(int a, int b, int c, int d, int e, int f) {
+      poke();
+      return (port * a + port * b + port * c) ^ (port * d + port * e + port * f);
+    }
+    """ + "".join(f"void last{n}(void) {{ port = {n}, poke(); }}" for n in range(12))
+    write(tmp_path, {"app.c": source})
+    ((stock, tuned),) = tune("app.c", "-o", "tuned", "--trials", 4, cwd=tmp_path).values()
+    lines = (tmp_path / "tuned").read_text().split("\n\n")[1].splitlines()
+    assert tuned < stock and [line.split()[:3] for line in lines] == [
+        ["inline", "poke", "caller=busy"]
+    ]
+    check = ["tune", "app.c", "-o", "tuned", "--check"]
+    assert "stale" not in ounce(*check, cwd=tmp_path).stdout
+    write(tmp_path, {"app.c": source.replace("busy", "renamed")})
+    assert "is gone: inline poke caller=busy" in ounce(*check, cwd=tmp_path, status=1).stdout
+
+
 def test_no_binary_grows_for_the_sake_of_another(tmp_path):
     # Inlining shrinks the image that keeps one small caller, and grows the one that keeps two.
     library = PROGRAM.split("int first")[0] + (

@@ -114,7 +114,12 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
         self.functions.settle(question.callee)?;
         let call = self.functions.module.call(question.site);
         let mut record = Record::new(question);
-        let answer = self.answer(question, &call, &mut record)?;
+        // The policy is asked either way, so that an exception leaves the other calls as they were.
+        let mut answer = self.answer(question, &call, &mut record)?;
+        if let Some(decision) = self.exception(question) {
+            let wanted = Advice { decision, decider: Decider::DecisionsFile, ..answer };
+            answer = self.if_allowed(question, &call, wanted);
+        }
         (record.decision, record.decider) = (answer.decision, answer.decider);
         if self.recorder.is_logging() && question.is_optional && record.features.is_none() {
             record.features = self.features(question, &call)?;
@@ -151,18 +156,11 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
                 group.map(|group| advice(group.decision, group.decider, Some(group.delta_bytes)))
             }
         };
-        if let Some(settled) = settled.filter(|settled| settled.decision == default) {
-            return Ok(settled);
-        }
-        if let Some(guard) =
-            self.overrule(question, call).guard(default.opposite(), self.functions.limits)
-        {
-            return Ok(guarded(guard));
-        }
         if let Some(settled) = settled {
-            let is_legal = || self.functions.module.cost_features(question.site).is_some();
-            let may_overrule = default == Decision::Inline || is_legal();
-            return Ok(if may_overrule { settled } else { guarded(Guard::Legality) });
+            return Ok(self.if_allowed(question, call, settled));
+        }
+        if let Some(guard) = self.objection(question, call) {
+            return Ok(guarded(guard));
         }
         let Some(mut features) = self.features(question, call)? else {
             return Ok(guarded(Guard::Legality));
@@ -178,10 +176,32 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
                 self.groups.insert((callee, decision), answer);
             }
         }
-        record.choice =
-            Some(Choice { score: verdict.score, callee_bytes, delta_bytes, features: Vec::new() });
+        record.choice = Some(traced_choice(&verdict, &features, callee_bytes));
         record.features = Some(features);
         Ok(advice(decision, decider, Some(delta_bytes)))
+    }
+
+    /// `wanted`, or LLVM's advice where it must not be overruled.
+    fn if_allowed(&self, question: &Question<M::Site>, call: &Call, wanted: Advice) -> Advice {
+        if wanted.decision == question.default {
+            return wanted;
+        }
+        let is_illegal = || {
+            wanted.decision == Decision::Inline
+                && self.functions.module.cost_features(question.site).is_none()
+        };
+        let guard =
+            self.objection(question, call).or_else(|| is_illegal().then_some(Guard::Legality));
+        guard.map_or(wanted, |guard| Advice {
+            decision: question.default,
+            decider: Decider::Guard(guard),
+            delta_bytes: None,
+            ..wanted
+        })
+    }
+
+    fn objection(&self, question: &Question<M::Site>, call: &Call) -> Option<Guard> {
+        self.overrule(question, call).guard(question.default.opposite(), self.functions.limits)
     }
 
     /// Adds the look-ahead's features if the policy asks for them and the budget allows.
@@ -204,7 +224,7 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
         Ok(first)
     }
 
-    /// What the decisions file says of this call.
+    /// What the decisions file says of this call, without its lines for single callers.
     fn written_decision(&self, question: &Question<M::Site>) -> Option<(Decision, Decider)> {
         let decisions = self.configuration.decisions.as_ref()?;
         let origin = |id| self.functions.get(id).origin.as_ref();
@@ -218,6 +238,18 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
             Some(line) => Some((line.decision, Decider::DecisionsFile)),
             None => self.configuration.has_stock_base.then_some(stock),
         }
+    }
+
+    /// What a line for this one caller says.
+    fn exception(&self, question: &Question<M::Site>) -> Option<Decision> {
+        let decisions = self.configuration.decisions.as_ref().filter(|_| question.is_optional)?;
+        let origin = |id| self.functions.get(id).origin.as_ref();
+        let (caller, stage) = (origin(question.caller)?, self.functions.phase.stage());
+        let Origin { key, source, fingerprint } = origin(question.callee)?;
+        let line = decisions.line_in(Some(&caller.key.name), key, source, *fingerprint, stage)?;
+        let applies =
+            line.caller.is_some() && !decisions.is_stock(&caller.key.name, &caller.source);
+        applies.then_some(line.decision)
     }
 
     fn overrule<'s>(&'s self, question: &Question<M::Site>, call: &'s Call) -> Overrule<'s> {
@@ -260,5 +292,22 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
     /// Writes the log and the trace. It does not read the module, which may be gone.
     pub fn finish(self) -> Result<(), Error> {
         Ok(self.recorder.save(&self.functions)?)
+    }
+}
+
+fn traced_choice(verdict: &Verdict, features: &SiteFeatures, callee_bytes: i64) -> Choice {
+    let SiteFeatures { group, look_ahead, .. } = features;
+    let growth = match look_ahead.look_ahead_sites {
+        0 => group.delta_bytes + group.bytes_freed,
+        _ => look_ahead.look_ahead_growth,
+    };
+    Choice {
+        decision: verdict.decision,
+        score: verdict.score,
+        callee_bytes,
+        delta_bytes: group.delta_bytes,
+        site_bytes: growth as f64 / group.group_sites.max(1) as f64,
+        freed_bytes: group.bytes_freed,
+        features: Vec::new(),
     }
 }

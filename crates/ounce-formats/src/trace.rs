@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::decisions::{DecisionIndex, Line};
 use crate::file::{FileError, Format};
 use crate::{Decider, Decision, Fingerprint, FunctionKey, Phase};
 
@@ -25,6 +26,15 @@ pub struct InlinerTrace {
     pub phase: Phase,
     pub functions: Vec<TracedFunction>,
     pub sites: Vec<TracedSite>,
+}
+
+impl InlinerTrace {
+    /// The line of `decisions` that applies to one of the trace's calls.
+    pub fn line_at<'d>(&self, site: &TracedSite, decisions: &'d DecisionIndex) -> Option<&'d Line> {
+        let (caller, callee) = (&self.functions[site.caller].key, &self.functions[site.callee]);
+        let TracedFunction { key, source, fingerprint } = callee;
+        decisions.line_in(Some(&caller.name), key, source, *fingerprint, self.phase.stage())
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,12 +59,18 @@ pub struct TracedSite {
     pub choice: Option<Choice>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Choice {
+    /// A line for this one caller may still overrule it.
+    pub decision: Decision,
     /// The policy's `score` output, if it has one. Higher favours inlining.
     pub score: Option<f64>,
     pub callee_bytes: i64,
     pub delta_bytes: i64,
+    /// What inlining adds at one call, by the look-ahead if it ran.
+    pub site_bytes: f64,
+    /// The callee's bytes, if the module can drop it.
+    pub freed_bytes: i64,
     /// In the order of [`crate::features::SiteFeatures::schema`], if features are traced.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub features: Vec<i64>,

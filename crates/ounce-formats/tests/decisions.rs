@@ -60,6 +60,22 @@ fn the_longest_fresh_suffix_wins() {
     assert_eq!(decide("g", "a.c", 9, Some(Stage::Compile)), None);
 }
 
+#[test]
+fn a_line_for_one_caller_outranks_all_but_a_hand_written_one() {
+    let text = "ounce-decisions 1\nkeep f fingerprint=1\ninline f caller=main fingerprint=1\n\
+                keep g\ninline g caller=main fingerprint=1\ninline g caller=boot";
+    let index = DecisionIndex::new(&text.parse().unwrap());
+    let decide = |caller, name| {
+        let key = FunctionKey::new(name, None);
+        index.line_in(caller, &key, "a.c", Fingerprint(1), None).map(|line| line.decision)
+    };
+    assert_eq!(decide(Some("main"), "f"), Some(Decision::Inline));
+    assert_eq!(decide(Some("other"), "f"), Some(Decision::Keep));
+    assert_eq!(decide(None, "f"), Some(Decision::Keep));
+    assert_eq!(decide(Some("main"), "g"), Some(Decision::Keep));
+    assert_eq!(decide(Some("boot"), "g"), Some(Decision::Inline));
+}
+
 /// Found by fuzzing. An unnamed function has the empty name too.
 #[test]
 fn an_empty_word_survives_writing() {
@@ -71,9 +87,9 @@ proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn any_name_survives_writing(name in "\\PC{1,12}", file in proptest::option::of("\\PC{1,12}")) {
+    fn any_name_survives_writing(name in "\\PC{1,12}", file in proptest::option::of("\\PC{1,12}"), caller in proptest::option::of("\\PC{1,12}")) {
         let callee = FunctionKey { name, file };
-        let line = Line { callee, stage: None, fingerprints: [].into(), decision: Decision::Keep, saved_bytes: None };
+        let line = Line { callee, caller, stage: None, fingerprints: [].into(), decision: Decision::Keep, saved_bytes: None };
         let decisions = Decisions { lines: [line].into(), ..Decisions::default() };
         prop_assert_eq!(decisions.to_string().parse::<Decisions>().unwrap(), decisions);
     }

@@ -4,29 +4,29 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::{Place, Survey};
+use super::{Calls, Place, Survey};
 
 /// A change this small that two flips could have caused spoils neither.
 const NEGLIGIBLE_BYTES: i64 = 3;
 
-/// For each group of flipped callees, the change in each image, or `None` where its effect met
+/// For each group of flipped calls, the change in each image, or `None` where its effect met
 /// another's.
 pub fn attribute(
     base: &Survey<'_>,
     trial: &Survey<'_>,
-    callees: &[Vec<Place>],
+    flips: &[Vec<Calls>],
 ) -> Vec<Option<Vec<i64>>> {
     let both = [base, trial];
     let mut owners: FxHashMap<Place, Vec<usize>> = FxHashMap::default();
-    for (flip, group) in callees.iter().enumerate() {
-        for place in group.iter().flat_map(|&callee| Survey::reach(&both, callee)) {
+    for (flip, group) in flips.iter().enumerate() {
+        for place in group.iter().flat_map(|&calls| Survey::reach(&both, calls)) {
             owners.entry(place).or_default().push(flip);
         }
     }
     let flips_at = |places: &mut dyn Iterator<Item = Place>| -> BTreeSet<usize> {
         places.filter_map(|place| owners.get(&place)).flatten().copied().collect()
     };
-    let mut changes = vec![Some(vec![0; base.built.images.len()]); callees.len()];
+    let mut changes = vec![Some(vec![0; base.built.images.len()]); flips.len()];
     for (image, (before, after)) in base.built.images.iter().zip(&trial.built.images).enumerate() {
         let mut deltas = trial.bytes_by_place(after);
         for (place, bytes) in base.bytes_by_place(before) {

@@ -9,7 +9,7 @@ use crate::trial::Built;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Staleness {
-    /// A function has the line's name, and another body, file or stage.
+    /// A function has the line's name, and another body, file or stage, or its caller calls it no more.
     Changed,
     Gone,
 }
@@ -27,10 +27,16 @@ pub fn stale_lines<'a>(decisions: &'a Decisions, built: &Built) -> Vec<(&'a Line
                 trace.phase.stage(),
             ));
         }
+        used.extend(trace.sites.iter().filter_map(|site| trace.line_at(site, &index)));
     }
     let stale = decisions.lines.iter().filter(|line| !used.contains(line));
     let why = |line: &Line| {
-        if names.contains(line.callee.name.as_str()) { Staleness::Changed } else { Staleness::Gone }
+        let mut named = line.caller.iter().chain([&line.callee.name]);
+        if named.all(|name| names.contains(name.as_str())) {
+            Staleness::Changed
+        } else {
+            Staleness::Gone
+        }
     };
     stale.map(|line| (line, why(line))).collect()
 }

@@ -9,7 +9,7 @@ use ounce_formats::{Decision, Stage};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Candidate, Survey, attribute, pack};
+use super::{Calls, Candidate, Survey, attribute, pack};
 use crate::trial::{Builder, Built, Variant};
 use crate::{Error, Result};
 
@@ -61,10 +61,9 @@ impl Collection<'_> {
             let batch = pack(&survey, queue.iter().copied());
             let variant = self.variant.with_lines(batch.iter().map(|candidate| candidate.line()));
             let trial = builder.build(Some(&variant), Some(&built))?;
-            let callees: Vec<_> =
-                batch.iter().map(|one| vec![survey.place_of(&one.flip.callee)]).collect();
+            let calls: Vec<_> = batch.iter().map(|one| survey.calls_of(&one.line())).collect();
             for (candidate, change) in
-                batch.iter().zip(attribute(&survey, &Survey::new(&trial), &callees))
+                batch.iter().zip(attribute(&survey, &Survey::new(&trial), &calls))
             {
                 let flip = candidate.flip.clone();
                 *attempts.entry(flip.clone()).or_default() +=
@@ -117,7 +116,8 @@ fn rank(survey: &Survey<'_>, candidate: &Candidate<'_>) -> u64 {
         Some(score) => (score / 1000.0).powi(2),
         None => expected_loss.max(0) as f64 / 25.0,
     };
-    let room = Survey::reach(&[survey], survey.place_of(&candidate.flip.callee)).len() as f64;
+    let calls = Calls::all(survey.place_of(&candidate.flip.callee));
+    let room = Survey::reach(&[survey], calls).len() as f64;
     let chance = xxh3_64(&FxBuildHasher.hash_one(&candidate.flip).to_le_bytes()) >> 48;
     // An LTO link inlines nine in ten of these calls after all, so the flip changes nothing.
     let is_undone = (stage, direction) == (Some(Stage::Compile), Decision::Keep);

@@ -12,7 +12,7 @@ pub mod tune;
 pub use attribution::attribute;
 use ounce_formats::decisions::Line;
 use rustc_hash::FxHashSet;
-pub use survey::{Candidate, Place, Survey};
+pub use survey::{Calls, Candidate, Place, Sizes, Survey};
 
 use crate::trial::Variant;
 
@@ -23,8 +23,8 @@ pub fn pack<'s, 'b>(
 ) -> Vec<&'s Candidate<'b>> {
     let mut taken = FxHashSet::default();
     let fits = |candidate: &&Candidate<'_>| {
-        let place = survey.place_of(&candidate.flip.callee);
-        let Some(reach) = Survey::reach_avoiding(&[survey], place, &taken) else { return false };
+        let calls = Calls::all(survey.place_of(&candidate.flip.callee));
+        let Some(reach) = Survey::reach_avoiding(&[survey], calls, &taken) else { return false };
         taken.extend(reach);
         true
     };
@@ -36,6 +36,7 @@ impl Candidate<'_> {
     pub fn line(&self) -> Line {
         Line {
             callee: self.flip.callee.clone(),
+            caller: None,
             stage: self.flip.stage,
             fingerprints: self.fingerprints.clone(),
             decision: self.flip.direction,

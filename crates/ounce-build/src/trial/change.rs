@@ -31,10 +31,7 @@ impl Change {
     pub fn affects(&self, traces: &Traces) -> bool {
         let Some(lines) = &self.0 else { return true };
         let meets_a_line = |trace: &InlinerTrace| {
-            let mut callees = trace.sites.iter().map(|site| &trace.functions[site.callee]);
-            let stage = trace.phase.stage();
-            callees
-                .any(|one| lines.line_for(&one.key, &one.source, one.fingerprint, stage).is_some())
+            trace.sites.iter().any(|site| trace.line_at(site, lines).is_some())
         };
         traces.inliner.iter().any(meets_a_line)
     }

@@ -23,8 +23,7 @@ impl DecisionIndex {
         Self { by_name, stock, forced }
     }
 
-    /// Of the lines that are not stale, the one whose file shares the longest suffix with the
-    /// callee's. A hand-written line outranks a tuned one.
+    /// The line for the calls that no line with a caller names.
     pub fn line_for(
         &self,
         callee: &FunctionKey,
@@ -32,8 +31,22 @@ impl DecisionIndex {
         fingerprint: Fingerprint,
         stage: Option<Stage>,
     ) -> Option<&Line> {
+        self.line_in(None, callee, source, fingerprint, stage)
+    }
+
+    /// Of the lines that are not stale, a hand-written one outranks a tuned one, and then one for
+    /// this caller outranks one for all. Next, the longest suffix shared with the callee's file wins.
+    pub fn line_in(
+        &self,
+        caller: Option<&str>,
+        callee: &FunctionKey,
+        source: &str,
+        fingerprint: Fingerprint,
+        stage: Option<Stage>,
+    ) -> Option<&Line> {
         let lines = self.by_name.get(&callee.name)?.iter();
         lines
+            .filter(|line| line.caller.is_none() || line.caller.as_deref() == caller)
             .filter(|line| line.stage.is_none() || line.stage == stage)
             .filter(|line| line.fingerprints.is_empty() || line.fingerprints.contains(&fingerprint))
             .filter_map(|line| {
@@ -41,7 +54,9 @@ impl DecisionIndex {
                     Some(file) => shared_suffix(file, callee.file.as_deref().unwrap_or(source))?,
                     None => 0,
                 };
-                Some(((line.fingerprints.is_empty(), shared, line.stage.is_some()), line))
+                let (is_hand_written, has_caller) =
+                    (line.fingerprints.is_empty(), line.caller.is_some());
+                Some(((is_hand_written, has_caller, shared, line.stage.is_some()), line))
             })
             .max_by_key(|&(rank, _)| rank)
             .map(|(_, line)| line)

@@ -31,10 +31,12 @@ pub enum Base {
     Model(String),
 }
 
-/// One callee, forced in or out at all its calls.
+/// One callee, forced in or out at all its calls, or at those in one caller.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Line {
     pub callee: FunctionKey,
+    /// Limits the line to the calls in functions of this name.
+    pub caller: Option<String>,
     /// Limits the line to one of the two inliner runs of an LTO build.
     pub stage: Option<Stage>,
     /// The line applies to a body with one of these; with none, to any.
@@ -98,6 +100,9 @@ impl fmt::Display for Line {
         write!(f, "{:6} {}", self.decision, quoted(&self.callee.name))?;
         if let Some(file) = &self.callee.file {
             write!(f, " file={}", quoted(file))?;
+        }
+        if let Some(caller) = &self.caller {
+            write!(f, " caller={}", quoted(caller))?;
         }
         if let Some(stage) = self.stage {
             write!(f, " stage={stage}")?;

@@ -28,7 +28,8 @@ impl FromStr for Decisions {
                 check_version(keyword, rest).map_err(error)?;
                 has_version = true;
             } else if let Some(new) = decisions.read_line(keyword, rest).map_err(error)? {
-                let subject = (new.callee.clone(), new.stage, new.fingerprints.clone());
+                let subject =
+                    (new.callee.clone(), new.caller.clone(), new.stage, new.fingerprints.clone());
                 if let Some((other, decision)) = seen.insert(subject, (line, new.decision))
                     && decision != new.decision
                 {
@@ -97,6 +98,7 @@ fn pattern(word: &str) -> Pattern {
 fn callee(decision: Decision, name: &str, fields: &[String]) -> Result<Line, String> {
     let mut line = Line {
         callee: FunctionKey { name: name.to_owned(), file: None },
+        caller: None,
         stage: None,
         fingerprints: Default::default(),
         decision,
@@ -105,6 +107,7 @@ fn callee(decision: Decision, name: &str, fields: &[String]) -> Result<Line, Str
     for field in fields {
         match field.split_once('=') {
             Some(("file", file)) => line.callee.file = Some(file.to_owned()),
+            Some(("caller", caller)) => line.caller = Some(caller.to_owned()),
             Some(("stage", stage)) => line.stage = Some(value(stage, "compile or link")?),
             Some(("saved", bytes)) => line.saved_bytes = Some(value(bytes, "bytes")?),
             Some(("fingerprint", all)) => {
@@ -113,7 +116,7 @@ fn callee(decision: Decision, name: &str, fields: &[String]) -> Result<Line, Str
             }
             _ => {
                 return Err(format!(
-                    "expected file=, stage=, saved= or fingerprint=, found '{field}'"
+                    "expected file=, caller=, stage=, saved= or fingerprint=, found '{field}'"
                 ));
             }
         }

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::agenda::Reading;
-use super::moves::Move;
+use super::exceptions::Share;
+use super::moves::{Move, context};
 use crate::image::{Crossing, Image};
-use crate::search::{Place, Survey, attribute};
+use crate::search::{Calls, Place, Sizes, Survey, attribute};
 use crate::trial::Built;
 
 /// The gain that stands for a move that must not be taken.
@@ -15,7 +16,14 @@ const FORBIDDEN: i64 = -1000;
 
 pub fn read(base: &Survey<'_>, trial: &Built, batch: &[Move]) -> Vec<Reading> {
     let trial = Survey::new(trial);
-    let callees: Vec<_> = batch.iter().map(|one| one.callees.clone()).collect();
+    let sizes = [base, &trial].map(Survey::total_bytes_by_place);
+    // The last call to a callee, or the first, changes what LLVM advises for the others.
+    let widened = |&calls: &Calls| {
+        let [was_linked, is_linked] = sizes.each_ref().map(|all| all.contains_key(&calls.callee));
+        if was_linked == is_linked { calls } else { Calls::all(calls.callee) }
+    };
+    let flips: Vec<Vec<_>> =
+        batch.iter().map(|one| one.calls.iter().map(widened).collect()).collect();
     let (before, after) = (crossings_by_place(base), crossings_by_place(&trial));
     let reading = |(tried, mut changes): (&Move, Option<Vec<i64>>)| {
         if batch.len() == 1 {
@@ -27,8 +35,11 @@ pub fn read(base: &Survey<'_>, trial: &Built, batch: &[Move]) -> Vec<Reading> {
                     .collect(),
             );
         }
-        let reach: FxHashSet<_> =
-            tried.callees.iter().flat_map(|&one| Survey::reach(&[base, &trial], one)).collect();
+        let reach: FxHashSet<_> = tried
+            .calls
+            .iter()
+            .flat_map(|one| Survey::reach(&[base, &trial], widened(one)))
+            .collect();
         // Fewer are no better: code that a linker script placed has then left its section.
         let keeps_crossings = within(&before, &reach) == within(&after, &reach);
         let gain = changes.map(|changes| {
@@ -36,13 +47,38 @@ pub fn read(base: &Survey<'_>, trial: &Built, batch: &[Move]) -> Vec<Reading> {
             let is_allowed = keeps_crossings && changes.iter().all(|&bytes| bytes <= 0);
             if gain > 0 && !is_allowed { FORBIDDEN } else { gain }
         });
-        let mut callers = base.callers(tried.callees[0]);
+        let callee = tried.calls[0].callee;
+        let mut callers = base.callers(callee);
         Reading {
             gain,
             has_cascaded: callers.any(|one| base.inlined_into(one) != trial.inlined_into(one)),
+            shares: if gain.is_some() { shares(tried, [base, &trial], &sizes) } else { Vec::new() },
+            callee_bytes: sizes.iter().find_map(|all| all.get(&callee).copied()).unwrap_or(0),
         }
     };
-    batch.iter().zip(attribute(base, &trial, &callees)).map(reading).collect()
+    batch.iter().zip(attribute(base, &trial, &flips)).map(reading).collect()
+}
+
+/// What a single flip did to each caller. A callee with one caller has no use for that.
+fn shares(tried: &Move, both: [&Survey<'_>; 2], sizes: &[Sizes; 2]) -> Vec<Share> {
+    let ([edit], &[Calls { callee, caller }]) = (&tried.edits[..], &tried.calls[..]) else {
+        return Vec::new();
+    };
+    let mut callers: Vec<_> = both[0].callers(callee).filter(|&one| one != callee).collect();
+    if callers.len() < 2 {
+        return Vec::new();
+    }
+    callers.retain(|&one| caller.is_none_or(|only| only == one));
+    let share = |caller| {
+        let calls = Calls { callee, caller: Some(caller) };
+        let reach = Survey::reach(&both, calls);
+        let [before, after] =
+            sizes.each_ref().map(|all| reach.iter().filter_map(|it| all.get(it)).sum::<i64>());
+        let context = context(&Survey::reach(&both[..1], calls), &sizes[0]);
+        let (stage, direction) = (edit.line().stage, edit.direction());
+        Share { calls, stage, direction, gain: before - after, context }
+    };
+    callers.into_iter().map(share).collect()
 }
 
 /// Each call between sections, with its image.

@@ -4,6 +4,9 @@
 //! are then built together, and are kept only if the linked images confirm it.
 
 mod agenda;
+mod compounds;
+mod exceptions;
+mod forecast;
 mod judge;
 mod moves;
 mod short_paths;
@@ -202,8 +205,7 @@ impl Search<'_> {
     }
 
     fn measure(&self, survey: &Survey<'_>, batch: &[Move]) -> Result<Vec<Reading>> {
-        let unknown =
-            || batch.iter().map(|_| Reading { gain: None, has_cascaded: false }).collect();
+        let unknown = || batch.iter().map(|_| Reading::default()).collect();
         let trial = self.attempt(batch.iter().map(|one| (None, one)))?;
         Ok(trial.map_or_else(unknown, |trial| judge::read(survey, &trial.built, batch)))
     }
@@ -265,6 +267,7 @@ impl Search<'_> {
 
     fn advance(&mut self, next: State) -> Result<()> {
         self.current = next;
+        self.current.drop_stale_lines(self.tuning.project);
         if self.current.built.bytes() < total(&self.tuned.images) {
             self.tuned.images.clone_from(&self.current.built.images);
             self.tuned.decisions.clone_from(&self.current.variant.decisions);

@@ -2,12 +2,17 @@
 
 use std::hash::{BuildHasher, Hash};
 
+use ounce_formats::Decision;
 use ounce_formats::decisions::Line;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::search::{Place, Survey};
+use crate::search::check::is_hand_written;
+use crate::search::{Calls, Place, Sizes, Survey};
 use crate::trial::Variant;
+
+/// How far a measured gain tends to shift once a neighbour has changed.
+pub const DRIFT_BYTES: f64 = 5.0;
 
 #[derive(Clone, Debug)]
 pub enum Edit {
@@ -15,13 +20,32 @@ pub enum Edit {
     Remove(Line),
 }
 
+impl Edit {
+    pub fn line(&self) -> &Line {
+        let (Self::Add(line) | Self::Remove(line)) = self;
+        line
+    }
+
+    /// The way that it turns the line's calls.
+    pub fn direction(&self) -> Decision {
+        match self {
+            Self::Add(line) => line.decision,
+            Self::Remove(line) => line.decision.opposite(),
+        }
+    }
+}
+
 /// A flip, the undoing of one, or a few that may pay only together.
 #[derive(Clone, Debug)]
 pub struct Move {
     pub edits: Vec<Edit>,
-    pub callees: Vec<Place>,
+    /// The lines for single callers that an edit for all callers does away with.
+    outdated: Vec<Line>,
+    pub calls: Vec<Calls>,
     /// The functions that it changes.
     pub reach: FxHashSet<Place>,
+    /// How many of them the images hold.
+    pub linked_reach: usize,
     pub id: u64,
     /// A hash of those functions' sizes. A measurement holds for as long as it stays the same.
     pub context: u64,
@@ -33,6 +57,7 @@ impl Move {
     /// `gain` is written on its first line.
     pub fn apply(&self, variant: &mut Variant, gain: Option<i64>) {
         let lines = &mut variant.decisions.lines;
+        self.outdated.iter().for_each(|line| _ = lines.remove(line));
         let mut saved_bytes = gain;
         for edit in &self.edits {
             match edit {
@@ -44,56 +69,99 @@ impl Move {
         }
     }
 
-    /// Whether one move's callee takes in the other's, so that their gains do not add up.
+    pub fn callees(&self) -> impl Iterator<Item = Place> {
+        self.calls.iter().map(|calls| calls.callee)
+    }
+
+    /// Whether their gains cannot add up: one changes the other's callee, or both flip the same calls.
     pub fn is_nested_with(&self, other: &Self) -> bool {
-        let reaches =
-            |one: &Self, two: &Self| two.callees.iter().any(|callee| one.reach.contains(callee));
-        reaches(self, other) || reaches(other, self)
+        let reaches = |one: &Self, two: &Self| two.callees().any(|it| one.reach.contains(&it));
+        let overlaps = self.calls.iter().any(|calls| other.calls.contains(calls));
+        overlaps || reaches(self, other) || reaches(other, self)
     }
 }
 
 /// Makes the moves that start from one build.
 pub struct Maker<'s, 'b> {
     pub survey: &'s Survey<'b>,
-    /// Over all images.
-    pub sizes: FxHashMap<Place, i64>,
+    pub sizes: Sizes,
+    /// The tuned lines for single callers, by callee.
+    exceptions: FxHashMap<Place, Vec<&'s Line>>,
 }
 
 impl<'s, 'b> Maker<'s, 'b> {
-    pub fn new(survey: &'s Survey<'b>) -> Self {
-        let mut sizes = FxHashMap::default();
-        for (place, bytes) in
-            survey.built.images.iter().flat_map(|image| survey.bytes_by_place(image))
-        {
-            *sizes.entry(place).or_default() += bytes;
+    pub fn new(survey: &'s Survey<'b>, variant: &'s Variant) -> Self {
+        let mut exceptions: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for line in &variant.decisions.lines {
+            if line.caller.is_some() && !is_hand_written(line) {
+                exceptions.entry(survey.place_of(&line.callee)).or_default().push(line);
+            }
         }
-        Self { survey, sizes }
+        Self { survey, sizes: survey.total_bytes_by_place(), exceptions }
+    }
+
+    pub fn exceptions(&self, callee: Place) -> impl Iterator<Item = &'s Line> {
+        self.exceptions.get(&callee).into_iter().flatten().copied()
     }
 
     pub fn make(&self, edits: Vec<Edit>, worth: f64) -> Move {
-        let lines = || {
-            edits.iter().map(|edit| match edit {
-                Edit::Add(line) => (true, line),
-                Edit::Remove(line) => (false, line),
-            })
-        };
-        let callees: Vec<_> = lines().map(|(_, line)| self.survey.place_of(&line.callee)).collect();
-        let reach: FxHashSet<_> =
-            callees.iter().flat_map(|&one| Survey::reach(&[self.survey], one)).collect();
-        let names: Vec<_> =
-            lines().map(|(adds, line)| (adds, &line.callee, line.stage, line.decision)).collect();
-        let sizes = reach.iter().map(|place| stable_hash((place, self.sizes.get(place))));
+        let lines = || edits.iter().map(Edit::line);
+        let calls: Vec<_> = lines().flat_map(|line| self.survey.calls_of(line)).collect();
+        let mut reach: FxHashSet<_> =
+            calls.iter().flat_map(|&one| Survey::reach(&[self.survey], one)).collect();
+        // One call that is kept brings a callee back that was inlined away.
+        reach.extend(calls.iter().map(|one| one.callee).filter(|it| !self.sizes.contains_key(it)));
+        let outdated = lines().filter(|line| line.caller.is_none()).flat_map(|line| {
+            let exceptions = self.exceptions(self.survey.place_of(&line.callee));
+            exceptions.filter(|exception| exception.stage == line.stage).cloned()
+        });
+        let names = edits.iter().map(|edit| {
+            let Line { callee, caller, stage, .. } = edit.line();
+            (callee, caller, stage, edit.direction())
+        });
         Move {
-            id: stable_hash(names),
-            context: sizes.fold(0, u64::wrapping_add),
+            id: stable_hash(names.collect::<Vec<_>>()),
+            context: context(&reach, &self.sizes),
+            linked_reach: reach.iter().filter(|place| self.sizes.contains_key(place)).count(),
+            outdated: outdated.collect(),
             edits,
-            callees,
+            calls,
             reach,
             worth,
         }
     }
 }
 
+/// See [`Move::context`].
+pub fn context(places: &FxHashSet<Place>, sizes: &Sizes) -> u64 {
+    let each = places.iter().filter_map(|place| Some(stable_hash((place, sizes.get(place)?))));
+    each.fold(0, u64::wrapping_add)
+}
+
 pub fn stable_hash(value: impl Hash) -> u64 {
     xxh3_64(&FxBuildHasher.hash_one(value).to_le_bytes())
+}
+
+/// Close to the mean of max(0, X), for a normal X: a move that loses is not taken.
+pub fn expected_gain(mean: f64, spread: f64) -> f64 {
+    let scale = spread / 1.7;
+    mean.max(0.0) + scale * (-(mean / scale).abs()).exp().ln_1p()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn a_better_estimate_is_never_worth_less(
+            mean in -1e6..1e6,
+            more in 0.0..1e3,
+            spread in 1.0..1e3,
+        ) {
+            let worth = expected_gain(mean, spread);
+            assert!(worth >= mean.max(0.0) && worth.is_finite());
+            assert!(expected_gain(mean + more, spread) >= worth - 1e-6);
+        }
+    }
 }

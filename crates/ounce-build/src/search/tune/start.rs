@@ -5,6 +5,7 @@ use ounce_formats::settings::{AlwaysInline, FixedPolicy, Settings};
 
 use super::{Tuning, judge};
 use crate::image::Image;
+use crate::project::Project;
 use crate::search::check::{Staleness, is_hand_written, stale_lines, without_tuned_lines};
 use crate::trial::{Builder, Built, Variant};
 use crate::{Error, Result};
@@ -24,6 +25,18 @@ impl State {
             searchable.settings.model = None;
         }
         Ok(Self { built: builder.build(Some(&searchable), earlier)?, variant })
+    }
+
+    /// Those that were tuned, that is. The build stays true, since they decided nothing in it.
+    pub fn drop_stale_lines(&mut self, project: &Project) {
+        let decisions = self.variant.decisions.clone();
+        for (line, why) in stale_lines(&decisions, &self.built) {
+            // A function that is not seen may belong to a binary that was left out.
+            let may_apply = why == Staleness::Gone && project.is_narrowed;
+            if !is_hand_written(line) && !may_apply {
+                self.variant.decisions.lines.remove(line);
+            }
+        }
     }
 }
 
@@ -116,14 +129,8 @@ impl Tuning<'_> {
         if earlier.base == Some(Base::Stock) {
             variant.decisions.base = Some(Base::Stock);
         }
-        let mut state = State::build(builder, variant.clone(), Some(&policy.built))?;
-        for (line, why) in stale_lines(&variant.decisions, &state.built) {
-            // A function that is not seen may belong to a binary that was left out.
-            let may_apply = why == Staleness::Gone && self.project.is_narrowed;
-            if !is_hand_written(line) && !may_apply {
-                state.variant.decisions.lines.remove(line);
-            }
-        }
+        let mut state = State::build(builder, variant, Some(&policy.built))?;
+        state.drop_stale_lines(self.project);
         Ok(state)
     }
 }

@@ -1,0 +1,115 @@
+//! Moves that flip a callee in one caller only.
+//!
+//! Measuring a flip for all callers also shows what it did to each. So these moves need no search:
+//! they are tried where such a share was good.
+
+use std::collections::BTreeMap;
+
+use ounce_formats::decisions::Line;
+use ounce_formats::{Decider, Decision, Stage};
+use rustc_hash::FxHashMap;
+
+use super::moves::{DRIFT_BYTES, Edit, Maker, Move, expected_gain};
+use super::short_paths::ShortPaths;
+use crate::search::{Calls, Place, Survey};
+
+/// A caller that lost more than this is not tried again.
+const MAX_LOSS: i64 = 24;
+
+/// What a flip did to one caller, and to whatever that is inlined into.
+#[derive(Clone, Copy)]
+pub struct Share {
+    pub calls: Calls,
+    pub stage: Option<Stage>,
+    pub direction: Decision,
+    pub gain: i64,
+    /// See [`Move::context`].
+    pub context: u64,
+}
+
+/// A move for one caller, with the gain that was last seen for it.
+pub struct Exception {
+    pub step: Move,
+    pub gain: i64,
+    /// Whether its functions are as they were then.
+    pub is_current: bool,
+}
+
+#[derive(Default)]
+pub struct Shares {
+    latest: FxHashMap<(Calls, Option<Stage>), Share>,
+    /// Of the callees that a trial has brought back or done away with.
+    callee_bytes: FxHashMap<Place, i64>,
+}
+
+impl Shares {
+    pub fn record(&mut self, shares: &[Share], callee_bytes: i64) {
+        for share in shares {
+            self.latest.insert((share.calls, share.stage), *share);
+            self.callee_bytes.insert(share.calls.callee, callee_bytes);
+        }
+    }
+
+    pub fn exceptions(&self, maker: &Maker<'_, '_>, paths: &ShortPaths) -> Vec<Exception> {
+        let mut exceptions = Vec::new();
+        let mut revivals: BTreeMap<Place, Vec<(Edit, i64)>> = BTreeMap::new();
+        for (line, share) in self.open_lines(maker.survey) {
+            let gain = if line.decision == share.direction { share.gain } else { -share.gain };
+            let callee = share.calls.callee;
+            let is_same = |old: &&Line| (&old.caller, old.stage) == (&line.caller, line.stage);
+            let edit = match maker.exceptions(callee).find(is_same) {
+                Some(old) if old.decision == line.decision => continue,
+                Some(old) => Edit::Remove(old.clone()),
+                None => Edit::Add(paths.shorten(line)),
+            };
+            if edit.direction() == Decision::Keep && !maker.sizes.contains_key(&callee) {
+                revivals.entry(callee).or_default().extend((gain > 0).then_some((edit, gain)));
+            } else if gain >= -MAX_LOSS {
+                let step = maker.make(vec![edit], expected_gain(gain as f64, DRIFT_BYTES));
+                let is_current = step.context == share.context;
+                exceptions.push(Exception { step, gain, is_current });
+            }
+        }
+        // The callers that gain by a call must pay for the callee's body together.
+        for (callee, wanted) in revivals {
+            let (edits, gains): (Vec<_>, Vec<_>) = wanted.into_iter().unzip();
+            let gain = gains.iter().sum::<i64>() - self.callee_bytes[&callee];
+            if gain > 0 {
+                let step = maker.make(edits, expected_gain(gain as f64, DRIFT_BYTES));
+                exceptions.push(Exception { step, gain, is_current: false });
+            }
+        }
+        exceptions
+    }
+
+    /// For each measured caller, the lines that would turn its calls the other way. They are sorted.
+    fn open_lines(&self, survey: &Survey<'_>) -> Vec<(Line, &Share)> {
+        let mut open = BTreeMap::new();
+        for (trace, places) in survey.traces() {
+            let stage = trace.phase.stage();
+            for site in &trace.sites {
+                let calls =
+                    Calls { callee: places[site.callee], caller: Some(places[site.caller]) };
+                let is_free = !matches!(site.decider, Decider::Attribute | Decider::Guard(_));
+                let Some(share) = self.latest.get(&(calls, stage)).filter(|_| is_free) else {
+                    continue;
+                };
+                let (caller, callee) =
+                    (&trace.functions[site.caller], &trace.functions[site.callee]);
+                let decision = site.decision.opposite();
+                let new = || Line {
+                    callee: callee.key.clone(),
+                    caller: Some(caller.key.name.clone()),
+                    stage,
+                    fingerprints: Default::default(),
+                    decision,
+                    saved_bytes: None,
+                };
+                let subject = (&callee.key, &caller.key.name, stage, decision);
+                let (line, _) = open.entry(subject).or_insert_with(|| (new(), share));
+                line.fingerprints.insert(callee.fingerprint);
+            }
+        }
+        open.into_values().collect()
+    }
+}

@@ -13,6 +13,7 @@ pub fn render(evaluation: &Evaluation, worst_shown: usize) -> Result<String, min
     let decades = sizes.max().unwrap_or(1).max(1).ilog10() + 1;
     let mut environment = Environment::new();
     environment.add_filter("readable", |name: &str| names::readable(name));
+    environment.add_filter("brief", |name: &str| names::brief(name));
     environment.add_filter("percent", |share: f64| format!("{:.1}%", 100.0 * share));
     environment.add_filter("position", move |bytes: i64| {
         format!("{:.1}", (bytes.max(1) as f64).log10() / f64::from(decades) * SIDE)

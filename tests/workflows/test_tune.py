@@ -1,6 +1,7 @@
 """The promises of `ounce tune`."""
 
 import os
+import re
 import signal
 import subprocess
 
@@ -100,11 +101,17 @@ def test_no_call_is_added_between_output_sections(tmp_path, placed, is_outlined)
     write(tmp_path, {"app.c": source, "link.ld": script})
     record(tmp_path, f"{THUMB} -w -mno-outline -c app.c; {THUMB} -T link.ld app.o -o app")
     tune("recorded", "-o", "tuned", "--trials", 2, cwd=tmp_path)
-    assert ("keep   poke" in (tmp_path / "tuned").read_text()) == is_outlined
-    notes = compare("recorded", "--policy", "never", "--always-inline", "keep", cwd=tmp_path)[
-        "notes"
-    ]
-    assert any("from section .ram into .text" in note for note in notes) != is_outlined
+    explained = ounce("explain", "recorded", "poke", "--decisions", "tuned", cwd=tmp_path).stdout
+    assert re.search(r"from erase .*\n.*ounce: (\w+)", explained)[1] == (
+        "keep" if is_outlined else "inline"
+    )
+
+    def adds_a_call(*settings):
+        notes = compare("recorded", *settings, "--always-inline", "keep", cwd=tmp_path)["notes"]
+        return any("from section .ram into .text" in note for note in notes)
+
+    assert not adds_a_call("--decisions", "tuned")
+    assert adds_a_call("--policy", "never") != is_outlined
 
 
 @pytest.mark.parametrize("lto", ["-flto", "-flto=thin"])

@@ -176,7 +176,7 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
                 self.groups.insert((callee, decision), answer);
             }
         }
-        record.choice = Some(traced_choice(&verdict, &features, callee_bytes));
+        record.choice = Some(traced_choice(&verdict, &features));
         record.features = Some(features);
         Ok(advice(decision, decider, Some(delta_bytes)))
     }
@@ -295,8 +295,8 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
     }
 }
 
-fn traced_choice(verdict: &Verdict, features: &SiteFeatures, callee_bytes: i64) -> Choice {
-    let SiteFeatures { group, look_ahead, .. } = features;
+fn traced_choice(verdict: &Verdict, features: &SiteFeatures) -> Choice {
+    let SiteFeatures { callee, group, look_ahead, .. } = features;
     let growth = match look_ahead.look_ahead_sites {
         0 => group.delta_bytes + group.bytes_freed,
         _ => look_ahead.look_ahead_growth,
@@ -304,7 +304,7 @@ fn traced_choice(verdict: &Verdict, features: &SiteFeatures, callee_bytes: i64) 
     Choice {
         decision: verdict.decision,
         score: verdict.score,
-        callee_bytes,
+        callee_bytes: callee.callee_bytes,
         delta_bytes: group.delta_bytes,
         site_bytes: growth as f64 / group.group_sites.max(1) as f64,
         freed_bytes: group.bytes_freed,

@@ -11,6 +11,8 @@ use crate::{Decider, Decision, Fingerprint, FunctionKey, Phase};
 
 pub const INLINER_EXTENSION: &str = "inliner";
 pub const EMITTED_EXTENSION: &str = "emitted";
+/// A policy's score is this many times the log-odds that inlining pays.
+pub const SCORE_SCALE: f64 = 1000.0;
 
 static FORMAT: Format = Format {
     name: "trace",

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use ounce_formats::dataset::{Dataset, Description, Flip, Label, MeasuredFunction, Sample};
 use ounce_formats::file::Version;
+use ounce_formats::trace::SCORE_SCALE;
 use ounce_formats::{Decision, Stage};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Calls, Candidate, Survey, attribute, pack};
+use super::{Candidate, Survey, attribute, pack};
 use crate::trial::{Builder, Built, Variant};
 use crate::{Error, Result};
 
@@ -61,7 +62,8 @@ impl Collection<'_> {
             let batch = pack(&survey, queue.iter().copied());
             let variant = self.variant.with_lines(batch.iter().map(|candidate| candidate.line()));
             let trial = builder.build(Some(&variant), Some(&built))?;
-            let calls: Vec<_> = batch.iter().map(|one| survey.calls_of(&one.line())).collect();
+            let calls: Vec<_> =
+                batch.iter().map(|one| vec![survey.calls_to(&one.flip.callee)]).collect();
             for (candidate, change) in
                 batch.iter().zip(attribute(&survey, &Survey::new(&trial), &calls))
             {
@@ -113,11 +115,10 @@ fn rank(survey: &Survey<'_>, candidate: &Candidate<'_>) -> u64 {
         Decision::Keep => -2 * choice.delta_bytes,
     };
     let certainty = match choice.score {
-        Some(score) => (score / 1000.0).powi(2),
+        Some(score) => (score / SCORE_SCALE).powi(2),
         None => expected_loss.max(0) as f64 / 25.0,
     };
-    let calls = Calls::all(survey.place_of(&candidate.flip.callee));
-    let room = Survey::reach(&[survey], calls).len() as f64;
+    let room = Survey::reach(&[survey], survey.calls_to(&candidate.flip.callee)).len() as f64;
     let chance = xxh3_64(&FxBuildHasher.hash_one(&candidate.flip).to_le_bytes()) >> 48;
     // An LTO link inlines nine in ten of these calls after all, so the flip changes nothing.
     let is_undone = (stage, direction) == (Some(Stage::Compile), Decision::Keep);

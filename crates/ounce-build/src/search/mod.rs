@@ -23,7 +23,7 @@ pub fn pack<'s, 'b>(
 ) -> Vec<&'s Candidate<'b>> {
     let mut taken = FxHashSet::default();
     let fits = |candidate: &&Candidate<'_>| {
-        let calls = Calls::all(survey.place_of(&candidate.flip.callee));
+        let calls = survey.calls_to(&candidate.flip.callee);
         let Some(reach) = Survey::reach_avoiding(&[survey], calls, &taken) else { return false };
         taken.extend(reach);
         true

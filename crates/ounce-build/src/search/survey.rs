@@ -111,6 +111,10 @@ impl<'a> Survey<'a> {
         trace.functions.iter().map(|one| self.place_of(&one.key)).collect()
     }
 
+    pub fn calls_to(&self, callee: &FunctionKey) -> Calls {
+        Calls::all(self.place_of(callee))
+    }
+
     /// Several callers can share the name that a line gives.
     pub fn calls_of(&self, line: &Line) -> Vec<Calls> {
         let callee = self.place_of(&line.callee);

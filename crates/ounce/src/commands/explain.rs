@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use ounce_build::trial::{Built, Purpose};
 use ounce_formats::settings::AlwaysInline;
-use ounce_formats::trace::{InlinerTrace, TracedSite};
+use ounce_formats::trace::{InlinerTrace, SCORE_SCALE, TracedSite};
 use ounce_formats::{Decision, FunctionKey};
 
 use crate::arguments::{ProjectArguments, SettingsArguments, builder_for};
@@ -159,7 +159,7 @@ fn describe_estimate(site: &TracedSite) -> Option<String> {
     let odds = choice.score.map(|score| {
         format!(
             "; the model gives inlining a {:.0}% chance to pay",
-            100.0 / (1.0 + (-score / 1000.0).exp())
+            100.0 / (1.0 + (-score / SCORE_SCALE).exp())
         )
     });
     let (bytes, change) = (choice.callee_bytes, signed(choice.delta_bytes));

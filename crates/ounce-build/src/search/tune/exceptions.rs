@@ -38,7 +38,7 @@ pub struct Exception {
 #[derive(Default)]
 pub struct Shares {
     latest: FxHashMap<(Calls, Option<Stage>), Share>,
-    /// Of the callees that a trial has brought back or done away with.
+    /// Each callee's linked bytes as a trial last showed them, or 0 if none linked it.
     callee_bytes: FxHashMap<Place, i64>,
 }
 

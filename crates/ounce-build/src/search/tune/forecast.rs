@@ -4,7 +4,7 @@
 //! where several callers have each taken in a body that they could share.
 
 use ounce_formats::Decision;
-use ounce_formats::trace::Choice;
+use ounce_formats::trace::{Choice, SCORE_SCALE};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use petgraph::visit::EdgeRef;
@@ -13,8 +13,6 @@ use rustc_hash::FxHashMap;
 use super::moves::expected_gain;
 use crate::search::{Candidate, Place, Sizes, Survey};
 
-/// A score is this many times the log-odds that inlining pays.
-const SCORE_SCALE: f64 = 1000.0;
 /// That a flip pays, where no model gives a score.
 const DEFAULT_CHANCE: f64 = 0.15;
 /// Copies multiply down a chain of inlined calls, and on paper without end.

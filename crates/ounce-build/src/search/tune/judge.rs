@@ -25,7 +25,7 @@ pub fn read(base: &Survey<'_>, trial: &Built, batch: &[Move]) -> Vec<Reading> {
     let flips: Vec<Vec<_>> =
         batch.iter().map(|one| one.calls.iter().map(widened).collect()).collect();
     let (before, after) = (crossings_by_place(base), crossings_by_place(&trial));
-    let reading = |(tried, mut changes): (&Move, Option<Vec<i64>>)| {
+    let reading = |((tried, calls), mut changes): ((&Move, &Vec<Calls>), Option<Vec<i64>>)| {
         if batch.len() == 1 {
             // Alone, it also answers for code that no trace names, such as the outliner's.
             let images = base.built.images.iter().zip(&trial.built.images);
@@ -35,11 +35,8 @@ pub fn read(base: &Survey<'_>, trial: &Built, batch: &[Move]) -> Vec<Reading> {
                     .collect(),
             );
         }
-        let reach: FxHashSet<_> = tried
-            .calls
-            .iter()
-            .flat_map(|one| Survey::reach(&[base, &trial], widened(one)))
-            .collect();
+        let reach: FxHashSet<_> =
+            calls.iter().flat_map(|&one| Survey::reach(&[base, &trial], one)).collect();
         // Fewer are no better: code that a linker script placed has then left its section.
         let keeps_crossings = within(&before, &reach) == within(&after, &reach);
         let gain = changes.map(|changes| {
@@ -56,7 +53,7 @@ pub fn read(base: &Survey<'_>, trial: &Built, batch: &[Move]) -> Vec<Reading> {
             callee_bytes: sizes.iter().find_map(|all| all.get(&callee).copied()).unwrap_or(0),
         }
     };
-    batch.iter().zip(attribute(base, &trial, &flips)).map(reading).collect()
+    batch.iter().zip(&flips).zip(attribute(base, &trial, &flips)).map(reading).collect()
 }
 
 /// What a single flip did to each caller. A callee with one caller has no use for that.

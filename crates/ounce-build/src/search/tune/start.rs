@@ -27,7 +27,7 @@ impl State {
         Ok(Self { built: builder.build(Some(&searchable), earlier)?, variant })
     }
 
-    /// Those that were tuned, that is. The build stays true, since they decided nothing in it.
+    /// Hand-written lines stay. The build still holds, since a stale line decided nothing in it.
     pub fn drop_stale_lines(&mut self, project: &Project) {
         let decisions = self.variant.decisions.clone();
         for (line, why) in stale_lines(&decisions, &self.built) {

@@ -6,6 +6,7 @@ mod binding;
 mod configuration;
 mod estimator;
 mod functions;
+mod group_features;
 mod guards;
 pub mod ir;
 mod look_ahead;

@@ -36,6 +36,8 @@ pub struct Summary {
     pub dead_ends: i64,
     pub loads: i64,
     pub stores: i64,
+    pub stack_uses: i64,
+    pub parameter_uses: i64,
     pub float_instructions: i64,
     pub large_constants: i64,
     pub constant_returns: i64,
@@ -122,6 +124,11 @@ impl Summary {
                 }
                 Operand::Integer(value) if i16::try_from(value).is_err() => {
                     self.large_constants += 1;
+                }
+                Operand::Parameter(_) => self.parameter_uses += 1,
+                Operand::Instruction(index) if instruction.opcode != Opcode::Marker => {
+                    let is_stack = body.instructions[index as usize].opcode == Opcode::Alloca;
+                    self.stack_uses += i64::from(is_stack);
                 }
                 _ => {}
             }

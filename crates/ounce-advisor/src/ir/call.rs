@@ -62,3 +62,17 @@ pub struct Call {
     pub is_tail: bool,
     pub is_dead_end: bool,
 }
+
+impl Call {
+    pub fn count_arguments(&self, holds: impl Fn(Argument) -> bool) -> i64 {
+        self.arguments.iter().filter(|&&argument| holds(argument)).count() as i64
+    }
+
+    /// Each with its position among the arguments.
+    pub fn stack_objects(&self) -> impl Iterator<Item = (usize, StackObject)> {
+        self.arguments.iter().enumerate().filter_map(|(index, argument)| match argument {
+            Argument::Stack(object) => Some((index, *object)),
+            _ => None,
+        })
+    }
+}

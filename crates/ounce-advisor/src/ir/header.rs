@@ -64,7 +64,32 @@ impl Header {
         let symbol = &self.symbol;
         let unqualified = symbol.strip_prefix("_Z").map(|rest| rest.trim_start_matches(['N', 'K']));
         let scopes = ["S", "9__gnu_cxx", "4core", "5alloc", "3std"];
+        // In Rust's v0 mangling the first crate is `Cs`, a hash and an underscore, then its name.
+        let first_crate = symbol.strip_prefix("_R").and_then(|rest| rest.split_once("Cs"));
+        let unqualified = unqualified.or_else(|| Some(first_crate?.1.split_once('_')?.1));
         symbol.starts_with("__cxa_")
             || unqualified.is_some_and(|name| scopes.iter().any(|scope| name.starts_with(scope)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Header;
+
+    fn is_standard(symbol: &str) -> bool {
+        Header { symbol: symbol.into(), ..Header::default() }.is_standard()
+    }
+
+    #[test]
+    fn knows_the_standard_libraries_in_each_mangling() {
+        assert!(is_standard("_ZNKSt6vectorIiSaIiEE4sizeEv"));
+        assert!(is_standard("_ZN4core3fmt5write17h0123456789abcdefE"));
+        assert!(is_standard("_RNvNtCsgEmfK2I1SDS_4core3fmt5write"));
+    }
+
+    #[test]
+    fn a_standard_type_among_the_arguments_makes_no_standard_function() {
+        assert!(!is_standard("_ZN3app4drawERKSt6vectorIiSaIiEE"));
+        assert!(!is_standard("_RINvCs1a2b_3app4drawNtNtCs3c4d_5alloc6string6StringE"));
     }
 }

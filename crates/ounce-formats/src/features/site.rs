@@ -154,7 +154,7 @@ features! {
         callee_only_reads,
         /// 1 if it belongs to the standard library, which other modules are likely to use too.
         callee_is_standard,
-        /// 1 for a C++ constructor, 2 for a destructor.
+        /// 1 for a C++ constructor, 2 for a destructor or `drop_in_place`.
         callee_special_member,
         /// Length of its name, which grows with template arguments.
         callee_name_length,
@@ -162,6 +162,12 @@ features! {
         callee_initial_uses,
         /// Its calls that are inlined already.
         callee_inlined_sites,
+        /// Its instructions before any inlining.
+        callee_initial_instructions,
+        /// Its uses of its parameters.
+        callee_parameter_uses,
+        /// Arguments of its calls.
+        callee_call_arguments,
     }
 }
 
@@ -195,6 +201,12 @@ features! {
         caller_is_standard,
         /// Calls to the callers of the caller, which multiply its body if it is inlined.
         caller_indirect_uses,
+        /// Its uses of its stack objects.
+        caller_stack_uses,
+        /// Its instructions before any inlining.
+        caller_initial_instructions,
+        /// Its calls to functions defined in the module.
+        caller_defined_calls,
     }
 }
 
@@ -278,6 +290,16 @@ features! {
         group_cost,
         /// The highest of them.
         group_highest_cost,
+        /// The lowest of them.
+        group_lowest_cost,
+        /// Calls whose cost is below the threshold of the one at hand.
+        group_cheap_sites,
+        /// Instructions of the callers, for each call.
+        group_caller_instructions,
+        /// Initial uses of the callers that are discardable, for each call.
+        group_caller_users,
+        /// Values live at once that inlining would add to the callers' peaks.
+        group_added_live,
         /// Estimated bytes of one inlined copy.
         bytes_per_site,
         /// Estimated bytes that vanish with the callee, its unwind entry included.

@@ -37,7 +37,7 @@ fn encodings(target: Target) -> Encodings {
     Encodings { call, register_move, large_constant, entry_and_exit, unwind_entry }
 }
 
-/// Every figure is a sum or a maximum, so the order of the callee's uses does not matter.
+/// Every figure is a sum or an extreme, so the order of the callee's uses does not matter.
 pub fn group_features<M: Module>(
     functions: &Functions<'_, M>,
     question: &Question<M::Site>,

@@ -290,7 +290,7 @@ features! {
         group_cost,
         /// The highest of them.
         group_highest_cost,
-        /// The lowest of them.
+        /// The lowest of them, or the cost of the call at hand with its last-call bonus.
         group_lowest_cost,
         /// Calls whose cost is below the threshold of the one at hand.
         group_cheap_sites,

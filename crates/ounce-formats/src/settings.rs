@@ -60,8 +60,7 @@ impl FromStr for FixedPolicy {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let seed = text.strip_prefix("random:").and_then(|seed| seed.parse().ok());
-        match (text, seed) {
+        match (text, random_seed(text)) {
             ("stock", _) => Ok(Self::Stock),
             ("always", _) => Ok(Self::Always),
             ("never", _) => Ok(Self::Never),
@@ -84,32 +83,82 @@ impl fmt::Display for FixedPolicy {
     }
 }
 
-impl TryFrom<String> for FixedPolicy {
-    type Error = String;
+/// How each function's optional passes are chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum Passes {
+    Predict,
+    Measure,
+    Stock,
+    /// For differential tests.
+    Random {
+        seed: u64,
+    },
+}
 
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
+impl FromStr for Passes {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match (text, random_seed(text)) {
+            ("predict", _) => Ok(Self::Predict),
+            ("measure", _) => Ok(Self::Measure),
+            ("stock", _) => Ok(Self::Stock),
+            (_, Some(seed)) => Ok(Self::Random { seed }),
+            _ => Err("expected predict, measure, stock or random:SEED".into()),
+        }
     }
 }
 
-impl From<FixedPolicy> for String {
-    fn from(policy: FixedPolicy) -> String {
-        policy.to_string()
+impl fmt::Display for Passes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Predict => f.write_str("predict"),
+            Self::Measure => f.write_str("measure"),
+            Self::Stock => f.write_str("stock"),
+            Self::Random { seed } => write!(f, "random:{seed}"),
+        }
     }
 }
+
+fn random_seed(text: &str) -> Option<u64> {
+    text.strip_prefix("random:")?.parse().ok()
+}
+
+/// Stores a setting as the text that an option gives it.
+macro_rules! stored_as_text {
+    ($($setting:ty),*) => {$(
+        impl TryFrom<String> for $setting {
+            type Error = String;
+
+            fn try_from(text: String) -> Result<Self, String> {
+                text.parse()
+            }
+        }
+
+        impl From<$setting> for String {
+            fn from(setting: $setting) -> String {
+                setting.to_string()
+            }
+        }
+    )*};
+}
+stored_as_text!(FixedPolicy, Passes);
 
 /// `None` leaves a setting to the next layer.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
-    pub version: Version<1>,
+    pub version: Version<2>,
     pub mode: Option<Mode>,
     pub model: Option<PathBuf>,
     pub size_model: Option<PathBuf>,
+    pub pass_model: Option<PathBuf>,
     pub log: Option<PathBuf>,
     pub decisions: Option<PathBuf>,
     pub always_inline: Option<AlwaysInline>,
     pub policy: Option<FixedPolicy>,
+    pub passes: Option<Passes>,
     pub stack_growth: Option<u64>,
     /// The folder for [`crate::trace`] files.
     pub trace: Option<PathBuf>,
@@ -129,8 +178,8 @@ impl Settings {
     /// Relative paths in the file count from its folder.
     pub fn load(path: &Path) -> Result<Self, FileError> {
         let mut settings: Self = FORMAT.read_json(path)?;
-        let Self { model, size_model, log, decisions, trace, .. } = &mut settings;
-        for named in [model, size_model, log, decisions, trace].into_iter().flatten() {
+        let Self { model, size_model, pass_model, log, decisions, trace, .. } = &mut settings;
+        for named in [model, size_model, pass_model, log, decisions, trace].into_iter().flatten() {
             *named = path.with_file_name("").join(&*named);
         }
         Ok(settings)
@@ -152,6 +201,7 @@ impl Settings {
             _ if text.is_empty() => return Err(invalid("it is empty")),
             "model" => self.model = Some(value.into()),
             "size-model" => self.size_model = Some(value.into()),
+            "pass-model" => self.pass_model = Some(value.into()),
             "log" => self.log = Some(value.into()),
             "decisions" => self.decisions = Some(value.into()),
             "mode" => {
@@ -163,6 +213,7 @@ impl Settings {
                 self.always_inline = Some(text.parse().map_err(|_| invalid(expected))?);
             }
             "policy" => self.policy = Some(text.parse().map_err(|why: String| invalid(&why))?),
+            "passes" => self.passes = Some(text.parse().map_err(|why: String| invalid(&why))?),
             "stack-growth" => {
                 let expected = "expected a number of bytes";
                 self.stack_growth = Some(text.parse().map_err(|_| invalid(expected))?);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ounce_formats::dataset::Dataset;
-use ounce_formats::settings::{AlwaysInline, Settings};
+use ounce_formats::settings::{AlwaysInline, Passes, Settings};
 use ounce_formats::{Decision, Stage};
 
 fn fixture(name: &str) -> PathBuf {
@@ -20,6 +20,16 @@ fn settings_version_1() {
         ..Settings::default()
     };
     assert_eq!(Settings::load(&fixture("settings-v1.json")).unwrap(), expected);
+}
+
+#[test]
+fn settings_version_2() {
+    let expected = Settings {
+        pass_model: Some(fixture("passes")),
+        passes: Some(Passes::Measure),
+        ..Settings::default()
+    };
+    assert_eq!(Settings::load(&fixture("settings-v2.json")).unwrap(), expected);
 }
 
 #[test]

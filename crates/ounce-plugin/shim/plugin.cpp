@@ -46,6 +46,8 @@ constexpr OptionName OptionNames[] = {
     {"ounce-mode", "mode", "release, development or off"},
     {"ounce-model", "model", "An ONNX policy in place of the embedded one"},
     {"ounce-size-model", "size-model", "An ONNX size model in place of the embedded one"},
+    {"ounce-pass-model", "pass-model", "An ONNX pass model in place of the embedded one"},
+    {"ounce-passes", "passes", "predict, measure or stock"},
     {"ounce-log", "log", "The file, or existing folder, for the training log"},
     {"ounce-decisions", "decisions", "A decisions file"},
     {"ounce-always-inline", "always-inline", "keep or weigh"},

@@ -10,7 +10,7 @@ use ounce_build::project::{Project, Request};
 use ounce_build::toolchain::Host;
 use ounce_build::trial::{self, Builder, Purpose, Variant};
 use ounce_formats::decisions::Decisions;
-use ounce_formats::settings::{AlwaysInline, FixedPolicy, Settings};
+use ounce_formats::settings::{AlwaysInline, FixedPolicy, Passes, Settings};
 use ounce_model::embedded::MODEL_ID;
 use regex::Regex;
 use xxhash_rust::xxh3::xxh3_64;
@@ -29,6 +29,13 @@ pub struct SettingsArguments {
     /// An ONNX size model in place of the embedded one
     #[arg(long, value_name = "FILE")]
     pub size_model: Option<PathBuf>,
+    /// An ONNX pass model in place of the embedded one
+    #[arg(long, value_name = "FILE")]
+    pub pass_model: Option<PathBuf>,
+    /// How each function's optional passes are chosen: predict, measure or stock [default:
+    /// predict, or stock under --policy or `base stock`]
+    #[arg(long, value_name = "HOW")]
+    pub passes: Option<Passes>,
     /// Whether always_inline functions are weighed like any other [default: keep]
     #[arg(long, value_name = "HOW", value_parser = PossibleValuesParser::new(["keep", "weigh"]).try_map(|how| how.parse::<AlwaysInline>()))]
     pub always_inline: Option<AlwaysInline>,
@@ -48,6 +55,8 @@ impl SettingsArguments {
             decisions: absolute(&self.decisions)?,
             model: absolute(&self.model)?,
             size_model: absolute(&self.size_model)?,
+            pass_model: absolute(&self.pass_model)?,
+            passes: self.passes,
             always_inline: self.always_inline,
             policy: self.policy,
             stack_growth: self.stack_growth,
@@ -57,7 +66,7 @@ impl SettingsArguments {
 
     pub fn variant(&self) -> Result<Variant> {
         let decisions = self.decisions.as_deref().map(Decisions::load).transpose()?;
-        for model in self.model.iter().chain(&self.size_model) {
+        for model in self.model.iter().chain(&self.size_model).chain(&self.pass_model) {
             store::MODEL.read(model)?;
         }
         let settings = Settings { decisions: None, ..self.settings()? };

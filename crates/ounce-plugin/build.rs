@@ -1,13 +1,15 @@
 //! Compiles the C++ shim against the headers of the LLVM major that the features select.
 
+use std::env;
 use std::error::Error;
 use std::process::Command;
 
+const MAJORS: &[u32] = &include!("../../llvm-majors.json");
+
 fn main() -> Result<(), Box<dyn Error>> {
-    let major = match (cfg!(feature = "llvm19"), cfg!(feature = "llvm22")) {
-        (true, false) => 19,
-        (false, true) => 22,
-        _ => return Err("enable exactly one of the features llvm19 and llvm22".into()),
+    let is_enabled = |major: &&u32| env::var_os(format!("CARGO_FEATURE_LLVM{major}")).is_some();
+    let [major] = MAJORS.iter().filter(is_enabled).collect::<Vec<_>>()[..] else {
+        return Err(format!("enable the feature llvmN for exactly one N of {MAJORS:?}").into());
     };
     // llvm-sys would accept a newer LLVM, whose C++ interface differs.
     let config = format!("llvm-config-{major}");

@@ -1,15 +1,17 @@
-//! Builds one plugin for each supported LLVM that is installed, for the command to embed.
+//! Builds the libraries that the command embeds: one plugin for each supported LLVM that is
+//! installed, and the library that runs external models.
 //!
-//! `OUNCE_LLVM` narrows the majors, as in `OUNCE_LLVM=22`. `OUNCE_PREBUILT_PLUGINS` names a
-//! folder of `libounce-llvmN.so` files to embed instead.
+//! `OUNCE_LLVM` narrows the majors to those that it lists. `OUNCE_PREBUILT_PLUGINS` names a folder
+//! of `libounce-llvmN.so` and `libounce-onnx.so` files to embed instead.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-/// Each major, with the variable in which llvm-sys looks for it.
-const MAJORS: [(u32, &str); 2] = [(22, "LLVM_SYS_221_PREFIX"), (19, "LLVM_SYS_191_PREFIX")];
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const MAJORS: &[u32] = &include!("../../llvm-majors.json");
 
 /// Settings of the outer build that are not meant for the plugin.
 const OUTER_SETTINGS: [&str; 5] = [
@@ -19,6 +21,9 @@ const OUTER_SETTINGS: [&str; 5] = [
     "RUSTFLAGS",
     "CARGO_BUILD_TARGET",
 ];
+
+/// Of deflate. A higher level takes seconds more in each build, and saves little.
+const COMPRESSION_LEVEL: u8 = 2;
 
 fn setting(name: &str) -> Option<String> {
     println!("cargo::rerun-if-env-changed={name}");
@@ -32,56 +37,77 @@ fn installed(major: u32) -> Option<String> {
     Path::new(&prefix).join("include/llvm/Analysis/InlineAdvisor.h").exists().then_some(prefix)
 }
 
-fn build(
-    workspace: &Path,
-    out: &Path,
-    major: u32,
-    prefix: (&str, &str),
-) -> Result<PathBuf, Box<dyn Error>> {
-    // All profiles and majors share one folder, so tract is compiled once.
-    let target = out.ancestors().nth(4).unwrap_or(out).join("plugins");
+/// Built together, the two packages get the same features every time, and tract is compiled once.
+fn build(workspace: &Path, target: &Path, major: u32, prefix: &str) -> Result<()> {
     let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.current_dir(workspace).env(prefix.0, prefix.1);
-    cargo.args(["build", "--release", "--locked", "--package", "ounce-plugin", "--features"]);
-    cargo.arg(format!("llvm{major}")).arg("--target-dir").arg(&target);
+    cargo.current_dir(workspace).env(format!("LLVM_SYS_{major}1_PREFIX"), prefix);
+    cargo.args([
+        "build",
+        "--release",
+        "--locked",
+        "--package=ounce-plugin",
+        "--package=ounce-onnx",
+    ]);
+    cargo.arg(format!("--features=ounce-plugin/llvm{major}")).arg("--target-dir").arg(target);
     OUTER_SETTINGS.iter().for_each(|name| _ = cargo.env_remove(name));
     if !cargo.status()?.success() {
         return Err(format!("the plugin for LLVM {major} did not build").into());
     }
-    let library = out.join(format!("libounce-llvm{major}.so"));
-    fs::copy(target.join("release/libounce_plugin.so"), &library)?;
-    Ok(library)
+    Ok(())
 }
 
-fn libraries(workspace: &Path, out: &Path) -> Result<Vec<(u32, PathBuf)>, Box<dyn Error>> {
+/// Compresses a library into `packed`, and returns the Rust expression that embeds it.
+fn embed(library: &Path, packed: &Path) -> Result<String> {
+    let bytes = fs::read(library).map_err(|error| format!("{}: {error}", library.display()))?;
+    fs::write(packed, miniz_oxide::deflate::compress_to_vec(&bytes, COMPRESSION_LEVEL))?;
+    let (hash, length) = (xxhash_rust::xxh3::xxh3_64(&bytes), bytes.len());
+    Ok(format!("Library {{ hash: {hash}, length: {length}, packed: include_bytes!({packed:?}) }}"))
+}
+
+/// The Rust expressions for the plugins and for the library that runs external models.
+fn libraries(workspace: &Path, out: &Path) -> Result<(String, String)> {
     let (wanted, prebuilt) = (setting("OUNCE_LLVM"), setting("OUNCE_PREBUILT_PLUGINS"));
     let is_wanted =
-        |major: u32| wanted.as_ref().is_none_or(|list| list.contains(&major.to_string()));
-    let mut libraries = Vec::new();
-    for (major, variable) in MAJORS.into_iter().filter(|&(major, _)| is_wanted(major)) {
-        if let Some(folder) = &prebuilt {
+        |major: &u32| wanted.as_ref().is_none_or(|list| list.contains(&major.to_string()));
+    // All profiles and majors share one folder.
+    let target = out.ancestors().nth(4).unwrap_or(out).join("plugins");
+    let mut plugins = String::new();
+    for major in MAJORS.iter().copied().filter(is_wanted) {
+        let plugin = if let Some(folder) = &prebuilt {
             println!("cargo::rerun-if-changed={folder}");
-            let library = Path::new(folder).join(format!("libounce-llvm{major}.so"));
-            libraries.extend(library.exists().then_some((major, library)));
+            Some(Path::new(folder).join(format!("libounce-llvm{major}.so")))
+                .filter(|it| it.exists())
         } else if let Some(prefix) = installed(major) {
-            libraries.push((major, build(workspace, out, major, (variable, &prefix))?));
+            build(workspace, &target, major, &prefix)?;
+            Some(target.join("release/libounce_plugin.so"))
+        } else {
+            None
+        };
+        if let Some(plugin) = plugin {
+            plugins +=
+                &format!("({major}, {}),", embed(&plugin, &out.join(format!("llvm{major}")))?);
         }
     }
-    if libraries.is_empty() {
-        return Err(
-            "no supported LLVM has its headers here: install llvm-22-dev or llvm-19-dev".into()
-        );
+    if plugins.is_empty() {
+        let packages: Vec<_> = MAJORS.iter().map(|major| format!("llvm-{major}-dev")).collect();
+        let packages = packages.join(" or ");
+        return Err(format!("no supported LLVM has its headers here: install {packages}").into());
     }
-    Ok(libraries)
+    let onnx = match prebuilt {
+        Some(folder) => Path::new(&folder).join("libounce-onnx.so"),
+        None => target.join("release/libounce_onnx.so"),
+    };
+    Ok((plugins, embed(&onnx, &out.join("onnx"))?))
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
+fn main() -> Result<()> {
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let sources = [
         "ounce-plugin",
         "ounce-advisor",
         "ounce-formats",
         "ounce-model",
+        "ounce-onnx",
         "../models",
         "../Cargo.lock",
         "../Cargo.toml",
@@ -90,14 +116,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         println!("cargo::rerun-if-changed={}", workspace.join("crates").join(source).display());
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    // Clippy runs nothing, so it needs no plugin.
-    let libraries =
-        if setting("CLIPPY_ARGS").is_some() { Vec::new() } else { libraries(&workspace, &out)? };
-    let mut list = String::new();
-    for (major, path) in libraries {
-        let hash = xxhash_rust::xxh3::xxh3_64(&fs::read(&path)?);
-        list +=
-            &format!("Library {{ llvm: {major}, hash: {hash}, bytes: include_bytes!({path:?}) }},");
-    }
-    Ok(fs::write(out.join("libraries.rs"), format!("&[{list}]"))?)
+    let (plugins, onnx) = match setting("CLIPPY_ARGS") {
+        // Clippy runs nothing, so it needs no library.
+        Some(_) => (String::new(), "Library { hash: 0, length: 0, packed: &[] }".to_owned()),
+        None => libraries(&workspace, &out)?,
+    };
+    let statics = format!(
+        "static PLUGINS: &[(u32, Library)] = &[{plugins}];\nstatic ONNX: Library = {onnx};"
+    );
+    Ok(fs::write(out.join("libraries.rs"), statics)?)
 }

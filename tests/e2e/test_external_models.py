@@ -1,8 +1,10 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 from onnx import TensorProto
-from tools import PROGRAMS, attempt, compile_object, plugin, run, write_linear_model
+from tools import CLANG, NEWEST, PROGRAMS, attempt, compile_object, plugin, run, write_linear_model
 
 SOURCE = PROGRAMS / "containers.cpp"
 
@@ -27,9 +29,7 @@ def test_an_external_policy_decides_through_an_option_or_a_path(tmp_path):
     model = write_linear_model(tmp_path / "névé r.onnx", "callee_users", "inlining_decision", 0, 0)
     never = compile_object(SOURCE, tmp_path / "a.o", "-ounce-policy=never")
     assert compile_object(SOURCE, tmp_path / "a.o", f"-ounce-model={model}") == never
-    assert (
-        compile_object(SOURCE, tmp_path / "a.o", load=plugin("clang-22", "--model", model)) == never
-    )
+    assert compile_object(SOURCE, tmp_path / "a.o", load=plugin(CLANG, "--model", model)) == never
 
 
 def test_an_external_size_model_is_the_estimator(tmp_path):
@@ -37,7 +37,7 @@ def test_an_external_size_model_is_the_estimator(tmp_path):
     module = "define void @two() {\n br label %next\nnext:\n ret void\n}"
     options = [f"-load-pass-plugin={plugin()}", f"-ounce-size-model={model}", "-disable-output"]
     assert (
-        attempt("opt-22", *options, "-passes=print<ounce-size>", input=module).stderr
+        attempt(f"opt-{NEWEST}", *options, "-passes=print<ounce-size>", input=module).stderr
         == "two: 27 bytes\n"
     )
 
@@ -56,7 +56,7 @@ def test_an_external_size_model_is_the_estimator(tmp_path):
 def test_a_wrong_model_is_an_error_that_names_the_file_and_the_tensor(model, complaint, tmp_path):
     path = write_linear_model(tmp_path / "wrong.onnx", *model)
     compile_it = [
-        "clang-22",
+        CLANG,
         "-Oz",
         "-c",
         SOURCE,
@@ -74,6 +74,35 @@ def test_a_wrong_model_is_an_error_that_names_the_file_and_the_tensor(model, com
             and f"'{path}'" in result.stderr
             and complaint in result.stderr
         )
+
+
+def test_only_an_external_model_needs_the_library_beside_the_plugin(tmp_path):
+    alone, output = shutil.copy(plugin(), tmp_path), tmp_path / "a.o"
+    assert compile_object(SOURCE, output, load=alone) == compile_object(SOURCE, output)
+    model = write_linear_model(tmp_path / "never.onnx", "callee_users", "inlining_decision", 0, 0)
+    options = [f"-fpass-plugin={alone}", "-mllvm", f"-ounce-model={model}"]
+    result = attempt(CLANG, "-Oz", "-c", SOURCE, "-o", output, *options)
+    assert result.returncode == 1
+    assert str(tmp_path / "libounce-onnx.so") in result.stderr and "`ounce plugin`" in result.stderr
+
+
+def test_ounce_plugin_puts_a_lost_library_back():
+    command = ["ounce", "plugin", "--policy=random:404"]
+    library = Path(run(*command).strip()).with_name("libounce-onnx.so")
+    library.unlink()
+    run(*command)
+    assert library.is_file()
+
+
+def test_the_plugin_and_the_command_are_small():
+    assert Path(plugin()).stat().st_size <= 8_000_000
+    assert Path(shutil.which("ounce")).stat().st_size <= 60_000_000
+
+
+def test_the_schema_names_the_features_and_their_values():
+    schema = json.loads(run("ounce", "model", "features", "size", "--json"))
+    assert {one["name"]: one["shape"] for one in schema["features"]}["blocks"] == [1]
+    assert schema["values"]["language"][:2] == ["c", "c++"]
 
 
 def test_inspect_and_stats(tmp_path):

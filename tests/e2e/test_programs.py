@@ -1,7 +1,7 @@
 """Real programs give the same output with and without the plugin, in every host."""
 
 import pytest
-from tools import MAJORS, PROGRAMS, ROOT, attempt, plugin, run
+from tools import CLANG, MAJORS, NEWEST, PROGRAMS, ROOT, attempt, plugin, run
 
 SETTINGS = [
     (),
@@ -49,16 +49,14 @@ def test_settings_reach_the_link_at_any_thread_count(lto, major, tmp_path):
 @pytest.mark.parametrize("settings", SETTINGS)
 def test_debug_information_changes_no_code(settings, tmp_path):
     def code(*flags):
-        load = f"-fpass-plugin={plugin('clang-22', *settings)}"
-        run(
-            "clang-22", "-Oz", "-c", PROGRAMS / "debug_info.c", "-o", tmp_path / "a.o", load, *flags
-        )
-        return run("llvm-objdump-22", "-d", tmp_path / "a.o")
+        load = f"-fpass-plugin={plugin(CLANG, *settings)}"
+        run(CLANG, "-Oz", "-c", PROGRAMS / "debug_info.c", "-o", tmp_path / "a.o", load, *flags)
+        return run(f"llvm-objdump-{NEWEST}", "-d", tmp_path / "a.o")
 
     assert code("-g") == code()
 
 
-@pytest.mark.parametrize(("host", "other"), [MAJORS, MAJORS[::-1]])
+@pytest.mark.parametrize(("host", "other"), [(NEWEST, MAJORS[-1]), (MAJORS[-1], NEWEST)])
 def test_the_wrong_host_says_so(host, other, tmp_path):
     wrong, source = plugin(f"clang-{other}"), PROGRAMS / "recursion_scc.c"
     for command in (
@@ -75,13 +73,13 @@ def test_the_wrong_host_says_so(host, other, tmp_path):
     ):
         result = attempt(*command, "-o", tmp_path / "out")
         assert result.returncode == 1
-        assert "LLVM 22" in result.stderr and "LLVM 19" in result.stderr
+        assert f"LLVM {host}" in result.stderr and f"LLVM {other}" in result.stderr
         assert "Stack dump" not in result.stderr
 
 
 def test_an_unsupported_compiler_is_told_what_to_install():
     result = attempt("ounce", "plugin", "gcc")
-    assert result.returncode == 2 and "clang-22" in result.stderr
+    assert result.returncode == 2 and CLANG in result.stderr
 
 
 def test_rustc_loads_the_plugin(tmp_path, monkeypatch):

@@ -11,7 +11,9 @@ from onnx import TensorProto, helper, numpy_helper
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests/programs"
-MAJORS = [22, 19]
+MAJORS = json.loads((ROOT / "llvm-majors.json").read_text())
+NEWEST = MAJORS[0]
+CLANG = f"clang-{NEWEST}"
 
 
 def attempt(*command, **options):
@@ -27,7 +29,7 @@ def run(*command, **options):
 
 
 @functools.cache
-def plugin(host="clang-22", *settings):
+def plugin(host=CLANG, *settings):
     return run("ounce", "plugin", host, *settings).strip()
 
 
@@ -35,7 +37,7 @@ def compile_object(source, output, *options, load=None):
     """Compile at -Oz with plugin options, and return the object's bytes."""
     flags = [word for option in options for word in ("-mllvm", option)]
     load = load or plugin()
-    run("clang-22", "-Oz", "-c", source, "-o", output, f"-fpass-plugin={load}", *flags)
+    run(CLANG, "-Oz", "-c", source, "-o", output, f"-fpass-plugin={load}", *flags)
     return Path(output).read_bytes()
 
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use ounce_formats::FileError;
 use ounce_formats::decisions::{Base, DecisionIndex, Decisions};
 use ounce_formats::settings::{AlwaysInline, DEFAULT_STACK_GROWTH, FixedPolicy, Mode, Settings};
-use ounce_model::{ModelError, ModelEvaluator, OnnxEvaluator, embedded};
+use ounce_model::{ModelError, ModelEvaluator, embedded};
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -29,6 +29,9 @@ pub enum Error {
     ExternalModelInRelease,
 }
 
+/// Makes an evaluator of an ONNX file.
+type LoadExternal = dyn Fn(&Path) -> Result<Box<dyn ModelEvaluator>, ModelError>;
+
 pub struct Configuration {
     pub estimator: SizeEstimator,
     pub always_inline: AlwaysInline,
@@ -45,7 +48,7 @@ pub struct Configuration {
 }
 
 impl Configuration {
-    pub fn load(settings: &Settings) -> Result<Self, Error> {
+    pub fn load(settings: &Settings, load_external: &LoadExternal) -> Result<Self, Error> {
         let has_external_model = settings.model.is_some() || settings.size_model.is_some();
         if has_external_model && settings.mode == Some(Mode::Release) {
             return Err(Error::ExternalModelInRelease);
@@ -53,11 +56,13 @@ impl Configuration {
         let decisions = settings.decisions.as_deref().map(Decisions::load).transpose()?;
         let header = decisions.as_ref();
         let estimator = match &settings.size_model {
-            Some(path) => external(path, "size model", "size", SizeEstimator::new)?,
+            Some(path) => external(load_external, path, "size model", "size", SizeEstimator::new)?,
             None => SizeEstimator::new(Box::new(embedded::size()))?,
         };
         let policy: Box<dyn Policy> = match (&settings.model, settings.policy) {
-            (Some(path), _) => Box::new(external(path, "policy", "policy", ModelPolicy::new)?),
+            (Some(path), _) => {
+                Box::new(external(load_external, path, "policy", "policy", ModelPolicy::new)?)
+            }
             (None, Some(fixed)) => Box::new(fixed),
             (None, None) if settings.mode == Some(Mode::Development) => {
                 Box::new(FixedPolicy::Stock)
@@ -89,12 +94,16 @@ impl Configuration {
 }
 
 fn external<T>(
+    load: &LoadExternal,
     path: &Path,
     role: &'static str,
     exported: &'static str,
     bind: fn(Box<dyn ModelEvaluator>) -> Result<T, ModelError>,
 ) -> Result<T, Error> {
-    OnnxEvaluator::load(path).and_then(|evaluator| bind(Box::new(evaluator))).map_err(|cause| {
-        Error::ModelFile { role, exported, path: path.to_owned(), cause: cause.into() }
+    load(path).and_then(bind).map_err(|cause| Error::ModelFile {
+        role,
+        exported,
+        path: path.to_owned(),
+        cause: cause.into(),
     })
 }

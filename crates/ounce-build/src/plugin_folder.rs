@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ounce_formats::settings::{FILE_NAME, Settings};
+use ounce_model::onnx_library;
 
 use crate::Result;
 
@@ -10,10 +11,19 @@ use crate::Result;
 pub fn create(folder: &Path, library: &Path, settings: &Settings) -> Result<PathBuf> {
     fs_err::create_dir_all(folder)?;
     settings.save(&folder.join(FILE_NAME))?;
+    add_libraries(folder, library)
+}
+
+/// Gives `folder` what it lacks of a plugin and of the library beside it, and returns the path to
+/// load.
+pub fn add_libraries(folder: &Path, library: &Path) -> Result<PathBuf> {
     let plugin = folder.join(library.file_name().unwrap_or_default());
-    // Not a symbolic link: tools resolve those, and the plugin would miss its settings.
-    if std::fs::hard_link(library, &plugin).is_err() {
-        fs_err::copy(library, &plugin)?;
+    let onnx = [library, &plugin].map(|beside| beside.with_file_name(onnx_library::FILE_NAME));
+    for (original, link) in [(&*onnx[0], &*onnx[1]), (library, &plugin)] {
+        // Not a symbolic link: tools resolve those, and the plugin would miss its settings.
+        if std::fs::hard_link(original, link).is_err() && !link.exists() {
+            fs_err::copy(original, link)?;
+        }
     }
     Ok(plugin)
 }

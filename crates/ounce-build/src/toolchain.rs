@@ -10,7 +10,7 @@ use crate::process::run;
 use crate::{Error, Result};
 
 /// The LLVM majors that the plugin supports, newest first.
-pub const SUPPORTED_LLVM: [u32; 2] = [22, 19];
+pub const SUPPORTED_LLVM: &[u32] = &include!("../../../llvm-majors.json");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HostKind {
@@ -29,6 +29,14 @@ pub struct Host {
 
 static VERSION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(clang version|LLD|LLVM version:?) (\d+)\.").expect("the pattern is valid")
+});
+
+static INSTALL_CLANG: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "ounce is an LLVM plugin: install clang-{} and build with that. It will not swap compilers \
+         for you, since that can change the ABI, such as the size of an enum on Arm.",
+        SUPPORTED_LLVM[0]
+    )
 });
 
 impl Host {
@@ -54,9 +62,7 @@ impl Host {
         recognised.ok_or_else(|| Error::UnknownHost {
             path: path.to_owned(),
             found: version.lines().next().unwrap_or_default().to_owned(),
-            remedy: "ounce is an LLVM plugin: install clang-22 and build with that. It will not \
-                     swap compilers for you, since that can change the ABI, such as the size of \
-                     an enum on Arm.",
+            remedy: &INSTALL_CLANG,
         })
     }
 

@@ -22,6 +22,14 @@ pub enum ModelError {
     WrongShape { name: String, expected: String, found: String },
     #[error("its evaluation failed ({0})")]
     Evaluation(String),
+    /// Another of these errors, as the library that runs external models worded it.
+    #[error("{0}")]
+    FromLibrary(String),
+    #[error(
+        "the library that runs external models did not load ({0}). Keep it beside the plugin: \
+         `ounce plugin` puts it there"
+    )]
+    NoLibrary(String),
 }
 
 impl ModelError {

@@ -6,23 +6,19 @@ pub mod embedded;
 mod error;
 #[cfg(feature = "inspect")]
 pub mod file;
-#[cfg(feature = "onnx")]
-mod onnx;
+pub mod onnx_library;
 mod spec;
 mod statistics;
 
 pub use error::ModelError;
 pub use ndarray::ArrayView1;
-#[cfg(feature = "onnx")]
-pub use onnx::OnnxEvaluator;
 pub use spec::{ElementType, TensorSpec};
 pub use statistics::Statistics;
 
 /// The largest model file that is read.
 pub const MAX_MODEL_BYTES: u64 = 64 << 20;
 
-#[cfg(any(feature = "onnx", feature = "inspect"))]
-fn read_bounded(path: &std::path::Path) -> Result<Vec<u8>, ModelError> {
+pub fn read_bounded(path: &std::path::Path) -> Result<Vec<u8>, ModelError> {
     use std::io::Read;
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(MAX_MODEL_BYTES + 1).read_to_end(&mut bytes)?;

@@ -2,6 +2,7 @@
 //! decision is made here.
 
 mod advisor;
+mod external_model;
 mod ffi;
 mod ir;
 mod passes;

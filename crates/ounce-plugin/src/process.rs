@@ -11,6 +11,7 @@ use once_cell::sync::OnceCell;
 use ounce_advisor::Configuration;
 use ounce_formats::settings::{FILE_NAME, Mode, Settings};
 
+use crate::external_model;
 use crate::ffi::{self, PluginOption};
 use crate::ir::LlvmModule;
 
@@ -42,7 +43,7 @@ fn read_settings(options: &[PluginOption]) -> Result<Settings, String> {
     Ok(settings)
 }
 
-fn own_path() -> Option<PathBuf> {
+pub fn own_path() -> Option<PathBuf> {
     // SAFETY: zeroes are a valid `Dl_info`, and the loader owns the name while we are loaded.
     let name = unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();
@@ -56,7 +57,7 @@ fn own_path() -> Option<PathBuf> {
 pub fn configuration(module: &LlvmModule) -> Option<&'static Configuration> {
     let load = || {
         let settings = SETTINGS.get().ok_or("the plugin was not configured")?.as_ref()?;
-        Configuration::load(settings).map_err(|error| error.to_string())
+        Configuration::load(settings, &external_model::load).map_err(|error| error.to_string())
     };
     CONFIGURATION
         .get_or_try_init(load)
@@ -67,7 +68,7 @@ pub fn configuration(module: &LlvmModule) -> Option<&'static Configuration> {
 /// For the passes that run before the inliner, which reports any error once.
 pub fn configuration_if_usable() -> Option<&'static Configuration> {
     let settings = SETTINGS.get()?.as_ref().ok()?;
-    CONFIGURATION.get_or_try_init(|| Configuration::load(settings)).ok()
+    CONFIGURATION.get_or_try_init(|| Configuration::load(settings, &external_model::load)).ok()
 }
 
 /// Keeps a panic from crossing into the host.

@@ -16,12 +16,25 @@ use ounce_formats::settings::Settings;
 use xxhash_rust::xxh3::Xxh3Default;
 
 struct Library {
-    llvm: u32,
     hash: u64,
-    bytes: &'static [u8],
+    length: u64,
+    /// Its bytes, deflated.
+    packed: &'static [u8],
 }
 
-static LIBRARIES: &[Library] = include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
+// `PLUGINS` has each LLVM major with its plugin, and `ONNX` runs external models for them all.
+include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
+
+impl Library {
+    fn unpack(&self, path: &Path) -> Result<()> {
+        if !path.metadata().is_ok_and(|found| found.len() == self.length) {
+            let bytes = miniz_oxide::inflate::decompress_to_vec(self.packed)
+                .map_err(|error| anyhow!("this ounce is damaged ({error}). Install it again."))?;
+            write_atomically(path, &bytes)?;
+        }
+        Ok(())
+    }
+}
 
 const NOT_WRITABLE: &str = "ounce's folder is not writable; OUNCE_HOME chooses another";
 
@@ -45,7 +58,7 @@ pub struct Installed {
 
 /// The LLVM majors that there is a plugin for, newest first.
 pub fn majors() -> Vec<u32> {
-    LIBRARIES.iter().map(|library| library.llvm).collect()
+    PLUGINS.iter().map(|&(llvm, _)| llvm).collect()
 }
 
 /// Configured builds hold paths into this folder, so it is data and not cache.
@@ -64,31 +77,37 @@ pub fn folder(name: &str) -> Result<PathBuf> {
 
 fn library_for(host: &Host) -> Result<&'static Library> {
     let (path, llvm) = (host.path.display(), host.llvm);
-    LIBRARIES.iter().find(|library| library.llvm == llvm).ok_or_else(|| {
+    PLUGINS.iter().find_map(|(major, plugin)| (*major == llvm).then_some(plugin)).ok_or_else(|| {
         if SUPPORTED_LLVM.contains(&llvm) {
             anyhow!(
                 "'{path}' uses LLVM {llvm}, and this ounce was built without it. \
                  Install llvm-{llvm}-dev, then install ounce again."
             )
         } else {
-            let [newer, older] = SUPPORTED_LLVM;
+            let newest = SUPPORTED_LLVM[0];
+            let supported: Vec<_> =
+                SUPPORTED_LLVM.iter().map(|major| format!("LLVM {major}")).collect();
             let remedy = match host.kind {
-                HostKind::Rustc => format!("a Rust whose `rustc -vV` shows one, such as 1.95 for {newer}"),
-                _ => format!("clang-{newer} and lld-{newer}"),
+                HostKind::Rustc => "a Rust whose `rustc -vV` shows one".to_owned(),
+                _ => format!("clang-{newest} and lld-{newest}"),
             };
-            anyhow!("'{path}' uses LLVM {llvm}, and ounce supports LLVM {newer} and LLVM {older}. Install {remedy}.")
+            anyhow!(
+                "'{path}' uses LLVM {llvm}, and ounce supports {}. Install {remedy}.",
+                supported.join(" and ")
+            )
         }
     })
 }
 
-/// The bare plugin for a host, without settings.
+/// The bare plugin for a host, without settings, and with the library for external models beside it.
 pub fn library(host: &Host) -> Result<PathBuf> {
     let library = library_for(host)?;
-    let folder = folder(&format!("libraries/{:016x}", library.hash))?;
-    let path = folder.join(format!("libounce-llvm{}.so", library.llvm));
-    if !path.metadata().is_ok_and(|found| found.len() == library.bytes.len() as u64) {
-        write_atomically(&path, library.bytes)?;
-    }
+    // Every major has the same neighbour, so they share a folder.
+    let hash = PLUGINS.iter().fold(ONNX.hash, |hash, (_, plugin)| hash ^ plugin.hash);
+    let folder = folder(&format!("libraries/{hash:016x}"))?;
+    let path = folder.join(format!("libounce-llvm{}.so", host.llvm));
+    ONNX.unpack(&folder.join(ounce_model::onnx_library::FILE_NAME))?;
+    library.unpack(&path)?;
     Ok(path)
 }
 
@@ -113,7 +132,7 @@ pub fn install(host: &Host, settings: &Settings, files: Files) -> Result<Install
             named.push((role, original, contents));
         }
     }
-    hasher.update(&library_for(host)?.hash.to_le_bytes());
+    hasher.update(&(library_for(host)?.hash ^ ONNX.hash).to_le_bytes());
     hasher.update(&serde_json::to_vec(&stored)?);
     let all = folder("plugins")?;
     let folder = all.join(format!("{:016x}", hasher.digest()));
@@ -132,6 +151,7 @@ pub fn install(host: &Host, settings: &Settings, files: Files) -> Result<Install
         fs_err::rename(&staged, &folder)
             .or_else(|error| if plugin.exists() { Ok(()) } else { Err(error) })?;
     }
+    plugin_folder::add_libraries(&folder, &library)?;
     try_loading(host, &plugin).map_err(|error| {
         let message = named.iter().fold(error.to_string(), |message, (role, original, _)| {
             message

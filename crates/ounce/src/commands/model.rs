@@ -7,10 +7,12 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use ounce_formats::features::{FunctionCounts, Histogram, SiteFeatures};
 use ounce_formats::file::write_atomically;
+use ounce_formats::{Language, Phase, Target};
 use ounce_model::file::{ModelFile, Port};
 use ounce_model::{Statistics, embedded};
 use serde::Serialize;
 use serde_json::json;
+use strum::VariantNames;
 
 use crate::store;
 
@@ -54,7 +56,13 @@ pub enum Model {
     },
     /// List the features that a model may read, as a Markdown table
     #[command(after_help = "Example:\n  ounce model features policy")]
-    Features { kind: Kind },
+    Features {
+        kind: Kind,
+        /// Print JSON, with the names of the targets, languages and phases in the order of their
+        /// numbers
+        #[arg(long)]
+        json: bool,
+    },
 }
 
 #[derive(Serialize)]
@@ -65,6 +73,13 @@ struct Row {
     index: Option<usize>,
     #[serde(flatten)]
     statistics: Statistics,
+}
+
+#[derive(Serialize)]
+struct Feature {
+    name: &'static str,
+    shape: [usize; 1],
+    meaning: &'static str,
 }
 
 impl Model {
@@ -89,7 +104,15 @@ impl Model {
             Self::Export { kind: Kind::Size, output } => {
                 write_atomically(&output, embedded::SIZE_ONNX)?
             }
-            Self::Features { kind } => print_features(out, kind)?,
+            Self::Features { kind, json: true } => {
+                let values = json!({
+                    "target": Target::VARIANTS,
+                    "language": Language::VARIANTS,
+                    "phase": Phase::VARIANTS,
+                });
+                writeln!(out, "{:#}", json!({ "features": features(kind), "values": values }))?
+            }
+            Self::Features { kind, json: false } => print_features(out, &features(kind))?,
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -149,18 +172,21 @@ fn print_rows(out: &mut impl Write, rows: &[Row]) -> Result<()> {
     Ok(())
 }
 
-fn print_features(out: &mut impl Write, kind: Kind) -> Result<()> {
+fn features(kind: Kind) -> Vec<Feature> {
     let (scalars, histograms) = match kind {
         Kind::Policy => (SiteFeatures::schema(), &[][..]),
         Kind::Size => (FunctionCounts::SCHEMA.to_vec(), Histogram::ALL),
     };
+    let scalars = scalars.iter().map(|one| (one.name, 1, one.meaning));
+    let histograms = histograms.iter().map(|&one| (one.into(), one.length(), one.meaning()));
+    let all = scalars.chain(histograms);
+    all.map(|(name, length, meaning)| Feature { name, shape: [length], meaning }).collect()
+}
+
+fn print_features(out: &mut impl Write, features: &[Feature]) -> Result<()> {
     writeln!(out, "| Feature | Shape | Meaning |\n|---|---|---|")?;
-    for feature in scalars {
-        writeln!(out, "| `{}` | [1] | {} |", feature.name, feature.meaning)?;
-    }
-    for &histogram in histograms {
-        let name: &str = histogram.into();
-        writeln!(out, "| `{name}` | [{}] | {} |", histogram.length(), histogram.meaning())?;
+    for Feature { name, shape, meaning } in features {
+        writeln!(out, "| `{name}` | {shape:?} | {meaning} |")?;
     }
     Ok(())
 }

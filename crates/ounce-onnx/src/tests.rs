@@ -1,12 +1,20 @@
 //! Release mode and development mode must give the same numbers for the same model.
 
-use ounce_model::{ArrayView1, ModelEvaluator, OnnxEvaluator, embedded};
+use ounce_formats::{Language, Phase, Target};
+use ounce_model::{ArrayView1, ModelEvaluator, embedded};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
+use strum::VariantNames;
+
+use crate::evaluator::OnnxEvaluator;
 
 /// How many values each input that selects a table can take.
-const SELECTORS: [(&str, i64); 4] =
-    [("target", 6), ("language", 4), ("phase", 5), ("inlining_default", 2)];
+const SELECTORS: [(&str, usize); 4] = [
+    ("target", Target::VARIANTS.len()),
+    ("language", Language::VARIANTS.len()),
+    ("phase", Phase::VARIANTS.len()),
+    ("inlining_default", 2),
+];
 
 fn evaluate(model: &dyn ModelEvaluator, inputs: &[Vec<i64>]) -> Vec<f64> {
     model.evaluate(&inputs.iter().map(ArrayView1::from).collect::<Vec<_>>()).unwrap()
@@ -17,7 +25,7 @@ fn assert_agree(tables: &dyn ModelEvaluator, onnx: &[u8]) {
     assert_eq!((tables.inputs(), tables.outputs()), (tract.inputs(), tract.outputs()));
     let tensor = |input: &ounce_model::TensorSpec| {
         let value = match SELECTORS.iter().find(|(name, _)| *name == input.name) {
-            Some(&(_, count)) => prop_oneof![Just(0), 0..count].boxed(),
+            Some(&(_, count)) => prop_oneof![Just(0), 0..count as i64].boxed(),
             None if input.element_count() > 1 => prop_oneof![9 => Just(0), 1 => 0..40i64].boxed(),
             None => {
                 prop_oneof![8 => 0..4i64, 8 => -50..400i64, 1 => -20_000..20_000_000i64].boxed()
@@ -52,7 +60,7 @@ fn the_size_model_agrees_exactly() {
 
 #[test]
 fn every_cut_of_a_model_is_an_error() {
-    let whole = include_bytes!("fixtures/binary-coded.onnx");
+    let whole = include_bytes!("../tests/fixtures/binary-coded.onnx");
     assert!(
         (0..whole.len())
             .step_by(7)
@@ -63,10 +71,11 @@ fn every_cut_of_a_model_is_an_error() {
 /// The expected outputs are onnxruntime's, which decodes the weights operator by operator.
 #[test]
 fn binary_coded_weights_fuse_with_the_same_results() {
-    let model = OnnxEvaluator::from_bytes(include_bytes!("fixtures/binary-coded.onnx")).unwrap();
+    let model =
+        OnnxEvaluator::from_bytes(include_bytes!("../tests/fixtures/binary-coded.onnx")).unwrap();
     assert_eq!(model.operators().iter().filter(|name| *name == "BinaryCodedMatMul").count(), 2);
     let cases: Vec<(Vec<Vec<i64>>, f64)> =
-        serde_json::from_str(include_str!("fixtures/binary-coded.json")).unwrap();
+        serde_json::from_str(include_str!("../tests/fixtures/binary-coded.json")).unwrap();
     assert!(!cases.is_empty());
     for (inputs, expected) in cases {
         assert_eq!(evaluate(&model, &inputs), [expected]);

@@ -1,17 +1,14 @@
 //! Any ONNX model, run by tract. No tract type leaves this module.
 
-mod binary_coded;
-mod trees;
-
-use std::path::Path;
 use std::sync::Arc;
 
+use ounce_model::{ArrayView1, ElementType, ModelError, ModelEvaluator, TensorSpec};
 use tract_onnx::pb::tensor_proto::DataType;
 use tract_onnx::pb::tensor_shape_proto::dimension::Value as Dimension;
 use tract_onnx::pb::{ValueInfoProto, type_proto};
 use tract_onnx::prelude::*;
 
-use crate::{ArrayView1, ElementType, ModelError, ModelEvaluator, TensorSpec, read_bounded};
+use crate::{binary_coded, trees};
 
 pub struct OnnxEvaluator {
     plan: Arc<TypedRunnableModel>,
@@ -22,10 +19,6 @@ pub struct OnnxEvaluator {
 }
 
 impl OnnxEvaluator {
-    pub fn load(path: &Path) -> Result<Self, ModelError> {
-        Self::from_bytes(&read_bounded(path)?)
-    }
-
     pub fn from_bytes(mut bytes: &[u8]) -> Result<Self, ModelError> {
         let mut onnx = tract_onnx::onnx();
         let mut proto = onnx
@@ -59,6 +52,7 @@ impl OnnxEvaluator {
     }
 
     /// The operators that run, after optimisation.
+    #[cfg(test)]
     pub fn operators(&self) -> Vec<String> {
         self.plan.model().nodes().iter().map(|node| node.op.name().into_owned()).collect()
     }

@@ -1,21 +1,24 @@
 # ruff: noqa: F821 (lit provides `config` and `lit_config`)
-"""Run with `lit -D llvm=22 tests/lit`. Tests use fixed policies, so retraining breaks none."""
+"""Run with `lit -D llvm=N tests/lit`. Tests use fixed policies, so retraining breaks none."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
 
 import lit.formats
 
-major = lit_config.params.get("llvm", "22")
+root = Path(__file__).resolve().parents[2]
+major = lit_config.params.get("llvm", json.loads((root / "llvm-majors.json").read_text())[0])
 plugin = subprocess.check_output(["ounce", "plugin", f"clang-{major}"], text=True).strip()
 tools = subprocess.check_output([f"llvm-config-{major}", "--bindir"], text=True).strip()
 
 config.name = f"ounce-llvm{major}"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".ll", ".c", ".cpp"]
-config.test_exec_root = str(Path(__file__).resolve().parents[2] / "target" / config.name)
+config.test_exec_root = str(root / "target" / config.name)
 config.environment["PATH"] = tools + os.pathsep + os.environ["PATH"]
+config.environment["OUNCE_STRICT"] = "1"
 
 stock = "clang --target=x86_64-linux-gnu -Oz"
 clang = f"{stock} '-fplugin={plugin}' '-fpass-plugin={plugin}'"

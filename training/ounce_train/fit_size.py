@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from . import schema
 from .datasets import Functions
 from .network import Network
 
-TARGETS = ["x86-64", "aarch64", "thumb", "riscv32", "wasm32", "other"]
 # `size_cost` would cost the plugin a second walk over each function.
 UNREAD = {"target", "size_cost"}
 # Few projects have long assembly, so its cost is given: a typical instruction of each target.
-ASSEMBLY, ASSEMBLY_BYTES = "asm_statements", np.array([3, 4, 3, 3, 2, 4])
+ASSEMBLY = "asm_statements"
+ASSEMBLY_BYTES = {"x86-64": 3, "aarch64": 4, "thumb": 3, "riscv32": 3, "wasm32": 2, "other": 4}
 VOCABULARY = 999
 HIDDEN_UNITS = 63
 STEPS = 10000
@@ -55,12 +56,13 @@ def _fit(functions: Functions) -> Network:
     spread = np.sqrt(np.mean(inputs**2, axis=0)) + np.float32(LEAST_SPREAD)
 
     inputs /= spread
-    compiled_bytes = functions.actual_bytes - ASSEMBLY_BYTES[target] * functions.column(ASSEMBLY)
+    assembly_bytes = np.array([ASSEMBLY_BYTES[name] for name in schema.values("target")])
+    compiled_bytes = functions.actual_bytes - assembly_bytes[target] * functions.column(ASSEMBLY)
     wanted = (np.maximum(compiled_bytes, 0) / length).astype(np.float32)
 
     hidden, heads = _descend(inputs, wanted, target, importance=length**LENGTH_POWER)
     present = np.unique(target)
-    heads[np.setdiff1d(np.arange(len(TARGETS)), present)] = heads[present[0]]
+    heads[np.setdiff1d(np.arange(len(heads)), present)] = heads[present[0]]
     weights = np.rint(hidden / spread[:, None] * HIDDEN_SCALE).astype(np.int64)
     elements, divisor = functions.elements(), HIDDEN_SCALE * HEAD_SCALE
     # The assembly gets one more input, with a hidden unit of its own.
@@ -71,11 +73,11 @@ def _fit(functions: Functions) -> Network:
         columns=[*(elements[column] for column in vocabulary), (ASSEMBLY, 0)],
         hidden_weights=hidden_weights,
         hidden_bias=np.append(weights[-1], 0),
-        head_weights=np.rint(np.column_stack([heads, ASSEMBLY_BYTES]) * HEAD_SCALE).astype(
+        head_weights=np.rint(np.column_stack([heads, assembly_bytes]) * HEAD_SCALE).astype(
             np.int64
         ),
         # Half the divisor makes the division round to the nearest byte.
-        head_bias=np.full(len(TARGETS), divisor // 2),
+        head_bias=np.full(len(heads), divisor // 2),
         divisor=divisor,
     )
 
@@ -86,11 +88,12 @@ def _descend(
     """Adam on the absolute error. Long functions and rare targets are drawn more often."""
     random = np.random.default_rng(0)
     hidden = random.normal(0.004, 0.02, (inputs.shape[1], HIDDEN_UNITS)).astype(np.float32)
-    heads = np.tile(random.normal(0.1, 0.15, HIDDEN_UNITS), (len(TARGETS), 1)).astype(np.float32)
+    targets = len(schema.values("target"))
+    heads = np.tile(random.normal(0.1, 0.15, HIDDEN_UNITS), (targets, 1)).astype(np.float32)
     chance = importance / np.sqrt(np.bincount(target, importance))[target]
     batches = random.choice(len(wanted), (STEPS, BATCH), p=chance / chance.sum())
     moments = [(np.zeros_like(weights), np.zeros_like(weights)) for weights in (hidden, heads)]
-    one_hot = np.eye(len(TARGETS), dtype=np.float32)
+    one_hot = np.eye(targets, dtype=np.float32)
     for step, rows in enumerate(batches):
         batch, head = inputs[rows], heads[target[rows]]
         active = np.maximum(batch @ hidden, 0)
@@ -120,4 +123,4 @@ def report_size(network: Network, functions: Functions) -> Iterator[str]:
             errors[project] = error[rows].sum() / functions.actual_bytes[rows].sum()
         each = ", ".join(f"{project} {value:.1%}" for project, value in errors.items())
         mean = np.mean([*errors.values()])
-        yield f"{TARGETS[target]}: mean byte-weighted error {mean:.1%} ({each})"
+        yield f"{schema.values('target')[target]}: mean byte-weighted error {mean:.1%} ({each})"

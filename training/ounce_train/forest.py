@@ -9,11 +9,13 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
+from . import schema
 from .datasets import Samples
 from .graph import Graph
 
-# The inputs that select a threshold, and how many values each has.
-SELECTORS = {"target": 6, "language": 4, "phase": 5, "inlining_default": 2}
+# The inputs that select a threshold: the kind of build, and then LLVM's advice.
+DOMAIN = ["target", "language", "phase"]
+SELECTORS = [*DOMAIN, "inlining_default"]
 # No sum of leaves reaches this, and a float holds every smaller integer.
 UNREACHABLE = 1 << 23
 
@@ -29,9 +31,14 @@ class Split:
 Tree = Split | int
 
 
+def selector_sizes() -> list[int]:
+    """How many values each of `SELECTORS` has."""
+    return [*(len(schema.values(name)) for name in DOMAIN), 2]
+
+
 def following_llvm() -> NDArray[np.int64]:
     """Thresholds under which every answer is LLVM's."""
-    return np.broadcast_to([UNREACHABLE, -UNREACHABLE], tuple(SELECTORS.values())).copy()
+    return np.broadcast_to([UNREACHABLE, -UNREACHABLE], selector_sizes()).copy()
 
 
 def _scores(tree: Tree, samples: Samples, rows: NDArray[np.intp], out: NDArray[np.int64]) -> None:
@@ -85,7 +92,7 @@ class Forest:
         return sorted({node.feature for node in nodes if isinstance(node, Split)} | {*SELECTORS})
 
     def _strides(self) -> Iterator[tuple[str, int]]:
-        sizes = list(SELECTORS.values())
+        sizes = selector_sizes()
         return ((name, int(np.prod(sizes[at + 1 :]))) for at, name in enumerate(SELECTORS))
 
     def tables(self) -> dict[str, Any]:
@@ -185,7 +192,7 @@ class Forest:
             return Split(name, int(threshold), tree(number, at_most), tree(number, above))
 
         weights = {weight.name: weight for weight in model.graph.initializer}
-        thresholds = numpy_helper.to_array(weights["thresholds"]).reshape(*SELECTORS.values())
+        thresholds = numpy_helper.to_array(weights["thresholds"]).reshape(selector_sizes())
         doubt = int(numpy_helper.to_array(weights["doubt"])[0]) if "doubt" in weights else 0
         trees = [tree(number, at) for number, at in nodes if at == 0]
         return Forest(trees, thresholds.copy(), doubt)

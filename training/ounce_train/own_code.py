@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .datasets import LOOK_AHEAD_PREFIX, Functions, Samples
 from .fit_policy import Boosting, fit_trees, report_policy
 from .fit_size import fit_size, report_size
-from .forest import SELECTORS, UNREACHABLE, Forest, following_llvm
+from .forest import DOMAIN, UNREACHABLE, Forest, following_llvm
 from .network import Network
 
 HELD_OUT_SHARE = 5
@@ -31,7 +31,7 @@ def held_out(projects: NDArray[np.str_], modules: NDArray[np.str_]) -> NDArray[n
 
 def _continue_from(base: Forest | None, samples: Samples) -> Forest:
     thresholds = base.thresholds.copy() if base else following_llvm()
-    for domain in set(zip(*(samples.column(name) for name in list(SELECTORS)[:-1]), strict=True)):
+    for domain in set(zip(*map(samples.column, DOMAIN), strict=True)):
         if thresholds[domain][0] == UNREACHABLE:
             thresholds[domain] = MARGIN, -MARGIN
     look_ahead = [name for name in samples.names if name.startswith(LOOK_AHEAD_PREFIX)]

@@ -10,20 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import collect
+from . import collect, schema
 from .corpus import Variant
 from .datasets import Samples, find_datasets, read_functions, read_samples
 from .errors import TrainError
 from .files import write_atomically
 from .fit_policy import Boosting, fit_two_stages, report_policy
-from .fit_size import TARGETS, fit_size, report_size
-from .forest import Forest, following_llvm
+from .fit_size import fit_size, report_size
+from .forest import DOMAIN, Forest, following_llvm
 from .manifest import Project, read_manifest
 from .model_files import embedded_model, save_model
 from .network import Network
-
-LANGUAGES = ["c", "c++", "rust", "other"]
-PHASES = ["no-lto", "thin-pre-link", "thin-link", "full-pre-link", "full-link"]
 
 
 @dataclass(frozen=True)
@@ -84,9 +81,8 @@ class Recipe:
 def _thresholds(margins: list[dict[str, Any]]) -> NDArray[np.int64]:
     thresholds = following_llvm()
     for margin in margins:
-        target, phase = TARGETS.index(margin["target"]), PHASES.index(margin["phase"])
-        language = LANGUAGES.index(margin["language"])
-        thresholds[target, language, phase] = margin["inline"], -margin["keep"]
+        domain = tuple(schema.values(name).index(margin[name]) for name in DOMAIN)
+        thresholds[domain] = margin["inline"], -margin["keep"]
     return thresholds
 
 

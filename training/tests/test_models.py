@@ -7,8 +7,9 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from ounce_train import schema
 from ounce_train.datasets import Samples
-from ounce_train.forest import SELECTORS, Forest
+from ounce_train.forest import SELECTORS, Forest, selector_sizes
 from ounce_train.quantize import binary_code, quantize
 
 MODELS = Path(__file__).resolve().parents[2] / "models"
@@ -30,7 +31,7 @@ def random_functions(count):
             name: random.integers(0, 30, length) * (random.random(length) < 10 / length)
             for name, length in tables("size")["inputs"]
         }
-        | {"target": np.array([number % 6])}
+        | {"target": np.array([number % len(schema.values("target"))])}
         for number in range(count)
     ]
 
@@ -41,7 +42,8 @@ def test_the_policys_tables_are_its_onnx_file():
     assert json.loads(json.dumps(forest.tables())) == tables("policy")
 
     names, random = forest.inputs(), np.random.default_rng(0)
-    rows = np.column_stack([random.integers(0, SELECTORS.get(name, 40), 200) for name in names])
+    sizes = dict(zip(SELECTORS, selector_sizes(), strict=True))
+    rows = np.column_stack([random.integers(0, sizes.get(name, 40), 200) for name in names])
     rows[:100, [names.index("target"), names.index("phase")]] = 0
     samples = Samples(names, rows, *[np.zeros(len(rows))] * 5)
     outputs = evaluate(model, [dict(zip(names, row[:, None], strict=True)) for row in rows])

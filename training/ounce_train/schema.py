@@ -1,0 +1,16 @@
+"""The feature schema of the `ounce` on PATH."""
+
+import functools
+import json
+
+from .files import run
+
+
+@functools.cache
+def _values() -> dict[str, list[str]]:
+    return dict(json.loads(run(["ounce", "model", "features", "policy", "--json"]))["values"])
+
+
+def values(feature: str) -> list[str]:
+    """The names that `target`, `language` or `phase` can take, in the order of their numbers."""
+    return _values()[feature]

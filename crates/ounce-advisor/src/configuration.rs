@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use ounce_formats::FileError;
 use ounce_formats::decisions::{Base, DecisionIndex, Decisions};
 use ounce_formats::settings::{AlwaysInline, DEFAULT_STACK_GROWTH, FixedPolicy, Mode, Settings};
+use ounce_formats::{FileError, Phase, Stage};
 use ounce_model::{ModelError, ModelEvaluator, embedded};
 
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::SizeEstimator;
-use crate::policy::{ModelPolicy, Policy};
+use crate::inline::policy::{ModelPolicy, Policy};
 use crate::recorder::LogFiles;
 
 #[derive(Debug, thiserror::Error)]
@@ -85,6 +85,15 @@ impl Configuration {
             trace: settings.trace.clone(),
             trace_features: settings.trace_features.unwrap_or(false),
         })
+    }
+
+    /// Whether there is a log or a trace to write.
+    pub(crate) fn records(&self) -> bool {
+        self.trace.is_some() || self.log.is_some()
+    }
+
+    pub(crate) fn needs_origins(&self, phase: Phase) -> bool {
+        phase.stage() == Some(Stage::Compile) || self.decisions.is_some() || self.records()
     }
 
     /// Whether [`crate::trace_emitted`] has anything to do.

@@ -6,10 +6,16 @@ use ounce_model::{ModelError, ModelEvaluator};
 
 use crate::analysis::{Liveness, function_features};
 use crate::binding::Binding;
-use crate::ir::{FunctionId, Module};
+use crate::ir::{Body, FunctionId, Header, Module};
 
 /// Keeps the sums and products of estimates far from overflow, whatever a model returns.
 const MAX_BYTES: f64 = 1e9;
+
+pub(crate) struct Estimate {
+    pub bytes: i64,
+    pub features: FunctionFeatures,
+    pub liveness: Liveness,
+}
 
 pub struct SizeEstimator {
     model: Binding,
@@ -26,12 +32,23 @@ impl SizeEstimator {
 
     pub fn estimate(&self, features: &FunctionFeatures) -> Result<i64, ModelError> {
         let counts = features.counts.values();
-
         let outputs = self.model.evaluate(|position| match counts.get(position) {
             Some(count) => std::slice::from_ref(count),
             None => features.histogram(Histogram::ALL[position - counts.len()]),
         })?;
         Ok(outputs[self.output].clamp(0.0, MAX_BYTES).round() as i64)
+    }
+
+    pub(crate) fn estimate_body(
+        &self,
+        header: &Header,
+        body: &Body,
+        target: Target,
+        size_cost: i64,
+    ) -> Result<Estimate, ModelError> {
+        let liveness = Liveness::new(body, header.parameters);
+        let features = function_features(header, body, &liveness, target, size_cost);
+        Ok(Estimate { bytes: self.estimate(&features)?, features, liveness })
     }
 
     /// LLVM's size cost, which takes a walk of its own, or 0 if the model does not read it.
@@ -47,10 +64,8 @@ impl SizeEstimator {
         let target = Target::of_triple(&module.info().triple);
         module.functions().into_iter().filter_map(move |function| {
             let (header, body) = (module.header(function)?, module.body(function)?);
-            let liveness = Liveness::new(&body, header.parameters);
-            let size_cost = module.size_cost(function);
-            let features = function_features(&header, &body, &liveness, target, size_cost);
-            Some(self.estimate(&features).map(|bytes| (header.symbol, features, bytes)))
+            let estimate = self.estimate_body(&header, &body, target, module.size_cost(function));
+            Some(estimate.map(|estimate| (header.symbol, estimate.features, estimate.bytes)))
         })
     }
 }

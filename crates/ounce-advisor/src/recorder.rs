@@ -17,9 +17,9 @@ use ounce_model::TensorSpec;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::functions::Functions;
+use crate::functions::{Context, Functions};
 use crate::ir::{FunctionId, Module, ModuleInfo};
-use crate::{Configuration, Error, Question};
+use crate::{Configuration, Error};
 
 /// One piece of advice.
 pub struct Record {
@@ -30,14 +30,6 @@ pub struct Record {
     pub decider: Decider,
     pub choice: Option<Choice>,
     pub features: Option<SiteFeatures>,
-}
-
-impl Record {
-    pub fn new<Site>(question: &Question<Site>) -> Self {
-        let Question { caller, callee, default, .. } = *question;
-        let (decision, decider) = (default, Decider::Fallback);
-        Self { caller, callee, default, decision, decider, choice: None, features: None }
-    }
 }
 
 /// Where logs go. A folder gets one file for each module and phase. A single file gets one
@@ -134,9 +126,10 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn save<M: Module>(mut self, functions: &Functions<'_, M>) -> Result<(), FileError> {
-        if self.logger.is_none() && self.configuration.trace.is_none() {
+        if !self.configuration.records() {
             return Ok(());
         }
+        let Context { info, phase, .. } = &functions.context;
         let (mut traced, mut indices) = (Vec::new(), FxHashMap::default());
         for (id, function) in functions.iter() {
             let Some(origin) = function.origin.clone() else { continue };
@@ -145,7 +138,7 @@ impl<'a> Recorder<'a> {
             traced.push(TracedFunction { key, source, fingerprint });
         }
         let contents: Vec<_> = traced.iter().map(|one| (&one.key, one.fingerprint)).collect();
-        let stem = format!("{}.{}", file_stem(&functions.info, contents), functions.phase);
+        let stem = format!("{}.{phase}", file_stem(info, contents));
         self.save_log(&stem)?;
         let Some(folder) = &self.configuration.trace else { return Ok(()) };
         self.sites.retain_mut(|site| {
@@ -158,9 +151,9 @@ impl<'a> Recorder<'a> {
             }
         });
         let trace = InlinerTrace {
-            source: functions.info.source.clone(),
-            triple: functions.info.triple.clone(),
-            phase: functions.phase,
+            source: info.source.clone(),
+            triple: info.triple.clone(),
+            phase: *phase,
             functions: traced,
             sites: self.sites,
         };

@@ -4,8 +4,8 @@ use ounce_formats::features::Opcode;
 use petgraph::algo::dominators;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::Snapshot;
 use crate::analysis::folding::{Folding, Needs, Parameters, parameter_bit};
+use crate::functions::Snapshot;
 use crate::ir::{Body, FunctionId, Linkage, Operand};
 
 /// Well above what -Oz inlines for being cheap, in instructions that cannot fold.

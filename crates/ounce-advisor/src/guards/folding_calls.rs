@@ -5,8 +5,8 @@
 
 use ounce_formats::is_rust_symbol;
 
-use super::Snapshot;
 use super::constants::{Constants, Knowledge, sure_blocks};
+use crate::functions::Snapshot;
 use crate::ir::{FunctionId, Header, Operand};
 
 /// For each function that has such a call, the conditions that may fold it away.

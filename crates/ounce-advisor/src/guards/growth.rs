@@ -2,9 +2,9 @@
 
 use ounce_formats::{Guard, Target};
 
-use super::Overrule;
+use super::Site;
 use crate::analysis::Summary;
-use crate::ir::{Argument, Escape};
+use crate::ir::{Argument, Call, Escape, Module};
 
 /// A caller may take this many copied instructions, plus as many as it had, up to a bound
 /// past which LLVM's own passes would slow down.
@@ -62,36 +62,33 @@ pub struct Growth {
 }
 
 impl Growth {
-    /// The caller's growth once it has inlined the call, against LLVM's advice or with it.
-    pub fn after(site: &Overrule<'_>, is_overruled: bool, limits: Limits) -> Self {
-        let (before, callee) = (&site.caller.growth, site.callee);
-        let mut gained = callee.growth.clone();
-        if is_overruled {
-            let summary = &callee.summary;
-            if site.is_last_use {
-                gained.moved += summary.counts.instructions;
-            } else {
-                gained.copied = summary.counts.instructions;
-            }
-            let caller = &site.caller.summary;
-            let live = caller.across.get(&site.callee_id).map(|across| across.values);
-            let live = live.unwrap_or(caller.counts.peak_live_across_calls);
-            // A call needs a word to align the stack.
-            let padding = i64::from(summary.counts.calls > 0);
-            // Values that cross different calls often get different slots too.
-            let unshared =
-                summary.counts.values_across_calls - summary.counts.peak_live_across_calls;
-            let padding = padding + unshared.clamp(0, 2);
-            gained.words = limits.words(summary, live) + padding - limits.words(caller, 0);
-            gained.slots.clone_from(&summary.stack_slots);
+    /// Adds the callee's own code and frame, which stock does not put in the caller.
+    pub(super) fn add_callee<M: Module>(&mut self, site: &Site<'_, M>, limits: Limits) {
+        let (caller, callee) = (&site.caller.summary, &site.callee.summary);
+        if site.is_last_use {
+            self.moved += callee.counts.instructions;
+        } else {
+            self.copied = callee.counts.instructions;
         }
-        gained.slots.resize(gained.slots.len().max(before.slots.len()), 0);
-        gained.slots.iter_mut().zip(&before.slots).for_each(|(slot, &old)| *slot = old.max(*slot));
+        let live = caller.across.get(&site.question.callee).map(|across| across.values);
+        let live = live.unwrap_or(caller.counts.peak_live_across_calls);
+        // A call needs a word to align the stack.
+        let padding = i64::from(callee.counts.calls > 0);
+        // Values that cross different calls often get different slots too.
+        let unshared = callee.counts.values_across_calls - callee.counts.peak_live_across_calls;
+        let padding = padding + unshared.clamp(0, 2);
+        self.words = limits.words(callee, live) + padding - limits.words(caller, 0);
+        self.slots.clone_from(&callee.stack_slots);
+    }
+
+    pub(super) fn on_top_of(mut self, before: &Self) -> Self {
+        self.slots.resize(self.slots.len().max(before.slots.len()), 0);
+        self.slots.iter_mut().zip(&before.slots).for_each(|(slot, &old)| *slot = old.max(*slot));
         Self {
-            copied: before.copied + gained.copied,
-            moved: before.moved + gained.moved,
-            slots: gained.slots,
-            words: before.words.max(gained.words),
+            copied: before.copied + self.copied,
+            moved: before.moved + self.moved,
+            slots: self.slots,
+            words: before.words.max(self.words),
         }
     }
 
@@ -101,8 +98,12 @@ impl Growth {
     }
 }
 
-pub fn guard_inlining(site: &Overrule<'_>, limits: Limits) -> Option<Guard> {
-    let (after, caller) = (Growth::after(site, true, limits), &site.caller.summary);
+pub fn guard_inlining<M: Module>(
+    site: &Site<'_, M>,
+    after: &Growth,
+    limits: Limits,
+) -> Option<Guard> {
+    let caller = &site.caller.summary;
     let own = site.caller.initial_instructions.min(OWN_INSTRUCTIONS);
     if site.callee.summary.has_dynamic_stack || after.stack_bytes(limits) > limits.allowance(caller)
     {
@@ -115,8 +116,8 @@ pub fn guard_inlining(site: &Overrule<'_>, limits: Limits) -> Option<Guard> {
 }
 
 /// A call that stays keeps in memory the objects that inlining would put in registers.
-pub fn guard_keeping(site: &Overrule<'_>, limits: Limits) -> Option<Guard> {
-    let objects = site.call.arguments.iter().filter_map(|argument| match argument {
+pub fn guard_keeping(call: &Call, limits: Limits) -> Option<Guard> {
+    let objects = call.arguments.iter().filter_map(|argument| match argument {
         Argument::Stack(object) if object.escape != Escape::Anywhere => Some(object.bytes),
         _ => None,
     });

@@ -8,8 +8,8 @@ use ounce_formats::features::Opcode;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::Constants;
-use super::{Snapshot, folding_calls};
-
+use super::folding_calls;
+use crate::functions::Snapshot;
 use crate::ir::{Body, Detail, FunctionId, Header, Intrinsic, Linkage, Operand};
 
 /// What the guards know of one function.

@@ -1,6 +1,20 @@
 //! One call instruction and its surroundings.
 
+use ounce_formats::Decision;
+
 use super::FunctionId;
+
+/// A direct call from a `minsize` caller, with LLVM's view of it.
+pub struct Question<Site> {
+    pub site: Site,
+    pub caller: FunctionId,
+    pub callee: FunctionId,
+    pub default: Decision,
+    /// False where an attribute or the callee's code leaves LLVM no choice.
+    pub is_optional: bool,
+    pub cost: i64,
+    pub threshold: i64,
+}
 
 /// How far the address of a stack object travels. The order is from near to far.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

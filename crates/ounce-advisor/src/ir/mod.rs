@@ -5,12 +5,12 @@ mod call;
 mod header;
 
 pub use body::{Asm, Body, Detail, Instruction, Intrinsic, Operand};
-pub use call::{Argument, Call, Escape, ResultUse, StackObject};
+pub use call::{Argument, Call, Escape, Question, ResultUse, StackObject};
 pub use header::{Header, Linkage, Origin};
 use ounce_formats::features::CostFeatures;
 
 /// Numbers a function for as long as it lives. Numbers are dense and never reused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FunctionId(pub u32);
 
 impl FunctionId {
@@ -19,6 +19,7 @@ impl FunctionId {
     }
 }
 
+#[derive(Clone)]
 pub struct ModuleInfo {
     pub identifier: String,
     pub source: String,

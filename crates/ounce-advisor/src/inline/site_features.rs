@@ -1,24 +1,24 @@
 //! The features that a policy reads.
 
 use ounce_formats::features::{
-    CalleeFeatures, CallerFeatures, ContextFeatures, CostFeatures, LlvmFeatures, LookAheadFeatures,
-    SiteFeatures, SiteShapeFeatures,
+    CalleeFeatures, CallerFeatures, ContextFeatures, LlvmFeatures, LookAheadFeatures, SiteFeatures,
+    SiteShapeFeatures,
 };
 use ounce_model::ModelError;
 
-use crate::Question;
+use super::group_features::{MAX_SITES_READ, group_features};
 use crate::functions::{Function, Functions};
-use crate::group_features::{MAX_SITES_READ, group_features};
-use crate::ir::{Argument, Call, Escape, FunctionId, Linkage, Module};
+use crate::guards::{Guards, Site};
+use crate::ir::{Argument, Escape, FunctionId, Linkage, Module};
 
+/// `None` if the call cannot be inlined.
 pub fn site_features<M: Module>(
-    functions: &Functions<'_, M>,
-    question: &Question<M::Site>,
-    call: &Call,
-    cost: CostFeatures,
-) -> Result<SiteFeatures, ModelError> {
-    let module = &functions.module;
-    let (caller, callee) = (functions.get(question.caller), functions.get(question.callee));
+    site: &Site<'_, M>,
+    guards: &Guards,
+) -> Result<Option<SiteFeatures>, ModelError> {
+    let Site { functions, question, call, caller, callee, .. } = site;
+    let Functions { module, context, .. } = functions;
+    let Some(cost) = module.cost_features(question.site) else { return Ok(None) };
     let (now, absorbed) = functions.current(question.caller)?;
     let uses = |id| module.count_uses(id, usize::MAX) as i64;
     let (caller_uses, callee_uses) = (uses(question.caller), uses(question.callee));
@@ -27,7 +27,7 @@ pub fn site_features<M: Module>(
     let cost_estimate = module.cost_estimate(question.site).unwrap_or(0);
     let shared = callee.summary.symbols.iter().filter(|one| now.symbols.binary_search(one).is_ok());
     let across = now.across.get(&question.callee);
-    Ok(SiteFeatures {
+    Ok(Some(SiteFeatures {
         cost,
         llvm: LlvmFeatures {
             callee_basic_block_count: callee.summary.counts.blocks,
@@ -81,15 +81,15 @@ pub fn site_features<M: Module>(
             is_tail_call: call.is_tail.into(),
             is_dead_end: call.is_dead_end.into(),
         },
-        group: group_features(functions, question, call, callee_uses, cost_estimate),
+        group: group_features(site, guards, callee_uses, cost_estimate),
         look_ahead: LookAheadFeatures::default(),
         context: ContextFeatures {
-            target: functions.target as i64,
-            language: functions.language as i64,
-            phase: functions.phase as i64,
+            target: context.target as i64,
+            language: context.language as i64,
+            phase: context.phase as i64,
             inlining_default: question.default as i64,
         },
-    })
+    }))
 }
 
 fn indirect_uses<M: Module>(functions: &Functions<'_, M>, caller: FunctionId, uses: i64) -> i64 {

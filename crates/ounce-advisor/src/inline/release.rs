@@ -8,7 +8,8 @@ use ounce_formats::{Fingerprint, Guard};
 
 use crate::Configuration;
 use crate::analysis::touches_frame;
-use crate::guards::{Reliance, Snapshot, Standing};
+use crate::functions::Snapshot;
+use crate::guards::{Reliance, Standing};
 use crate::ir::{Detail, FunctionId, Header, Linkage, Module, Origin};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +64,6 @@ fn is_forced(header: &Header) -> bool {
 struct Planner<'a> {
     snapshot: &'a Snapshot,
     standings: Vec<Standing>,
-
     /// Named by a `forced` line.
     is_listed: Vec<bool>,
     /// Named by a `stock` line.
@@ -80,7 +80,6 @@ impl<'a> Planner<'a> {
             (decisions.is_forced(name, source), decisions.is_stock(name, source))
         };
         let (is_listed, is_stock) = snapshot.headers.iter().map(listed).unzip();
-
         Self { snapshot, standings: Reliance::analyse(snapshot), is_listed, is_stock }
     }
 

@@ -4,9 +4,8 @@ use ounce_formats::Target;
 use ounce_formats::features::{GroupFeatures, OperandKind};
 use rustc_hash::FxHashSet;
 
-use crate::Question;
 use crate::analysis::folding::{Parameters, parameter_bit};
-use crate::functions::Functions;
+use crate::guards::{Guards, Site};
 use crate::ir::{Argument, Call, Escape, Linkage, Module, ResultUse};
 
 /// Past this many calls, the one at hand stands for the others.
@@ -39,14 +38,14 @@ fn encodings(target: Target) -> Encodings {
 
 /// Every figure is a sum or an extreme, so the order of the callee's uses does not matter.
 pub fn group_features<M: Module>(
-    functions: &Functions<'_, M>,
-    question: &Question<M::Site>,
-    call: &Call,
+    site: &Site<'_, M>,
+    guards: &Guards,
     uses: i64,
     cost_estimate: i64,
 ) -> GroupFeatures {
-    let (module, callee) = (&functions.module, functions.get(question.callee));
-    let (summary, encodings) = (&*callee.summary, encodings(functions.target));
+    let Site { functions, question, call, callee, .. } = site;
+    let module = &functions.module;
+    let (summary, encodings) = (&*callee.summary, encodings(functions.context.target));
     let mut group = GroupFeatures {
         group_highest_cost: cost_estimate,
         group_lowest_cost: cost_estimate,
@@ -54,19 +53,19 @@ pub fn group_features<M: Module>(
     };
     let mut callers = FxHashSet::default();
     if uses == 1 || uses > MAX_SITES_READ as i64 {
-        add_calls(&mut group, functions, question, call, uses, cost_estimate);
+        add_calls(&mut group, site, call, uses, cost_estimate);
         callers.insert(call.caller);
     } else {
         let can_cost_all = uses * summary.counts.instructions <= MAX_INSTRUCTIONS_COSTED;
-        for site in module.sites(question.callee) {
-            let other = module.call(site);
-            let is_ours = functions
-                .find(other.caller)
-                .is_none_or(|caller| caller.header.is_minsize && caller.standing.frozen.is_none());
+        for place in module.sites(question.callee) {
+            let other = module.call(place);
+            let is_ours = functions.find(other.caller).is_none_or(|caller| {
+                caller.header.is_minsize && guards.standing(caller).frozen.is_none()
+            });
             if is_ours {
-                let cost = can_cost_all.then(|| module.cost_estimate(site)).flatten();
+                let cost = can_cost_all.then(|| module.cost_estimate(place)).flatten();
                 let cost = cost.unwrap_or(cost_estimate);
-                add_calls(&mut group, functions, question, &other, 1, cost);
+                add_calls(&mut group, site, &other, 1, cost);
                 callers.insert(other.caller);
             }
         }
@@ -97,8 +96,7 @@ pub fn group_features<M: Module>(
 /// Adds `times` calls like `call`, each of which LLVM prices at `cost`.
 fn add_calls<M: Module>(
     group: &mut GroupFeatures,
-    functions: &Functions<'_, M>,
-    question: &Question<M::Site>,
+    Site { functions, question, .. }: &Site<'_, M>,
     call: &Call,
     times: i64,
     cost: i64,
@@ -126,7 +124,7 @@ fn add_calls<M: Module>(
     add(&mut group.group_tested_results, (call.result == ResultUse::Tested).into());
     add(&mut group.group_constant_arguments, call.count_arguments(Argument::is_constant));
     add(&mut group.group_function_arguments, call.count_arguments(|a| a == Argument::Function));
-    add(&mut group.group_setup_bytes, setup_bytes(call, &encodings(functions.target)));
+    add(&mut group.group_setup_bytes, setup_bytes(call, &encodings(functions.context.target)));
     add(&mut group.group_cheap_sites, (cost < question.threshold).into());
     if let Some(caller) = caller {
         let own = &caller.summary.counts;

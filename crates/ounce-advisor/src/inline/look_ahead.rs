@@ -6,9 +6,8 @@
 use ounce_formats::features::{LookAheadFeatures, SiteFeatures};
 use ounce_model::ModelError;
 
-use crate::Question;
 use crate::functions::Functions;
-use crate::ir::{Body, FunctionId, Module, Rehearsal};
+use crate::ir::{Body, FunctionId, Module, Question, Rehearsal};
 
 /// LLVM inlines a callee this small nearly always, so both sides of a rehearsal do too.
 const TINY_INSTRUCTIONS: i64 = 10;
@@ -92,7 +91,7 @@ impl LookAhead {
             let (kept, merged) = (kept?, merged?);
             found.look_ahead_sites += sites;
             found.look_ahead_growth += merged.bytes - kept.bytes;
-            let (kept, merged) = (kept.counts, merged.counts);
+            let (kept, merged) = (kept.features.counts, merged.features.counts);
             found.look_ahead_instructions += merged.instructions - kept.instructions;
             found.look_ahead_blocks += merged.blocks - kept.blocks;
             found.look_ahead_calls += merged.calls - kept.calls;

@@ -1,114 +1,68 @@
-//! The advisor's knowledge of each function, kept current as the inliner changes the module.
+//! What is known of each function, kept current as the inliner changes the module.
 //!
 //! A summary is renewed when the inliner leaves a function, and at no moment that depends on
 //! what is being logged. Logging therefore changes no decision.
 
+mod context;
+mod function;
+mod snapshot;
+
 use std::rc::Rc;
 
-use ounce_formats::features::FunctionCounts;
-use ounce_formats::{Fingerprint, Language, Phase, Stage, Target};
+pub use context::Context;
+pub use function::{Absorbed, Function, Lineage};
+use ounce_formats::Fingerprint;
 use ounce_model::ModelError;
+pub use snapshot::Snapshot;
 
-use crate::Configuration;
-use crate::analysis::{Liveness, Summary, function_features};
-use crate::guards::{Growth, Limits, Reliance, Snapshot, Standing};
-use crate::ir::{Body, FunctionId, Header, Module, ModuleInfo, Origin};
+use crate::analysis::Summary;
+use crate::estimator::Estimate;
+use crate::ir::{Body, FunctionId, Header, Module, Origin};
+use crate::{Configuration, SizeEstimator};
 
 /// A caller past this size is not read again between one inlining and the next.
 const RESCAN_INSTRUCTIONS: i64 = 600;
 
-#[derive(Default)]
-pub struct Function {
-    pub header: Header,
-    /// Present if decisions, a trace or a stamp need it.
-    pub origin: Option<Origin>,
-    pub standing: Standing,
-    /// As of the last time that the inliner entered or left the function.
-    pub summary: Rc<Summary>,
-    /// Callees that were inlined since then.
-    pub absorbed: Absorbed,
-    pub growth: Growth,
-    pub is_recursive: bool,
-    pub height: i64,
-    pub initial_instructions: i64,
-    pub initial_uses: i64,
-    /// As of the summary, since LLVM's own advisor does not count them again either.
-    pub summarised_uses: i64,
-    pub inlined_sites: i64,
-}
-
-impl Function {
-    pub fn instructions(&self) -> i64 {
-        self.summary.counts.instructions + self.absorbed.instructions
-    }
-}
-
-pub struct Estimate {
-    pub bytes: i64,
-    pub counts: FunctionCounts,
-    liveness: Liveness,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Absorbed {
-    pub calls: i64,
-    pub instructions: i64,
-    pub bytes: i64,
-    pub blocks: i64,
-    pub defined_calls: i64,
-}
-
 pub struct Functions<'a, M> {
     pub module: M,
-    pub info: ModuleInfo,
-    pub target: Target,
-    pub language: Language,
-    pub phase: Phase,
-    pub limits: Limits,
+    pub context: Context,
     pub defined_count: i64,
     pub edge_count: i64,
-    configuration: &'a Configuration,
+    estimator: &'a SizeEstimator,
+    needs_origins: bool,
     all: Vec<Option<Function>>,
     /// What the inliner is working on, and the passes after it will change.
     entered: Vec<FunctionId>,
 }
 
 impl<'a, M: Module> Functions<'a, M> {
-    /// `None` for a module without `minsize` code.
     pub fn new(
         module: M,
-        phase: Phase,
+        snapshot: &Snapshot,
+        context: Context,
         configuration: &'a Configuration,
-    ) -> Result<Option<Self>, ModelError> {
-        let has_minsize =
-            |all: &[Header]| all.iter().any(|one| one.is_definition && one.is_minsize);
-        let Some(snapshot) = Snapshot::take(&module, has_minsize) else { return Ok(None) };
-        let info = module.info();
-        let target = Target::of_triple(&info.triple);
+    ) -> Result<Self, ModelError> {
         let mut functions = Self {
-            language: language(&info, &snapshot.headers),
-            limits: Limits::new(configuration.stack_growth, target),
+            needs_origins: configuration.needs_origins(context.phase),
+            estimator: &configuration.estimator,
             all: Vec::new(),
             entered: Vec::new(),
             defined_count: 0,
             edge_count: 0,
             module,
-            info,
-            target,
-            phase,
-            configuration,
+            context,
         };
         functions.read_snapshot(snapshot)?;
-        Ok(Some(functions))
+        Ok(functions)
     }
 
-    fn read_snapshot(&mut self, snapshot: Snapshot) -> Result<(), ModelError> {
-        let needs_origins = self.needs_origins();
-        for (id, standing) in snapshot.ids().zip(Reliance::analyse(&snapshot)) {
+    fn read_snapshot(&mut self, snapshot: &Snapshot) -> Result<(), ModelError> {
+        for id in snapshot.ids() {
             let header = snapshot.header(id).clone();
-            let has_origin = needs_origins && header.is_definition;
-            let origin = has_origin.then(|| snapshot.origin(id, &self.info.source));
-            self.all.push(Some(Function { header, origin, standing, ..Function::default() }));
+            let has_origin = self.needs_origins && header.is_definition;
+            let origin = has_origin.then(|| snapshot.origin(id, &self.context.info.source));
+            let lineage = Lineage { first_id: id, source: Some(id) };
+            self.all.push(Some(Function { header, origin, lineage, ..Function::default() }));
         }
         for component in &snapshot.components {
             let callees = || component.iter().flat_map(|&id| snapshot.callees(id));
@@ -116,7 +70,6 @@ impl<'a, M: Module> Functions<'a, M> {
             component.iter().for_each(|&id| self.get_mut(id).height = -1);
             let defined = callees().map(|id| self.get(id)).filter(|to| to.header.is_definition);
             let height = defined.map(|callee| callee.height + 1).max().unwrap_or(0);
-
             for &id in component {
                 let function = self.get_mut(id);
                 (function.height, function.is_recursive) = (height, is_recursive);
@@ -133,12 +86,6 @@ impl<'a, M: Module> Functions<'a, M> {
             function.summary = Rc::new(summary);
         }
         Ok(())
-    }
-
-    fn needs_origins(&self) -> bool {
-        let Configuration { decisions, trace, log, .. } = self.configuration;
-        let is_pre_link = self.phase.stage() == Some(Stage::Compile);
-        is_pre_link || decisions.is_some() || trace.is_some() || log.is_some()
     }
 
     /// Panics for a function that [`Self::meet`] has not seen.
@@ -167,29 +114,26 @@ impl<'a, M: Module> Functions<'a, M> {
             return Ok(());
         }
         let header = self.module.header(id).unwrap_or_default();
-        // Argument promotion replaces a function by one of its name, and a coroutine's parts
-        // extend its name. Both keep the standing of the function that they come from.
-        let stem = header.symbol.rsplit_once('.').map_or("", |(stem, _)| stem);
-        let named =
-            |name: &str| self.iter().find(|(_, old)| old.header.symbol == name).map(|(id, _)| id);
-        let replaced =
-            self.entered.iter().copied().find(|&old| self.get(old).header.symbol == header.symbol);
-        let mut function = Function::default();
-        if let Some(old) = replaced.or_else(|| named(&header.symbol)) {
-            let old = self.get(old);
-            function = Function {
+        // A replacement takes the old function's name, and a coroutine's parts extend it.
+        let named = |name: &str| {
+            let entered = self.entered.iter().map(|&old| self.get(old));
+            entered.chain(self.all.iter().flatten()).find(|old| old.header.symbol == name)
+        };
+        let mut function = match named(&header.symbol) {
+            Some(old) => Function {
                 header: Header::default(),
-                origin: old.origin.clone(),
                 summary: Rc::default(),
                 absorbed: Absorbed::default(),
-                growth: old.growth.clone(),
-                ..*old
-            };
-        } else if let Some(parent) = named(stem) {
-            function.standing = self.get(parent).standing;
-        }
-        if function.origin.is_none() && self.needs_origins() {
-            function.origin = Some(Origin::of(&header, &self.info.source, Fingerprint(0)));
+                ..old.clone()
+            },
+            None => {
+                let whole = header.symbol.rsplit_once('.').and_then(|(stem, _)| named(stem));
+                let source = whole.and_then(|whole| whole.lineage.source);
+                Function { lineage: Lineage { first_id: id, source }, ..Function::default() }
+            }
+        };
+        if function.origin.is_none() && self.needs_origins {
+            function.origin = Some(Origin::of(&header, &self.context.info.source, Fingerprint(0)));
         }
         *self.get_mut(id) = function;
         self.renew(id)
@@ -231,17 +175,15 @@ impl<'a, M: Module> Functions<'a, M> {
         self.edge_count += edges;
     }
 
+    /// `body` is the function's own, or that of a copy.
     pub fn estimate(
         &self,
         id: FunctionId,
         header: &Header,
         body: &Body,
     ) -> Result<Estimate, ModelError> {
-        let estimator = &self.configuration.estimator;
-        let liveness = Liveness::new(body, header.parameters);
-        let size_cost = estimator.size_cost(&self.module, id);
-        let features = function_features(header, body, &liveness, self.target, size_cost);
-        Ok(Estimate { bytes: estimator.estimate(&features)?, counts: features.counts, liveness })
+        let size_cost = self.estimator.size_cost(&self.module, id);
+        self.estimator.estimate_body(header, body, self.context.target, size_cost)
     }
 
     fn summarise(
@@ -250,12 +192,12 @@ impl<'a, M: Module> Functions<'a, M> {
         header: &Header,
         body: &Body,
     ) -> Result<Summary, ModelError> {
-        let Estimate { bytes, counts, liveness } = self.estimate(id, header, body)?;
+        let Estimate { bytes, features, liveness } = self.estimate(id, header, body)?;
         let is_defined = |callee| match self.find(callee) {
             Some(callee) => callee.header.is_definition,
             None => self.module.header(callee).is_some_and(|header| header.is_definition),
         };
-        Ok(Summary::new(body, &liveness, counts, bytes, is_defined))
+        Ok(Summary::new(body, &liveness, features.counts, bytes, is_defined))
     }
 
     /// The function as it is now. For a large one, the sizes of what it has absorbed are added
@@ -275,34 +217,14 @@ impl<'a, M: Module> Functions<'a, M> {
         if self.get(callee).absorbed.calls > 0 { self.renew(callee) } else { Ok(()) }
     }
 
-    pub fn record_inlining(&mut self, caller: FunctionId, callee: FunctionId, growth: Growth) {
+    pub fn record_inlining(&mut self, caller: FunctionId, callee: FunctionId) {
         self.get_mut(callee).inlined_sites += 1;
         let body = Rc::clone(&self.get(callee).summary);
         self.edge_count += body.defined_calls - 1;
-        let caller = self.get_mut(caller);
-        caller.growth = growth;
-        let absorbed = &mut caller.absorbed;
-        absorbed.calls += 1;
-        absorbed.instructions += body.counts.instructions;
-        absorbed.bytes += body.bytes;
-        absorbed.blocks += body.counts.blocks - 1;
-        absorbed.defined_calls += body.defined_calls - 1;
+        self.get_mut(caller).absorbed.add(&body);
     }
 
     pub fn record_deletion(&mut self, id: FunctionId) {
         self.replace_summary(id, None);
-    }
-}
-
-fn language(info: &ModuleInfo, headers: &[Header]) -> Language {
-    let made_by = |compiler| info.producers.iter().any(|producer| producer.contains(compiler));
-    if made_by("rustc") {
-        Language::Rust
-    } else if !info.producers.is_empty() && !made_by("clang") {
-        Language::Other
-    } else if headers.iter().any(|header| header.symbol.starts_with("_Z")) {
-        Language::Cpp
-    } else {
-        Language::C
     }
 }

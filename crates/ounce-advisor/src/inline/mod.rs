@@ -1,0 +1,155 @@
+//! Which calls are inlined. Each is resolved, guarded and recorded, in that order.
+
+mod group_features;
+mod groups;
+mod look_ahead;
+pub(crate) mod policy;
+pub mod release;
+mod resolver;
+mod site_features;
+
+use ounce_formats::{Decider, Decision, Phase, Stage};
+use resolver::Resolver;
+use site_features::site_features;
+
+use crate::functions::{Context, Functions, Snapshot};
+use crate::guards::{Growth, Guards, Site};
+use crate::ir::{FunctionId, Header, Module, Origin, Question};
+use crate::recorder::{Record, Recorder};
+use crate::{Configuration, Error};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Advice {
+    pub decision: Decision,
+    pub decider: Decider,
+    pub callee_bytes: i64,
+    /// The estimated change if every call is inlined, where a policy was asked.
+    pub delta_bytes: Option<i64>,
+}
+
+impl std::fmt::Display for Advice {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { decider, callee_bytes, delta_bytes, .. } = self;
+        write!(f, "decided by {decider}; estimated {callee_bytes} bytes in the callee")?;
+        delta_bytes.map_or(Ok(()), |delta| write!(f, ", {delta:+} bytes if inlined everywhere"))
+    }
+}
+
+impl Advice {
+    fn new<M: Module>(site: &Site<'_, M>, decision: Decision, decider: Decider) -> Self {
+        Self { decision, decider, callee_bytes: site.callee.summary.bytes, delta_bytes: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    NotInlined,
+    Inlined,
+    InlinedAndCalleeDeleted,
+}
+
+/// Advice whose outcome has not arrived.
+struct Pending {
+    record: Record,
+    /// The caller's, if the call is inlined.
+    growth: Growth,
+}
+
+pub struct InlineAdvisor<'a, M: Module> {
+    functions: Functions<'a, M>,
+    resolver: Resolver<'a>,
+    guards: Guards,
+    recorder: Recorder<'a>,
+    pending: Option<Pending>,
+}
+
+impl<'a, M: Module> InlineAdvisor<'a, M> {
+    /// `None` for a module without `minsize` code, which is LLVM's alone.
+    pub fn new(
+        module: M,
+        phase: Phase,
+        configuration: &'a Configuration,
+    ) -> Result<Option<Self>, Error> {
+        let recorder = Recorder::new(configuration);
+        let has_minsize =
+            |all: &[Header]| all.iter().any(|one| one.is_definition && one.is_minsize);
+        let Some(snapshot) = Snapshot::take(&module, has_minsize) else {
+            recorder.save_empty_log(&module.info(), phase)?;
+            return Ok(None);
+        };
+        let context = Context::new(module.info(), &snapshot.headers, phase);
+        let guards = Guards::new(&snapshot, &context, configuration.stack_growth);
+        let functions = Functions::new(module, &snapshot, context, configuration)?;
+        let resolver = Resolver::new(configuration, &functions);
+        Ok(Some(Self { functions, resolver, guards, recorder, pending: None }))
+    }
+
+    /// The identities that must survive into an LTO link.
+    pub fn stamps(&self) -> impl Iterator<Item = (FunctionId, &Origin)> {
+        let is_pre_link = self.functions.context.phase.stage() == Some(Stage::Compile);
+        let stamped = self.functions.iter().filter(move |(_, function)| {
+            is_pre_link && function.header.is_minsize && function.header.origin.is_none()
+        });
+        stamped.filter_map(|(id, function)| Some((id, function.origin.as_ref()?)))
+    }
+
+    /// The inliner starts on a cycle of the call graph, or on a single function.
+    pub fn enter(&mut self, members: &[FunctionId]) -> Result<(), Error> {
+        Ok(self.functions.enter(members)?)
+    }
+
+    /// After an error, the host follows LLVM's advice and says so.
+    pub fn advise(&mut self, question: &Question<M::Site>) -> Result<Advice, Error> {
+        self.pending = None;
+        self.functions.meet(question.caller)?;
+        self.functions.settle(question.callee)?;
+        let site = Site::new(&self.functions, question);
+
+        let open = question.is_optional && self.guards.objection(&site, question.default).is_none();
+        let mut advice = self.resolver.resolve(&site, &self.guards, open)?;
+
+        let objection = self.guards.objection(&site, advice.decision);
+        if let Some(guard) = objection {
+            advice = Advice::new(&site, question.default, Decider::Guard(guard));
+        }
+
+        // A trace offers the policy's choice as a flip, so only a call that can flip carries it.
+        let consultation = objection.is_none().then(|| self.resolver.take_consultation(question));
+        let (choice, mut features) = consultation.flatten().unzip();
+        if self.recorder.is_logging() && question.is_optional && features.is_none() {
+            features = site_features(&site, &self.guards)?;
+        }
+        let Question { caller, callee, default, .. } = *question;
+        let Advice { decision, decider, .. } = advice;
+        self.pending = Some(Pending {
+            record: Record { caller, callee, default, decision, decider, choice, features },
+            growth: self.guards.growth_after(&site, decision),
+        });
+        Ok(advice)
+    }
+
+    /// What came of the last advice.
+    pub fn record(&mut self, outcome: Outcome) -> Result<(), Error> {
+        let Some(Pending { record, growth }) = self.pending.take() else { return Ok(()) };
+        let mut delta_size = 0;
+        if outcome != Outcome::NotInlined {
+            self.functions.record_inlining(record.caller, record.callee);
+            self.guards.record_growth(self.functions.get(record.caller), growth);
+            if let Some(before) = record.features.as_ref().filter(|_| self.recorder.is_logging()) {
+                let (after, absorbed) = self.functions.current(record.caller)?;
+                delta_size = after.bytes + absorbed.bytes - before.caller.caller_bytes;
+            }
+        }
+        if outcome == Outcome::InlinedAndCalleeDeleted {
+            delta_size -= self.functions.get(record.callee).summary.bytes;
+            self.functions.record_deletion(record.callee);
+        }
+        self.recorder.record(record, outcome != Outcome::NotInlined, delta_size);
+        Ok(())
+    }
+
+    /// Writes the log and the trace. It does not read the module, which may be gone.
+    pub fn finish(self) -> Result<(), Error> {
+        Ok(self.recorder.save(&self.functions)?)
+    }
+}

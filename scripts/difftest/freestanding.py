@@ -1,0 +1,78 @@
+"""Checks that the plugin's object needs no symbol that stock's does not."""
+
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from . import SAME
+from .generator import generate
+from .tools import RANDOM_SEEDS, UNOPTIMISED, Toolchain, run
+
+TARGETS = [
+    "--target=thumbv6m-none-eabi",
+    "--target=thumbv7em-none-eabihf -mcpu=cortex-m4",
+    "--target=riscv32-unknown-elf -march=rv32imac",
+]
+# A seed picks one of these. Without `-ffreestanding`, LLVM also folds calls to the C library.
+FLAGS = [f"-Oz -w {target}{mode}" for mode in ("", " -ffreestanding") for target in TARGETS]
+BATCH = 25
+
+
+def batches(seeds: range) -> Iterator[range]:
+    """Each has seeds that are built alike."""
+    for offset in range(len(FLAGS)):
+        alike = seeds[offset :: len(FLAGS)]
+        yield from (alike[start : start + BATCH] for start in range(0, len(alike), BATCH))
+
+
+def settings_for(seed: int) -> list[str]:
+    random = f"random:{seed % len(FLAGS) % RANDOM_SEEDS}"
+    weighed = f"--policy={random} --passes={random} --always-inline=weigh"
+    return ["", "--policy=always", "--policy=never", weighed]
+
+
+def compile_each(clang: Sequence[str], inputs: Sequence[str], folder: Path) -> None:
+    """Compile in one process, since starting clang takes longer than these programs do."""
+    driver = [*clang, "-###", "-c", inputs[0], "-o", "output"]
+    said = subprocess.run(driver, cwd=folder, capture_output=True, check=True).stderr.decode()
+    command = shlex.split(said.splitlines()[-1])
+    at = command.index("-o")
+    run([*command[:at], *command[at + 2 :], *inputs[1:]], folder)
+
+
+def check(toolchain: Toolchain, seeds: range, failures: Path) -> list[str]:
+    clang = [toolchain.tool("clang"), *FLAGS[seeds[0] % len(FLAGS)].split()]
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+
+        def named(suffix: str) -> list[str]:
+            return [f"{seed}{suffix}" for seed in seeds]
+
+        def needed(*flags: str) -> defaultdict[int, set[str]]:
+            compile_each([*clang, *flags], named(".bc"), scratch)
+            symbols = defaultdict(set)
+            listing = run([toolchain.tool("llvm-nm"), "-uA", "--quiet", *named(".o")], scratch)
+            for file, *_, name in map(str.split, listing.decode().splitlines()):
+                symbols[int(file.removesuffix(".o:"))].add(name)
+            return symbols
+
+        for seed in seeds:
+            (scratch / f"{seed}.c").write_text(generate(seed))
+        compile_each([*clang, *UNOPTIMISED], named(".c"), scratch)
+        stock, faults = needed(), defaultdict(list)
+        for settings in settings_for(seeds[0]):
+            for seed, symbols in needed(toolchain.load(settings)).items():
+                if extra := " ".join(sorted(symbols - stock[seed])):
+                    faults[seed].append(f"\n  {settings or 'the default'} needs {extra}")
+        results = dict.fromkeys(seeds, SAME)
+        for seed, lines in faults.items():
+            failures.mkdir(parents=True, exist_ok=True)
+            kept = shutil.copy(scratch / f"{seed}.c", failures / f"freestanding-{seed}.c")
+            results[seed] = (
+                f"freestanding seed {seed}: {shlex.join(clang)} -c {kept}{''.join(lines)}"
+            )
+        return list(results.values())

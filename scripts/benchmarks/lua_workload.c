@@ -5,10 +5,10 @@
 static const char workload[] =
     "local function fib(n) return n < 2 and n or fib(n - 1) + fib(n - 2) end\n"
     "local words = {}\n"
-    "for i = 1, 100000 do words[i] = ('%x'):format(i * 7919 % 100003):rep(2) end\n"
+    "for i = 1, 20000 do words[i] = ('%x'):format(i * 7919 % 100003):rep(2) end\n"
     "table.sort(words)\n"
     "local _, digits = table.concat(words, ' '):gsub('%d+', '')\n"
-    "assert(fib(30) == 832040 and digits > 0)\n";
+    "assert(fib(25) == 75025 and digits > 0)\n";
 
 int main(void) {
   lua_State *state = luaL_newstate();

@@ -16,6 +16,16 @@ static size_t pack(Byte *to, const Byte *from, size_t size) {
 static size_t unpack(Byte *to, const Byte *from, size_t size) {
   return LZ4_decompress_safe((const char *)from, (char *)to, size, CAPACITY);
 }
+#elif defined(USE_ZLIB)
+#include "zlib.h"
+static size_t pack(Byte *to, const Byte *from, size_t size) {
+  uLongf room = CAPACITY;
+  return compress(to, &room, from, size) == Z_OK ? room : 0;
+}
+static size_t unpack(Byte *to, const Byte *from, size_t size) {
+  uLongf room = CAPACITY;
+  return uncompress(to, &room, from, size) == Z_OK ? room : 0;
+}
 #elif defined(USE_ZSTD)
 #include "zstd.h"
 static size_t pack(Byte *to, const Byte *from, size_t size) {

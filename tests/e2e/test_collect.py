@@ -20,13 +20,18 @@ def labels(folder):
         }
 
 
-def test_labels_read_from_one_link_equal_flips_built_alone(tmp_path):
-    source = tmp_path / "pairs.c"
+def pairs(folder):
+    source = folder / "pairs.c"
     source.write_text("void work(int);\n" + "".join(
         f"static void callee{n}(int x) {{ {'work(x++);' * (n + 2)} }}\n"
         f"void caller{n}(int x) {{ callee{n}(x); callee{n}(-x); }}\n"
         for n in range(3)
     ))  # fmt: skip
+    return source
+
+
+def test_labels_read_from_one_link_equal_flips_built_alone(tmp_path):
+    source = pairs(tmp_path)
     run(*collect(tmp_path / "labels", "--trials=1", source=source))
 
     def code_and_unwind_bytes(line):
@@ -60,3 +65,29 @@ def test_labels_of_another_policy_are_not_mixed_in(tmp_path):
     result = attempt("ounce", "collect", SOURCE, "-o", tmp_path, "--policy=never")
     assert result.returncode == 2 and "another folder" in result.stderr
     assert labels(tmp_path) == before
+
+
+def test_a_label_is_not_joined_to_a_function_that_has_changed(tmp_path):
+    source, folder = pairs(tmp_path), tmp_path / "labels"
+    run(*collect(folder, source=source))
+    before = labels(folder)
+    source.write_text(source.read_text().replace("work(x++);", "work(x); work(-x); work(~x);", 1))
+    assert run(*collect(folder, "--trials=0", source=source)).startswith("2 measured labels")
+    assert "callee0" not in (folder / "samples.csv").read_text()
+    assert "1 trial in" in run(*collect(folder, source=source))
+    assert "callee0" in (folder / "samples.csv").read_text()
+    assert [callee for (callee, _), _ in labels(folder).items() - before.items()] == ["callee0"]
+
+
+def test_a_flip_that_breaks_the_link_leaves_the_others_their_labels(tmp_path):
+    script = tmp_path / "link.ld"
+    script.write_text('ASSERT(DEFINED(callee1), "callee1 must stay")')
+    source = pairs(tmp_path)
+    text = source.read_text().replace("static void callee1", "inline void callee1")
+    (tmp_path / "a.cpp").write_text(f'extern "C" {{ {text} }}')
+    link = ["-shared", "-nostdlib", "-fuse-ld=lld", script, "-o", "a.so"]
+    run("ounce", "record", "-o", "recorded", "clang-22", "-Oz", "a.cpp", *link, cwd=tmp_path)
+    words = ["collect", "recorded", "-o", "labels", "--policy=stock", "--trials=1"]
+    result = attempt("ounce", *words, cwd=tmp_path)
+    assert result.returncode == 0 and "callee1 must stay" in result.stderr
+    assert len(labels(tmp_path / "labels")) == 2

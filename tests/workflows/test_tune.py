@@ -29,6 +29,23 @@ def test_trials_are_reproducible_and_a_second_run_resumes(program):
     assert set(lines) == {*first.splitlines(), "stock  vendor_*", "keep   by_hand"}
 
 
+def test_trials_are_reproducible_under_thin_lto(tmp_path):
+    # Files of one name, whose traces only a hash tells apart.
+    library = PROGRAM.split("int first")[0].replace("volatile", "extern volatile")
+    library += "int first#(void) { return mix(0) * #; } int second#(void) { return mix(1) + #; }"
+    parts = {f"{n}/part.c": library.replace("#", n) for n in "357"}
+    calls = "".join(
+        "int first#(), second#(); input = first#() * second#();".replace("#", n) for n in "357"
+    )
+    write(tmp_path, parts | {"main.c": f"volatile int input; int main(void) {{ {calls} }}"})
+    record(tmp_path, f"{CLANG} -Oz -flto=thin -fuse-ld=lld main.c */part.c -o app")
+    for name, threads in [("one", "1"), ("two", "4")]:
+        environment = os.environ | {"RAYON_NUM_THREADS": threads}
+        tune("recorded", "-o", name, "--trials", 6, cwd=tmp_path, env=environment)
+    first = (tmp_path / "one").read_text()
+    assert "inline mix" in first and first == (tmp_path / "two").read_text()
+
+
 def test_check_names_a_stale_line(program):
     tune("app.c", "-o", "tuned", "--trials", 3, cwd=program)
     check = ["tune", "app.c", "-o", "tuned", "--check"]

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from .errors import TrainError
 
-VERSION = 1
+VERSION = 2
 SAMPLE_COLUMNS = ["callee", "module", "modules", "direction", "bytes"]
 LOOK_AHEAD_PREFIX = "look_ahead_"
 REMEDY = "Run `ounce collect PROJECT -o DIR --trials 0` on it to renew its features."

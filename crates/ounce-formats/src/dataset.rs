@@ -3,6 +3,8 @@
 //! `dataset.json` and `labels.csv` hold what is dear to measure. `samples.csv` and
 //! `functions.json` hold features, which one build recomputes.
 
+use std::collections::BTreeSet;
+use std::error::Error;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -10,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::features::{FunctionCounts, Histogram, SiteFeatures};
 use crate::file::{FileError, Format, Version, write_atomically, write_json};
 use crate::settings::AlwaysInline;
-use crate::{Decision, FunctionKey, Stage};
+use crate::{Decision, Fingerprint, FunctionKey, Stage};
 
 const DESCRIPTION: &str = "dataset.json";
 const LABELS: &str = "labels.csv";
@@ -26,7 +28,7 @@ static FORMAT: Format = Format {
 /// What the labels were measured on. Labels with different descriptions do not mix.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Description {
-    pub version: Version<1>,
+    pub version: Version<2>,
     pub triple: String,
     /// The fixed policy's name or the model's id.
     pub base: String,
@@ -46,6 +48,15 @@ pub struct Label {
     pub flip: Flip,
     /// Linked bytes with the flip minus without it.
     pub bytes: i64,
+    /// Of the callee's bodies, as they were measured. Version 1 stored none.
+    pub fingerprints: BTreeSet<Fingerprint>,
+}
+
+impl Label {
+    /// Whether it was measured on these bodies, as far as is known.
+    pub fn fits(&self, bodies: &BTreeSet<Fingerprint>) -> bool {
+        self.fingerprints.is_empty() || bodies.is_subset(&self.fingerprints)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,6 +66,9 @@ struct LabelRow {
     stage: Option<Stage>,
     direction: Decision,
     bytes: i64,
+    /// Labels of version 1 alone are written without the column.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    fingerprints: Option<String>,
 }
 
 /// The features of the call at which one module chose against a label's flip.
@@ -94,20 +108,26 @@ impl Dataset<'_> {
         }
         let bytes = FORMAT.read(&path)?;
         let rows = csv::Reader::from_reader(&bytes[..]).into_deserialize().map(|row| {
-            let LabelRow { callee: name, file, stage, direction, bytes } = row?;
-            Ok(Label { flip: Flip { callee: FunctionKey { name, file }, stage, direction }, bytes })
+            let LabelRow { callee: name, file, stage, direction, bytes, fingerprints } = row?;
+            let flip = Flip { callee: FunctionKey { name, file }, stage, direction };
+            let fingerprints =
+                fingerprints.iter().flat_map(|all| all.split_whitespace()).map(str::parse);
+            Ok(Label { flip, bytes, fingerprints: fingerprints.collect::<Result<_, _>>()? })
         });
-        rows.collect::<csv::Result<_>>().map_err(|error| FORMAT.error(&path, error))
+        rows.collect::<Result<_, Box<dyn Error>>>().map_err(|error| FORMAT.error(&path, error))
     }
 
     pub fn save_labels(&self, labels: &[Label]) -> Result<(), FileError> {
         let mut sorted: Vec<&Label> = labels.iter().collect();
         sorted.sort_by_key(|label| &label.flip);
+        let has_fingerprints = labels.iter().any(|label| !label.fingerprints.is_empty());
         self.save_csv(LABELS, |writer| {
-            sorted.into_iter().try_for_each(|Label { flip, bytes }| {
+            sorted.into_iter().try_for_each(|Label { flip, bytes, fingerprints }| {
                 let FunctionKey { name: callee, file } = flip.callee.clone();
-                let Flip { stage, direction, .. } = *flip;
-                writer.serialize(LabelRow { callee, file, stage, direction, bytes: *bytes })
+                let (Flip { stage, direction, .. }, bytes) = (flip.clone(), *bytes);
+                let words: Vec<_> = fingerprints.iter().map(ToString::to_string).collect();
+                let fingerprints = has_fingerprints.then(|| words.join(" "));
+                writer.serialize(LabelRow { callee, file, stage, direction, bytes, fingerprints })
             })
         })
     }

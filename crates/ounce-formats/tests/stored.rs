@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ounce_formats::dataset::Dataset;
 use ounce_formats::settings::{AlwaysInline, Passes, Settings};
-use ounce_formats::{Decision, Stage};
+use ounce_formats::{Decision, Fingerprint, Stage};
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
@@ -43,9 +43,24 @@ fn dataset_version_1() {
         (Some(Stage::Link), Decision::Keep, 31)
     );
     assert_eq!((second.flip.callee.file.as_deref(), second.bytes), (Some("src/a,b.c"), -12));
+    assert!(labels.iter().all(|label| label.fits(&[Fingerprint(7)].into())));
+    assert_saved_as_found(&folder);
+}
 
-    let copy = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    Dataset(copy).save_labels(&labels).unwrap();
+#[test]
+fn dataset_version_2() {
+    let folder = fixture("dataset-v2");
+    assert_eq!(Dataset(&folder).description().unwrap().unwrap().base, "single-use");
+    let labels = Dataset(&folder).labels().unwrap();
+    assert!(labels[1].fits(&[Fingerprint(0x12)].into()));
+    assert!(!labels[1].fits(&[Fingerprint(7)].into()));
+    assert_saved_as_found(&folder);
+}
+
+fn assert_saved_as_found(folder: &Path) {
+    let copy = &Path::new(env!("CARGO_TARGET_TMPDIR")).join(folder.file_name().unwrap());
+    std::fs::create_dir_all(copy).unwrap();
+    Dataset(copy).save_labels(&Dataset(folder).labels().unwrap()).unwrap();
     assert_eq!(
         std::fs::read(copy.join("labels.csv")).unwrap(),
         std::fs::read(folder.join("labels.csv")).unwrap()

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::{Calls, Place, Survey};
+use super::{Calls, Place, Sizes, Survey};
 
 /// A change this small that two flips could have caused spoils neither.
 const NEGLIGIBLE_BYTES: i64 = 3;
@@ -26,12 +26,11 @@ pub fn attribute(
     let flips_at = |places: &mut dyn Iterator<Item = Place>| -> BTreeSet<usize> {
         places.filter_map(|place| owners.get(&place)).flatten().copied().collect()
     };
-    let mut changes = vec![Some(vec![0; base.built.images.len()]); flips.len()];
-    for (image, (before, after)) in base.built.images.iter().zip(&trial.built.images).enumerate() {
-        let mut deltas = trial.bytes_by_place(after);
-        for (place, bytes) in base.bytes_by_place(before) {
-            *deltas.entry(place).or_default() -= bytes;
-        }
+    let mut changes = vec![Some(vec![0; base.images.len()]); flips.len()];
+    for (image, (before, after)) in base.images.iter().zip(trial.images).enumerate() {
+        let mut deltas = Sizes::default();
+        trial.linked(after).for_each(|(place, bytes)| *deltas.entry(place).or_default() += bytes);
+        base.linked(before).for_each(|(place, bytes)| *deltas.entry(place).or_default() -= bytes);
         for (place, delta) in deltas.into_iter().filter(|&(_, delta)| delta != 0) {
             // A function outside every flip's reach has died or been specialised through a
             // caller, or has learnt something of a callee.

@@ -1,21 +1,21 @@
 //! Measures flips as training labels, and joins them with their features.
 
-use std::hash::BuildHasher;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use ounce_formats::dataset::{Dataset, Description, Flip, Label, MeasuredFunction, Sample};
+use ounce_formats::decisions::{Base, Line};
 use ounce_formats::file::Version;
 use ounce_formats::trace::SCORE_SCALE;
 use ounce_formats::{Decision, Stage};
-use rustc_hash::{FxBuildHasher, FxHashMap};
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Candidate, Survey, attribute, pack};
+use super::engine::{Engine, Goal, State};
+use super::history::History;
+use super::moves::{Edit, Maker, Move};
+use super::reading::Reading;
+use super::{Candidate, Limit, Progress, Survey};
 use crate::trial::{Builder, Built, Variant};
 use crate::{Error, Result};
-
-/// A flip whose effect meets another's this often is left unlabelled.
-const ATTEMPTS: u32 = 2;
 
 pub struct Collection<'a> {
     pub folder: &'a Path,
@@ -26,65 +26,55 @@ pub struct Collection<'a> {
     pub trials: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Progress {
+pub struct Collected {
     pub trials: usize,
+    /// Without those whose function has changed.
     pub labels: usize,
     pub candidates: usize,
+    /// Of the builds that their flips broke.
+    pub failures: Vec<Error>,
 }
 
 impl Collection<'_> {
-    /// Adds to the labels in the folder. They are saved after each trial, so a kill loses one.
-    pub fn run(&self, builder: &dyn Builder, mut report: impl FnMut(Progress)) -> Result<Progress> {
+    /// Adds to the labels in the folder. They are saved after each round, so a kill loses one.
+    pub fn run(
+        &self,
+        builder: &dyn Builder,
+        report: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Collected> {
         let dataset = Dataset(self.folder);
-        let mut labels = dataset.labels()?;
+        let labels = dataset.labels()?.into_iter().map(|one| (one.flip.clone(), one)).collect();
         let mut with_features = self.variant.clone();
         with_features.settings.trace_features = Some(true);
-        let built = builder.build(Some(&with_features), None)?;
-        self.describe(&dataset, &built)?;
-        let survey = Survey::new(&built);
+        let built = State::build(builder, with_features, None)?.built;
+        let description = self.describe(&dataset, &built)?;
         save_functions(&dataset, &built)?;
-        save_samples(&dataset, &survey, &labels)?;
+        let mut goal = Labelling { dataset, description, labels };
+        goal.save_samples(&Survey::new(&built))?;
 
-        let mut attempts: FxHashMap<Flip, u32> =
-            labels.iter().map(|old| (old.flip.clone(), ATTEMPTS)).collect();
-        let mut queue: Vec<_> = survey.candidates.iter().collect();
-        queue.sort_by_cached_key(|candidate| rank(&survey, candidate));
-        let mut progress = Progress { trials: 0, labels: labels.len(), candidates: queue.len() };
-        loop {
-            report(progress);
-            queue.retain(|candidate| {
-                attempts.get(&candidate.flip).is_none_or(|&made| made < ATTEMPTS)
-            });
-            if queue.is_empty() || Some(progress.trials) == self.trials {
-                return Ok(progress);
-            }
-            let batch = pack(&survey, queue.iter().copied());
-            let variant = self.variant.with_lines(batch.iter().map(|candidate| candidate.line()));
-            let trial = builder.build(Some(&variant), Some(&built))?;
-            let calls: Vec<_> =
-                batch.iter().map(|one| vec![survey.calls_to(&one.flip.callee)]).collect();
-            for (candidate, change) in
-                batch.iter().zip(attribute(&survey, &Survey::new(&trial), &calls))
-            {
-                let flip = candidate.flip.clone();
-                *attempts.entry(flip.clone()).or_default() +=
-                    if change.is_some() { ATTEMPTS } else { 1 };
-                labels.extend(change.map(|images| Label { flip, bytes: images.iter().sum() }));
-            }
-            dataset.save_labels(&labels)?;
-            save_samples(&dataset, &survey, &labels)?;
-            (progress.trials, progress.labels) = (progress.trials + 1, labels.len());
-        }
+        let start = State { variant: self.variant.clone(), built };
+        let limit = Limit::Trials(self.trials.unwrap_or(usize::MAX));
+        let mut engine = Engine::new(builder, start, limit, report);
+        engine.run(&mut goal)?;
+        let candidates = Survey::new(&engine.current.built).candidates;
+        let is_stale = |one: &&Candidate<'_>| {
+            goal.labels.contains_key(&flip_of(&one.line)) && goal.label_of(one).is_none()
+        };
+        Ok(Collected {
+            trials: engine.progress.trials,
+            labels: goal.labels.len() - candidates.iter().filter(is_stale).count(),
+            candidates: candidates.len(),
+            failures: engine.into_failures()?,
+        })
     }
 
-    fn describe(&self, dataset: &Dataset<'_>, built: &Built) -> Result<()> {
+    fn describe(&self, dataset: &Dataset<'_>, built: &Built) -> Result<Description> {
         let trace = built.require_trace()?;
         let Variant { settings, decisions } = &self.variant;
         let wanted = Description {
             version: Version,
             triple: trace.triple.clone(),
-            base: self.base.clone(),
+            base: if decisions.base == Some(Base::Stock) { "stock" } else { &self.base }.to_owned(),
             always_inline: settings.always_inline.or(decisions.always_inline).unwrap_or_default(),
         };
         let words = |of: &Description| {
@@ -96,20 +86,73 @@ impl Collection<'_> {
                 found: words(&found),
                 wanted: words(&wanted),
             }),
-            Some(_) => Ok(()),
+            Some(_) => Ok(wanted),
             None => {
                 fs_err::create_dir_all(self.folder)?;
-                Ok(dataset.save_description(&wanted)?)
+                dataset.save_description(&wanted)?;
+                Ok(wanted)
             }
         }
     }
 }
 
+struct Labelling<'a> {
+    dataset: Dataset<'a>,
+    description: Description,
+    labels: BTreeMap<Flip, Label>,
+}
+
+impl Goal for Labelling<'_> {
+    fn propose(&self, maker: &Maker<'_, '_>, _: &History) -> Vec<Move> {
+        let open = maker.survey.candidates.iter().filter(|one| self.label_of(one).is_none());
+        let mut moves: Vec<_> =
+            open.map(|one| (one, maker.make(vec![Edit::Add(one.line.clone())], 0.0))).collect();
+        moves.sort_by_cached_key(|(candidate, step)| rank(candidate, step));
+        moves.into_iter().map(|(_, step)| step).collect()
+    }
+
+    fn keep(&mut self, engine: &mut Engine<'_>, measured: Vec<(Move, Reading)>) -> Result<()> {
+        for (tried, reading) in measured {
+            let (line, Some(gain)) = (tried.edits[0].line(), reading.gain) else { continue };
+            let (flip, fingerprints) = (flip_of(line), line.fingerprints.clone());
+            self.labels.insert(flip.clone(), Label { flip, fingerprints, bytes: -gain });
+        }
+        // The folder may have had an older version.
+        self.dataset.save_description(&self.description)?;
+        self.dataset.save_labels(&Vec::from_iter(self.labels.values().cloned()))?;
+        self.save_samples(&Survey::new(&engine.current.built))
+    }
+}
+
+impl Labelling<'_> {
+    fn label_of(&self, Candidate { line, .. }: &Candidate<'_>) -> Option<&Label> {
+        self.labels.get(&flip_of(line)).filter(|label| label.fits(&line.fingerprints))
+    }
+
+    fn save_samples(&self, survey: &Survey<'_>) -> Result<()> {
+        let mut samples = Vec::new();
+        for candidate @ Candidate { choices, .. } in &survey.candidates {
+            let Some(label) = self.label_of(candidate) else { continue };
+            samples.extend(choices.iter().map(|&(module, choice)| Sample {
+                label,
+                module,
+                modules: choices.len(),
+                features: &choice.features,
+            }));
+        }
+        Ok(self.dataset.save_samples(&samples)?)
+    }
+}
+
+fn flip_of(line: &Line) -> Flip {
+    Flip { callee: line.callee.clone(), stage: line.stage, direction: line.decision }
+}
+
 /// Low ranks go first: a repeatable shuffle that favours flips on which the policy is unsure,
 /// and flips that leave room for many others.
-fn rank(survey: &Survey<'_>, candidate: &Candidate<'_>) -> u64 {
+fn rank(candidate: &Candidate<'_>, step: &Move) -> u64 {
     let (_, choice) = candidate.choices[0];
-    let Flip { stage, direction, .. } = candidate.flip;
+    let Line { stage, decision: direction, .. } = candidate.line;
     let expected_loss = match direction {
         Decision::Inline => choice.delta_bytes,
         Decision::Keep => -2 * choice.delta_bytes,
@@ -118,30 +161,11 @@ fn rank(survey: &Survey<'_>, candidate: &Candidate<'_>) -> u64 {
         Some(score) => (score / SCORE_SCALE).powi(2),
         None => expected_loss.max(0) as f64 / 25.0,
     };
-    let room = Survey::reach(&[survey], survey.calls_to(&candidate.flip.callee)).len() as f64;
-    let chance = xxh3_64(&FxBuildHasher.hash_one(&candidate.flip).to_le_bytes()) >> 48;
+    let (room, chance) = (step.reach.len() as f64, step.id >> 48);
     // An LTO link inlines nine in ten of these calls after all, so the flip changes nothing.
     let is_undone = (stage, direction) == (Some(Stage::Compile), Decision::Keep);
     let dullness = if is_undone { 30.0 } else { 1.0 };
     ((1.0 + certainty) * room.sqrt() * dullness * chance as f64) as u64
-}
-
-fn save_samples(dataset: &Dataset<'_>, survey: &Survey<'_>, labels: &[Label]) -> Result<()> {
-    let labels: FxHashMap<_, _> = labels.iter().map(|label| (&label.flip, label)).collect();
-    let mut samples = Vec::new();
-    for candidate in &survey.candidates {
-        let (Some(&label), modules) = (labels.get(&candidate.flip), candidate.choices.len()) else {
-            continue;
-        };
-        let choices = candidate.choices.iter();
-        samples.extend(choices.map(|&(module, choice)| Sample {
-            label,
-            module,
-            modules,
-            features: &choice.features,
-        }));
-    }
-    Ok(dataset.save_samples(&samples)?)
 }
 
 fn save_functions(dataset: &Dataset<'_>, built: &Built) -> Result<()> {

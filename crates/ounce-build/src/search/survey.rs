@@ -1,12 +1,11 @@
 //! What one build's traces and images say: who calls whom, what went where, and what can flip.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
-use ounce_formats::dataset::Flip;
 use ounce_formats::decisions::Line;
 use ounce_formats::trace::{Choice, InlinerTrace};
-use ounce_formats::{Fingerprint, FunctionKey, Phase, Target};
+use ounce_formats::{Decision, FunctionKey, Phase, Target};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::image::{Image, LinkedFunction};
@@ -30,18 +29,30 @@ impl Calls {
 }
 
 pub struct Candidate<'a> {
-    pub flip: Flip,
-    pub fingerprints: BTreeSet<Fingerprint>,
+    /// The line of a decisions file that makes the flip.
+    pub line: Line,
     /// For each module, its source and the first call on which its policy chose the other way.
     pub choices: Vec<(&'a str, &'a Choice)>,
+}
+
+/// The line, as yet for any body, that turns the calls to one of a trace's functions.
+pub fn flip(trace: &InlinerTrace, callee: usize, from: Decision) -> Line {
+    let (callee, stage) = (trace.functions[callee].key.clone(), trace.phase.stage());
+    let (caller, fingerprints, saved_bytes) = Default::default();
+    Line { callee, caller, stage, fingerprints, decision: from.opposite(), saved_bytes }
 }
 
 pub type Sizes = FxHashMap<Place, i64>;
 
 type Edges = FxHashMap<Place, FxHashSet<Place>>;
 
+#[derive(Default)]
 pub struct Survey<'a> {
-    pub built: &'a Built,
+    pub images: &'a [Image],
+    /// With the places of their functions.
+    pub traces: Vec<(&'a InlinerTrace, Vec<Place>)>,
+    /// Over all images.
+    pub sizes: Sizes,
     /// Sorted by flip.
     pub candidates: Vec<Candidate<'a>>,
     /// LTO renames and merges files, and wasm records none.
@@ -58,13 +69,11 @@ impl<'a> Survey<'a> {
         let knows_files = built.inliner_traces().all(|trace| {
             trace.phase == Phase::NoLto && Target::of_triple(&trace.triple) != Target::Wasm32
         });
-        let [callers, callees, inlined_into] = Default::default();
-        let (candidates, names, known) = Default::default();
-        let mut survey =
-            Self { built, candidates, knows_files, names, known, callers, callees, inlined_into };
-        let mut candidates: BTreeMap<Flip, Candidate<'a>> = BTreeMap::new();
+        let mut survey = Self { images: &built.images, knows_files, ..Self::default() };
+        let mut candidates: BTreeMap<Line, Candidate<'a>> = BTreeMap::new();
         for trace in built.inliner_traces() {
-            let places = survey.places_in(trace);
+            let places: Vec<_> =
+                trace.functions.iter().map(|it| survey.place_of(&it.key)).collect();
             survey.known.extend(&places);
             for (function, &place) in trace.functions.iter().zip(&places) {
                 survey.names.entry(&function.key.name).or_default().insert(place);
@@ -80,18 +89,17 @@ impl<'a> Survey<'a> {
                 let Some(choice) = &site.choice else { continue };
                 if offered.insert((site.callee, choice.decision)) {
                     let function = &trace.functions[site.callee];
-                    let (stage, direction) = (trace.phase.stage(), choice.decision.opposite());
-                    let flip = Flip { callee: function.key.clone(), stage, direction };
-                    let new = || Candidate {
-                        flip: flip.clone(),
-                        fingerprints: BTreeSet::new(),
-                        choices: Vec::new(),
-                    };
-                    let candidate = candidates.entry(flip.clone()).or_insert_with(new);
-                    candidate.fingerprints.insert(function.fingerprint);
+                    let line = flip(trace, site.callee, choice.decision);
+                    let new = |line: &Line| Candidate { line: line.clone(), choices: Vec::new() };
+                    let candidate = candidates.entry(line).or_insert_with_key(new);
+                    candidate.line.fingerprints.insert(function.fingerprint);
                     candidate.choices.push((&trace.source, choice));
                 }
             }
+            survey.traces.push((trace, places));
+        }
+        for (place, bytes) in Vec::from_iter(built.images.iter().flat_map(|it| survey.linked(it))) {
+            *survey.sizes.entry(place).or_default() += bytes;
         }
         survey.candidates = candidates.into_values().collect();
         survey
@@ -100,19 +108,6 @@ impl<'a> Survey<'a> {
     pub fn place_of(&self, key: &FunctionKey) -> Place {
         let file = key.file.as_deref().filter(|_| self.knows_files);
         Place(FxBuildHasher.hash_one((&key.name, file.and_then(|file| file.rsplit('/').next()))))
-    }
-
-    /// Each trace, with the places of its functions.
-    pub fn traces(&self) -> impl Iterator<Item = (&'a InlinerTrace, Vec<Place>)> {
-        self.built.inliner_traces().map(|trace| (trace, self.places_in(trace)))
-    }
-
-    fn places_in(&self, trace: &InlinerTrace) -> Vec<Place> {
-        trace.functions.iter().map(|one| self.place_of(&one.key)).collect()
-    }
-
-    pub fn calls_to(&self, callee: &FunctionKey) -> Calls {
-        Calls::all(self.place_of(callee))
     }
 
     /// Several callers can share the name that a line gives.
@@ -134,24 +129,9 @@ impl<'a> Survey<'a> {
         keys.find_map(|key| Some(self.place_of(&key)).filter(|place| self.known.contains(place)))
     }
 
-    pub fn bytes_by_place(&self, image: &Image) -> Sizes {
-        let mut sizes = FxHashMap::default();
-        for function in &image.functions {
-            if let Some(place) = self.place_of_linked(function) {
-                *sizes.entry(place).or_default() += function.bytes as i64;
-            }
-        }
-        sizes
-    }
-
-    /// Over all images.
-    pub fn total_bytes_by_place(&self) -> Sizes {
-        let mut sizes = Sizes::default();
-        for (place, bytes) in self.built.images.iter().flat_map(|image| self.bytes_by_place(image))
-        {
-            *sizes.entry(place).or_default() += bytes;
-        }
-        sizes
+    /// The place and the bytes of each function of an image.
+    pub fn linked(&self, image: &Image) -> impl Iterator<Item = (Place, i64)> {
+        image.functions.iter().filter_map(|it| Some((self.place_of_linked(it)?, it.bytes as i64)))
     }
 
     /// The callers that took in a copy of this function.
@@ -168,29 +148,17 @@ impl<'a> Survey<'a> {
     }
 
     /// The functions that a flip of `calls` changes in any of the builds.
-    pub fn reach(surveys: &[&Survey<'_>], calls: Calls) -> FxHashSet<Place> {
-        Self::reach_avoiding(surveys, calls, &FxHashSet::default()).unwrap_or_default()
-    }
-
-    /// As [`Self::reach`], but `None` as soon as it meets one of `avoided`.
-    pub fn reach_avoiding(
-        surveys: &[&Survey<'_>],
-        Calls { callee, caller }: Calls,
-        avoided: &FxHashSet<Place>,
-    ) -> Option<FxHashSet<Place>> {
+    pub fn reach(surveys: &[&Survey<'_>], Calls { callee, caller }: Calls) -> FxHashSet<Place> {
         let mut reach = FxHashSet::default();
         let callers = surveys.iter().flat_map(|survey| survey.callers(callee));
         let mut pending = caller.map_or_else(|| callers.chain([callee]).collect(), |one| vec![one]);
         while let Some(place) = pending.pop() {
-            if avoided.contains(&place) {
-                return None;
-            }
             if reach.insert(place) {
                 pending.extend(
                     surveys.iter().filter_map(|survey| survey.inlined_into.get(&place)).flatten(),
                 );
             }
         }
-        Some(reach)
+        reach
     }
 }

@@ -10,7 +10,7 @@ use ounce_formats::trace::Traces;
 use serde::Deserialize;
 use tempfile::TempDir;
 
-use super::change::Change;
+use super::change::Difference;
 use super::mirror::Mirror;
 use super::{Builder, Built, Frames, Purpose, Unit, Variant, frames, scratch_folder};
 use crate::image::Image;
@@ -51,12 +51,12 @@ struct Lane {
 struct Message {
     executable: Option<PathBuf>,
     filenames: Vec<PathBuf>,
-    target: Target,
+    target: CargoTarget,
     message: Option<Diagnostic>,
 }
 
 #[derive(Default, Deserialize)]
-struct Target {
+struct CargoTarget {
     name: String,
     kind: Vec<String>,
 }
@@ -140,7 +140,7 @@ impl<'a> CargoBuilder<'a> {
     }
 
     fn build_in(&self, lane: &mut Lane, variant: Option<&Variant>) -> Result<Built> {
-        let change = Change::between(lane.variant.as_ref(), variant);
+        let change = Difference::between(lane.variant.as_ref(), variant);
         for (generation, unit) in lane.crates.values_mut() {
             *generation += u64::from(change.affects(&unit.traces));
         }

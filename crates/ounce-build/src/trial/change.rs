@@ -7,9 +7,9 @@ use ounce_formats::trace::{InlinerTrace, Traces};
 use super::Variant;
 
 /// The lines that only one of two variants has. `None` if more than lines has changed.
-pub struct Change(Option<DecisionIndex>);
+pub struct Difference(Option<DecisionIndex>);
 
-impl Change {
+impl Difference {
     pub fn between(old: Option<&Variant>, new: Option<&Variant>) -> Self {
         let frame = |variant: &Variant| {
             let settings = Settings { trace_features: None, ..variant.settings.clone() };

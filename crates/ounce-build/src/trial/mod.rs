@@ -64,7 +64,13 @@ impl Built {
     }
 
     pub fn inliner_traces(&self) -> impl Iterator<Item = &InlinerTrace> {
-        self.traces().flat_map(|traces| &traces.inliner)
+        self.traces().flat_map(|traces| {
+            // The files' order follows the scratch folder's name, which must decide nothing.
+            let mut sorted: Vec<_> = traces.inliner.iter().collect();
+            let first = |trace: &'_ InlinerTrace| trace.functions.first().map(|it| it.fingerprint);
+            sorted.sort_by_key(|&trace| (&trace.source, trace.phase as u8, first(trace)));
+            sorted
+        })
     }
 
     /// Any one trace. Without one, the plugin had nothing to decide.

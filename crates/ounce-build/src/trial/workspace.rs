@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use regex::Regex;
 use tempfile::TempDir;
 
-use super::change::Change;
+use super::change::Difference;
 use super::replay::Replay;
 use super::synthetic_link::SyntheticLink;
 use super::{Builder, Built, Frames, Purpose, Unit, Variant, scratch_folder};
@@ -105,7 +105,8 @@ impl Builder for Workspace<'_> {
         variant.map(|variant| variant.decisions.save(&decisions)).transpose()?;
         let settings =
             variant.map(|one| Settings { decisions: Some(decisions), ..one.settings.clone() });
-        let change = Change::between(earlier.and_then(|earlier| earlier.variant.as_ref()), variant);
+        let change =
+            Difference::between(earlier.and_then(|earlier| earlier.variant.as_ref()), variant);
         let unit = |index: usize| {
             let is_unaffected = |unit: &&Arc<Unit>| {
                 !self.compiles[index].takes_plugin() || !change.affects(&unit.traces)

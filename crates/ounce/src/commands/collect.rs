@@ -1,14 +1,18 @@
 //! `ounce collect`.
 
+use std::io::{Write, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use indicatif::{ProgressBar, ProgressStyle};
-use ounce_build::search::collect::{Collection, Progress};
+use ounce_build::search::Progress;
+use ounce_build::search::collect::{Collected, Collection};
 use ounce_build::trial::Purpose;
 
+use super::tune::warn_of_failures;
 use crate::arguments::{ProjectArguments, SettingsArguments, builder_for};
 use crate::output::claim;
+use crate::progress::Status;
+use crate::report::text::counted;
 
 /// Measure flips on a project's linked size, as labels for `ounce-train`. A second run resumes
 #[derive(clap::Args)]
@@ -32,20 +36,23 @@ impl Collect {
         let _claim = claim(&self.output)?;
         let project = self.project.open()?;
         let purpose = if self.trials == Some(0) { Purpose::Report } else { Purpose::Search };
+        let status = Status::new("building the starting point");
         let builder = builder_for(&project, purpose)?;
-        let style = ProgressStyle::with_template("{bar:30} {pos} of {len} flips measured, {msg}")?;
-        let bar = crate::progress::shown(ProgressBar::no_length().with_style(style));
         let collection = Collection { folder: &self.output, base, variant, trials: self.trials };
-        let Progress { trials, labels, candidates } = collection.run(&*builder, |progress| {
-            bar.set_length(progress.candidates as u64);
-            bar.set_position(progress.labels as u64);
-            bar.set_message(format!("{} trials", progress.trials));
-        })?;
-        bar.finish_and_clear();
+        let report = |Progress { trials, measured_moves, open_moves, .. }| {
+            let (flips, trials) = (counted(measured_moves, "flip"), counted(trials, "trial"));
+            status.set(format!("{flips} measured in {trials}; {open_moves} to go"));
+        };
+        let Collected { trials, labels, candidates, failures } =
+            collection.run(&*builder, &report)?;
+        drop(status);
+        warn_of_failures(&failures);
+        let (labels, trials) = (counted(labels, "measured label"), counted(trials, "trial"));
         let folder = self.output.display();
-        println!(
-            "{labels} measured labels in '{folder}', of {candidates} possible; {trials} trials in this run"
-        );
+        writeln!(
+            stdout(),
+            "{labels} in '{folder}', of {candidates} possible; {trials} in this run"
+        )?;
         Ok(ExitCode::SUCCESS)
     }
 }

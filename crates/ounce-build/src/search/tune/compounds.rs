@@ -6,8 +6,10 @@ use ounce_formats::Decision;
 use ounce_formats::decisions::Line;
 use rustc_hash::FxHashMap;
 
-use super::moves::{DRIFT_BYTES, Edit, Maker, Move, expected_gain};
+use super::forecast::{DRIFT_BYTES, expected_gain};
 use crate::search::Place;
+use crate::search::history::History;
+use crate::search::moves::{Edit, Maker, Move};
 
 /// Two flips that lose more than this apart are not tried together.
 const MAX_PAIR_LOSS: i64 = 60;
@@ -20,6 +22,14 @@ pub struct Loser<'a> {
     pub gain: i64,
     /// Whether it also changed where its callers are inlined.
     pub has_cascaded: bool,
+}
+
+impl<'a> Loser<'a> {
+    pub fn of(step: &'a Move, history: &History) -> Option<Self> {
+        let reading = &history.current(step)?.reading;
+        let gain = reading.allowed_gain().filter(|&gain| gain <= 0)?;
+        Some(Self { step, gain, has_cascaded: reading.has_cascaded })
+    }
 }
 
 fn join(maker: &Maker<'_, '_>, parts: &[&Loser<'_>]) -> Option<Move> {

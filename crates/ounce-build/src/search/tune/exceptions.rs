@@ -9,23 +9,15 @@ use ounce_formats::decisions::Line;
 use ounce_formats::{Decider, Decision, Stage};
 use rustc_hash::FxHashMap;
 
-use super::moves::{DRIFT_BYTES, Edit, Maker, Move, expected_gain};
+use super::forecast::{DRIFT_BYTES, expected_gain};
 use super::short_paths::ShortPaths;
+use crate::search::moves::{Edit, Maker, Move};
+use crate::search::reading::Share;
+use crate::search::survey::flip;
 use crate::search::{Calls, Place, Survey};
 
 /// A caller that lost more than this is not tried again.
 const MAX_LOSS: i64 = 24;
-
-/// What a flip did to one caller, and to whatever that is inlined into.
-#[derive(Clone, Copy)]
-pub struct Share {
-    pub calls: Calls,
-    pub stage: Option<Stage>,
-    pub direction: Decision,
-    pub gain: i64,
-    /// See [`Move::context`].
-    pub context: u64,
-}
 
 /// A move for one caller, with the gain that was last seen for it.
 pub struct Exception {
@@ -62,7 +54,7 @@ impl Shares {
                 Some(old) => Edit::Remove(old.clone()),
                 None => Edit::Add(paths.shorten(line)),
             };
-            if edit.direction() == Decision::Keep && !maker.sizes.contains_key(&callee) {
+            if edit.direction() == Decision::Keep && !maker.survey.sizes.contains_key(&callee) {
                 revivals.entry(callee).or_default().extend((gain > 0).then_some((edit, gain)));
             } else if gain >= -MAX_LOSS {
                 let step = maker.make(vec![edit], expected_gain(gain as f64, DRIFT_BYTES));
@@ -85,7 +77,7 @@ impl Shares {
     /// For each measured caller, the lines that would turn its calls the other way. They are sorted.
     fn open_lines(&self, survey: &Survey<'_>) -> Vec<(Line, &Share)> {
         let mut open = BTreeMap::new();
-        for (trace, places) in survey.traces() {
+        for (trace, places) in &survey.traces {
             let stage = trace.phase.stage();
             for site in &trace.sites {
                 let calls =
@@ -94,20 +86,10 @@ impl Shares {
                 let Some(share) = self.latest.get(&(calls, stage)).filter(|_| is_free) else {
                     continue;
                 };
-                let (caller, callee) =
-                    (&trace.functions[site.caller], &trace.functions[site.callee]);
-                let decision = site.decision.opposite();
-                let new = || Line {
-                    callee: callee.key.clone(),
-                    caller: Some(caller.key.name.clone()),
-                    stage,
-                    fingerprints: Default::default(),
-                    decision,
-                    saved_bytes: None,
-                };
-                let subject = (&callee.key, &caller.key.name, stage, decision);
-                let (line, _) = open.entry(subject).or_insert_with(|| (new(), share));
-                line.fingerprints.insert(callee.fingerprint);
+                let caller = Some(trace.functions[site.caller].key.name.clone());
+                let subject = Line { caller, ..flip(trace, site.callee, site.decision) };
+                let (line, _) = open.entry(subject).or_insert_with_key(|it| (it.clone(), share));
+                line.fingerprints.insert(trace.functions[site.callee].fingerprint);
             }
         }
         open.into_values().collect()

@@ -10,9 +10,10 @@ use petgraph::graph::DiGraph;
 use petgraph::visit::EdgeRef;
 use rustc_hash::FxHashMap;
 
-use super::moves::expected_gain;
 use crate::search::{Candidate, Place, Sizes, Survey};
 
+/// How far a measured gain tends to shift once a neighbour has changed.
+pub const DRIFT_BYTES: f64 = 5.0;
 /// That a flip pays, where no model gives a score.
 const DEFAULT_CHANCE: f64 = 0.15;
 /// Copies multiply down a chain of inlined calls, and on paper without end.
@@ -32,8 +33,8 @@ pub struct Forecast<'s> {
 }
 
 impl<'s> Forecast<'s> {
-    pub fn new(survey: &Survey<'_>, sizes: &'s Sizes) -> Self {
-        let graph = call_graph(survey);
+    pub fn new(survey: &'s Survey<'_>) -> Self {
+        let (graph, sizes) = (call_graph(survey), &survey.sizes);
         let mut all: FxHashMap<Place, Uses> = FxHashMap::default();
         for node in kosaraju_scc(&graph).into_iter().rev().flatten() {
             let caller = graph[node];
@@ -59,7 +60,7 @@ impl<'s> Forecast<'s> {
         let uses = self.uses.get(&callee).copied().unwrap_or_default();
         let linked = self.sizes.get(&callee).copied();
 
-        let (sites, gain, sign) = match flip.flip.direction {
+        let (sites, gain, sign) = match flip.line.decision {
             Decision::Inline => {
                 let can_go = choices().all(|choice| choice.freed_bytes > 0);
                 let freed = linked.filter(|_| can_go).unwrap_or(0) as f64;
@@ -82,7 +83,7 @@ impl<'s> Forecast<'s> {
 /// A caller that several modules define counts once, as it is linked once.
 fn call_graph(survey: &Survey<'_>) -> DiGraph<Place, Uses> {
     let mut calls: FxHashMap<(Place, Place), Uses> = FxHashMap::default();
-    for (trace, places) in survey.traces() {
+    for (trace, places) in &survey.traces {
         let mut own: FxHashMap<_, Uses> = FxHashMap::default();
         for site in trace.sites.iter().filter(|site| site.caller != site.callee) {
             let uses = own.entry((places[site.caller], places[site.callee])).or_default();
@@ -97,4 +98,28 @@ fn call_graph(survey: &Survey<'_>) -> DiGraph<Place, Uses> {
         graph.add_edge(from, to, uses);
     }
     graph
+}
+
+/// Close to the mean of max(0, X), for a normal X: a move that loses is not taken.
+pub fn expected_gain(mean: f64, spread: f64) -> f64 {
+    let scale = spread / 1.7;
+    mean.max(0.0) + scale * (-(mean / scale).abs()).exp().ln_1p()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn a_better_estimate_is_never_worth_less(
+            mean in -1e6..1e6,
+            more in 0.0..1e3,
+            spread in 1.0..1e3,
+        ) {
+            let worth = expected_gain(mean, spread);
+            assert!(worth >= mean.max(0.0) && worth.is_finite());
+            assert!(expected_gain(mean + more, spread) >= worth - 1e-6);
+        }
+    }
 }

@@ -1,47 +1,32 @@
 //! Searches for the decisions that make a project's binaries smallest.
 //!
-//! A round measures many moves in a few parallel trials, all against one build. Those that pay
-//! are then built together, and are kept only if the linked images confirm it.
+//! The moves that pay in a round are built together, and kept only if the linked images confirm it.
 
 mod agenda;
 mod compounds;
 mod exceptions;
 mod forecast;
 mod judge;
-mod moves;
 mod short_paths;
 mod start;
 
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use agenda::{Agenda, Reading};
+use agenda::Agenda;
 pub use judge::added_crossings;
-use moves::{Move, stable_hash};
 use ounce_formats::decisions::Decisions;
-use rayon::prelude::*;
-pub use start::Origin;
-use start::State;
+pub use start::Start;
 
-use super::Survey;
+use super::engine::{Engine, Goal, State};
+use super::history::History;
+use super::moves::{Maker, Move, stable_hash};
+use super::reading::Reading;
+use super::{Ending, Limit, Progress, Survey};
 use crate::image::Image;
 use crate::project::Project;
-use crate::trial::{Builder, Purpose, Variant, builder};
+use crate::trial::{Purpose, Variant, builder};
 use crate::{Error, Result};
-
-/// Early rounds are short, so that the largest gains are saved soon and the rest build on them.
-const FIRST_ROUND_TRIALS: usize = 2;
-const MAX_ROUND_TRIALS: usize = 8;
-/// The builds that one round may spend on finding which of its winners hold.
-const MAX_CONFIRMATIONS: usize = 8;
-
-#[derive(Clone, Copy, Debug)]
-pub enum Limit {
-    /// For the whole run, with its first builds and its last.
-    Time(Duration),
-    Trials(usize),
-}
 
 pub struct Tuning<'a> {
     pub project: &'a Project,
@@ -52,23 +37,8 @@ pub struct Tuning<'a> {
     pub earlier: Option<Decisions>,
     pub variant: Variant,
     pub policy_id: String,
+    /// A time counts for the whole run, with its first builds and its last.
     pub limit: Limit,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Progress {
-    pub trials: usize,
-    pub measured_moves: usize,
-    pub open_moves: usize,
-    /// Against stock, by the file as it is saved now.
-    pub saved_bytes: i64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    NothingLeft,
-    Limit,
-    Interrupted,
 }
 
 pub struct Tuned {
@@ -76,7 +46,7 @@ pub struct Tuned {
     /// As the saved file makes them.
     pub images: Vec<Image>,
     pub decisions: Decisions,
-    pub origin: Origin,
+    pub start: Start,
     pub start_bytes: u64,
     pub active_units: usize,
     pub units: usize,
@@ -98,11 +68,11 @@ impl Tuning<'_> {
         let stock_build = began.elapsed() - first_build;
         let seed = self.earlier.as_ref().map(|earlier| stable_hash(earlier.to_string()));
         let agenda = Agenda::new(&Survey::new(&policy.built), seed);
-        let (origin, current) = self.choose_start(&*trials, &stock, policy)?;
+        let (start, current) = self.choose_start(&*trials, &stock, policy)?;
         let tuned = Tuned {
             images: current.built.images.clone(),
             decisions: current.variant.decisions.clone(),
-            origin,
+            start,
             start_bytes: current.built.bytes(),
             active_units: current.built.active_units(),
             units: current.built.units.len(),
@@ -112,176 +82,85 @@ impl Tuning<'_> {
             stock,
         };
         // The last build, from source, takes about as long as the first.
-        let deadline = match self.limit {
-            Limit::Time(budget) => began.checked_add(budget.saturating_sub(first_build)),
-            Limit::Trials(_) => None,
+        let limit = match self.limit {
+            Limit::Time(budget) => {
+                Limit::Time(budget.saturating_sub(began.elapsed() + first_build))
+            }
+            trials => trials,
         };
-        let (builder, trial_time) = (&*trials, stock_build);
-        let mut search = Search {
-            tuning: self,
-            builder,
-            report,
-            agenda,
-            current,
-            tuned,
-            deadline,
-            trial_time,
-            failures: Mutex::default(),
+        let first = current.variant.clone();
+        let mut engine = Engine::new(&*trials, current, limit, report);
+        engine.trial_time = stock_build;
+        let mut climb = Climb { tuning: self, agenda, tuned };
+        climb.tuned.decisions.save(self.output)?;
+        engine.progress.saved_bytes = climb.tuned.saved_bytes();
+        let ending = match engine.run(&mut climb).and_then(|it| climb.verify(first).map(|()| it)) {
+            Err(Error::Interrupted) => Ending::Interrupted,
+            other => other?,
         };
-        search.save()?;
-        let start = search.current.variant.clone();
-        match search.climb().and_then(|ending| search.verify(start).map(|()| ending)) {
-            Ok(ending) => search.tuned.ending = ending,
-            Err(Error::Interrupted) => search.tuned.ending = Ending::Interrupted,
-            Err(error) => return Err(error),
-        }
-        let mut failures = search.failures.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let Progress { trials, measured_moves, .. } = search.tuned.progress;
-        if measured_moves == 0 && failures.len() >= trials.max(1) {
-            return Err(failures.swap_remove(0));
-        }
-        Ok(Tuned { failures, ..search.tuned })
+        let progress = engine.progress;
+        Ok(Tuned { ending, progress, failures: engine.into_failures()?, ..climb.tuned })
     }
 }
 
-struct Search<'a> {
+impl Tuned {
+    fn saved_bytes(&self) -> i64 {
+        total(&self.stock) as i64 - total(&self.images) as i64
+    }
+}
+
+struct Climb<'a> {
     tuning: &'a Tuning<'a>,
-    builder: &'a dyn Builder,
-    report: &'a (dyn Fn(Progress) + Sync),
     agenda: Agenda,
-    /// It runs ahead of the saved file while padding hides its gains.
-    current: State,
+    /// The engine's build runs ahead of it while padding hides the gains.
     tuned: Tuned,
-    deadline: Option<Instant>,
-    /// Of late, with the machine's cores shared among the trials.
-    trial_time: Duration,
-    failures: Mutex<Vec<Error>>,
 }
 
-impl Search<'_> {
-    fn climb(&mut self) -> Result<Ending> {
-        let mut round_trials = FIRST_ROUND_TRIALS;
-        loop {
-            let trials = self.affordable_trials(round_trials);
-            let survey = Survey::new(&self.current.built);
-            let (batches, open_moves) = self.agenda.plan(&survey, &self.current.variant, trials);
-            self.tuned.progress.open_moves = open_moves;
-            (self.report)(self.tuned.progress);
-            if batches.is_empty() {
-                return Ok(if open_moves == 0 { Ending::NothingLeft } else { Ending::Limit });
-            }
-            let began = Instant::now();
-            let readings =
-                batches.par_iter().with_max_len(1).map(|batch| self.measure(&survey, batch));
-            let readings = readings.collect::<Result<Vec<_>>>()?;
-            self.trial_time = began.elapsed().div_f64(batches.len() as f64);
-            self.tuned.progress.trials += batches.len();
+impl Goal for Climb<'_> {
+    fn propose(&self, maker: &Maker<'_, '_>, history: &History) -> Vec<Move> {
+        self.agenda.propose(maker, history)
+    }
 
-            let mut winners = Vec::new();
-            for (tried, reading) in
-                batches.into_iter().flatten().zip(readings.into_iter().flatten())
-            {
-                let gain = reading.gain;
-                self.tuned.progress.measured_moves += usize::from(gain.is_some());
-                self.agenda.record(&tried, reading);
-                winners.extend(gain.filter(|&gain| gain > 0).map(|gain| (gain, tried)));
-            }
-            self.take(winners)?;
-            round_trials = (round_trials + 2).min(MAX_ROUND_TRIALS);
+    fn keep(&mut self, engine: &mut Engine<'_>, measured: Vec<(Move, Reading)>) -> Result<()> {
+        let mut winners = Vec::new();
+        for (tried, reading) in measured {
+            self.agenda.shares.record(&reading.shares, reading.callee_bytes);
+            winners.extend(reading.allowed_gain().filter(|&it| it > 0).map(|gain| (gain, tried)));
         }
-    }
-
-    fn affordable_trials(&self, wanted: usize) -> usize {
-        if let Limit::Trials(limit) = self.tuning.limit {
-            // Nothing here may depend on the machine, or the result would.
-            return wanted.min(limit - self.tuned.progress.trials);
-        }
-        let left = self
-            .deadline
-            .map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now()));
-        let builds = left.div_duration_f64(self.trial_time) as usize;
-        // One build is kept for confirming the round's winners.
-        builds.saturating_sub(1).min(wanted.max(rayon::current_num_threads()))
-    }
-
-    fn measure(&self, survey: &Survey<'_>, batch: &[Move]) -> Result<Vec<Reading>> {
-        let unknown = || batch.iter().map(|_| Reading::default()).collect();
-        let trial = self.attempt(batch.iter().map(|one| (None, one)))?;
-        Ok(trial.map_or_else(unknown, |trial| judge::read(survey, &trial.built, batch)))
-    }
-
-    /// `None` if the moves break the build, as they can by failing a linker script's assertion.
-    fn attempt<'m>(
-        &self,
-        moves: impl Iterator<Item = (Option<i64>, &'m Move)>,
-    ) -> Result<Option<State>> {
-        let mut variant = self.current.variant.clone();
-        moves.for_each(|(gain, one)| one.apply(&mut variant, gain));
-        match State::build(self.builder, variant, Some(&self.current.built)) {
-            Err(failure @ Error::Failed { .. }) => {
-                self.failures.lock().unwrap_or_else(PoisonError::into_inner).push(failure);
-                Ok(None)
-            }
-            other => other.map(Some),
-        }
-    }
-
-    /// Builds the winners together. A set that does not hold is tried again in halves.
-    fn take(&mut self, mut winners: Vec<(i64, Move)>) -> Result<()> {
         winners.sort_by_key(|&(gain, _)| -gain);
         let mut chosen: Vec<(i64, Move)> = Vec::new();
         for (gain, winner) in winners {
             if chosen.iter().any(|(_, other)| winner.is_nested_with(other)) {
-                self.agenda.postpone(&winner);
+                engine.history.postpone(&winner);
             } else {
                 chosen.push((gain, winner));
             }
         }
-        let (mut pending, mut builds) = (vec![&chosen[..]], 0);
-        while let Some(set) = pending.pop().filter(|set| !set.is_empty()) {
-            let is_late = builds > 0 && self.deadline.is_some_and(|end| Instant::now() > end);
-            if builds == MAX_CONFIRMATIONS || is_late {
-                break;
-            }
-            builds += 1;
-            let next = self.attempt(set.iter().map(|(gain, one)| (Some(*gain), one)))?;
-            match next.filter(|next| self.is_step_forward(next)) {
-                Some(next) => self.advance(next)?,
-                None if set.len() > 1 => {
-                    let (better, worse) = set.split_at(set.len() / 2);
-                    pending.extend([worse, better]);
-                }
-                None => {}
-            }
-        }
+        engine.confirm(&chosen, |current, next| self.advance(current, next))?;
+        engine.progress.saved_bytes = self.tuned.saved_bytes();
         Ok(())
     }
+}
 
-    fn is_step_forward(&self, next: &State) -> bool {
+impl Climb<'_> {
+    /// Takes `next` if it is a step forward.
+    fn advance(&mut self, current: &State, next: &mut State) -> Result<bool> {
         // Hand-written lines can hold a binary above stock. It may then only shrink.
-        let is_allowed = [&self.tuned.stock, &self.current.built.images]
-            .iter()
-            .any(|limit| judge::is_within(limit, &next.built));
-        is_allowed && judge::weight(&next.built) < judge::weight(&self.current.built)
-    }
-
-    fn advance(&mut self, next: State) -> Result<()> {
-        self.current = next;
-        self.current.drop_stale_lines(self.tuning.project);
-        if self.current.built.bytes() < total(&self.tuned.images) {
-            self.tuned.images.clone_from(&self.current.built.images);
-            self.tuned.decisions.clone_from(&self.current.variant.decisions);
-            self.save()?;
+        let limits = [&self.tuned.stock, &current.built.images];
+        let is_allowed = limits.iter().any(|limit| judge::is_within(limit, &next.built));
+        if !is_allowed || judge::weight(&next.built) >= judge::weight(&current.built) {
+            return Ok(false);
         }
-        Ok(())
+        next.drop_stale_lines(self.tuning.project);
+        if next.built.bytes() < total(&self.tuned.images) {
+            self.save(next.built.images.clone(), next.variant.decisions.clone())?;
+        }
+        Ok(true)
     }
 
-    fn save(&mut self) -> Result<()> {
-        self.tuned.decisions.save(self.tuning.output)?;
-        self.tuned.progress.saved_bytes =
-            total(&self.tuned.stock) as i64 - total(&self.tuned.images) as i64;
-        (self.report)(self.tuned.progress);
-        Ok(())
+    fn save(&mut self, images: Vec<Image>, decisions: Decisions) -> Result<()> {
+        (self.tuned.images, self.tuned.decisions) = (images, decisions);
+        Ok(self.tuned.decisions.save(self.tuning.output)?)
     }
 
     /// Builds the saved file from source, as the user will, and reports those sizes.
@@ -293,8 +172,7 @@ impl Search<'_> {
         if !judge::is_within(&self.tuned.stock, &built) && built.bytes() > self.tuned.start_bytes {
             (built, variant) = (from_source.build(Some(&start), Some(&built))?, start);
         }
-        (self.tuned.images, self.tuned.decisions) = (built.images, variant.decisions);
-        self.save()
+        self.save(built.images, variant.decisions)
     }
 }
 

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use ounce_formats::decisions::Line;
 use rustc_hash::FxHashMap;
 
-use crate::trial::Built;
+use crate::search::Survey;
 
 /// How many of the build's source files end in each run of folders and a name.
 pub struct ShortPaths(FxHashMap<String, usize>);
 
 impl ShortPaths {
-    pub fn of(built: &Built) -> Self {
-        let functions = built.inliner_traces().flat_map(|trace| &trace.functions);
+    pub fn of(survey: &Survey<'_>) -> Self {
+        let functions = survey.traces.iter().flat_map(|(trace, _)| &trace.functions);
         Self::new(functions.filter_map(|one| one.key.file.as_deref()).collect())
     }
 

@@ -7,26 +7,11 @@ use super::{Tuning, judge};
 use crate::image::Image;
 use crate::project::Project;
 use crate::search::check::{Staleness, is_hand_written, stale_lines, without_tuned_lines};
-use crate::trial::{Builder, Built, Variant};
+use crate::search::engine::State;
+use crate::trial::{Builder, Variant};
 use crate::{Error, Result};
 
-/// A variant as its file will have it, and its build.
-pub struct State {
-    pub variant: Variant,
-    pub built: Built,
-}
-
 impl State {
-    pub fn build(builder: &dyn Builder, variant: Variant, earlier: Option<&Built>) -> Result<Self> {
-        let mut searchable = variant.clone();
-        // Both decide alike, but the plugin shows what could be flipped only if it asks a policy.
-        if searchable.decisions.base.take_if(|base| *base == Base::Stock).is_some() {
-            searchable.settings.policy = Some(FixedPolicy::Stock);
-            searchable.settings.model = None;
-        }
-        Ok(Self { built: builder.build(Some(&searchable), earlier)?, variant })
-    }
-
     /// Hand-written lines stay. The build still holds, since a stale line decided nothing in it.
     pub fn drop_stale_lines(&mut self, project: &Project) {
         let decisions = self.variant.decisions.clone();
@@ -41,7 +26,7 @@ impl State {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum Start {
     Stock,
     Policy,
     EarlierFile,
@@ -85,7 +70,7 @@ impl Tuning<'_> {
         builder: &dyn Builder,
         stock: &[Image],
         mut policy: State,
-    ) -> Result<(Origin, State)> {
+    ) -> Result<(Start, State)> {
         let triple = policy.built.require_trace()?.triple.clone();
         let tuned_for = self.earlier.as_ref().and_then(|earlier| earlier.target.clone());
         if let Some(found) = tuned_for.filter(|found| *found != triple) {
@@ -99,16 +84,16 @@ impl Tuning<'_> {
         let mut starts = Vec::new();
         for earlier in self.earlier.iter().chain([&self.variant.decisions]) {
             if !earlier.lines.iter().all(is_hand_written) {
-                starts.push((Origin::EarlierFile, self.resume(builder, earlier, &policy)?));
+                starts.push((Start::EarlierFile, self.resume(builder, earlier, &policy)?));
             }
         }
-        starts.insert(0, (Origin::Policy, policy));
+        starts.insert(0, (Start::Policy, policy));
         starts.retain(|(_, start)| judge::is_within(stock, &start.built));
         let stock_bytes = stock.iter().map(|image| image.bytes).sum();
         let best = starts.into_iter().min_by_key(|(_, start)| start.built.bytes());
-        if let Some(best) = best.filter(|(origin, start)| {
+        if let Some(best) = best.filter(|(from, start)| {
             start.built.bytes() < stock_bytes
-                || (*origin, &start.variant.decisions.base) == (Origin::Policy, &Some(Base::Stock))
+                || (*from, &start.variant.decisions.base) == (Start::Policy, &Some(Base::Stock))
         }) {
             return Ok(best);
         }
@@ -120,7 +105,7 @@ impl Tuning<'_> {
         if weighs && !judge::is_within(stock, &start.built) {
             start = State::build(builder, variant, None)?;
         }
-        Ok((Origin::Stock, start))
+        Ok((Start::Stock, start))
     }
 
     fn resume(&self, builder: &dyn Builder, earlier: &Decisions, policy: &State) -> Result<State> {

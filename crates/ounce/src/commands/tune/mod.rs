@@ -8,16 +8,17 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
 use ounce_build::project::{Build, CompileStep, Project};
-use ounce_build::search::tune::{Ending, Limit, Origin, Progress, Tuned, Tuning};
+use ounce_build::search::tune::{Start, Tuned, Tuning};
+use ounce_build::search::{Ending, Limit, Progress};
 use ounce_formats::decisions::{Base, Decisions};
 
 use crate::arguments::{ProjectArguments, SettingsArguments};
 use crate::output::{check_writable, claim};
+use crate::progress::Status;
 use crate::report::text::{self, counted, grouped};
 use crate::report::{Binary, link_description, notes};
-use crate::{CHECK_FAILED, progress, store};
+use crate::{CHECK_FAILED, store};
 
 /// Search for the decisions that make your own link smallest, and write them to a file
 #[derive(clap::Args)]
@@ -67,11 +68,8 @@ impl Tune {
             policy_id: self.settings.policy_id()?,
             limit: self.trials.map_or(Limit::Time(self.budget), Limit::Trials),
         };
-        let tuned = tuning.run(&progress_display()?)?;
-        if let Some(first) = tuned.failures.first() {
-            let builds = counted(tuned.failures.len(), "build");
-            eprintln!("warning: {builds} failed, and their flips were left out. First, {first}");
-        }
+        let tuned = tuning.run(&progress_display())?;
+        warn_of_failures(&tuned.failures);
         let binaries: Vec<_> =
             tuned.stock.iter().zip(&tuned.images).map(|(old, new)| Binary::new(old, new)).collect();
         let out = &mut stdout();
@@ -129,29 +127,33 @@ impl Tune {
     }
 }
 
-/// A line that renews itself on a terminal. In a log, a line for each new best.
-fn progress_display() -> anyhow::Result<impl Fn(Progress) + Sync> {
-    let style = ProgressStyle::with_template("{spinner} {elapsed} {msg}")?;
-    let spinner = progress::shown(ProgressBar::new_spinner().with_style(style));
-    spinner.set_message("building stock and the starting point");
-    spinner.enable_steady_tick(Duration::from_millis(120));
+pub fn warn_of_failures(failures: &[ounce_build::Error]) {
+    if let Some(first) = failures.first() {
+        let builds = counted(failures.len(), "build");
+        eprintln!(
+            "warning: {builds} failed, and the changes to blame were left out. First, {first}"
+        );
+    }
+}
+
+/// A log gets a line for each new best.
+fn progress_display() -> impl Fn(Progress) + Sync {
+    let status = Status::new("building stock and the starting point");
     let logged = AtomicI64::new(i64::MIN);
-    Ok(move |Progress { trials, measured_moves, saved_bytes, .. }| {
+    move |Progress { trials, measured_moves, saved_bytes, .. }| {
         let (trials, flips) = (counted(trials, "trial"), counted(measured_moves, "flip"));
-        let line = format!("{saved_bytes} bytes saved so far; {flips} measured in {trials}");
-        if !spinner.is_hidden() {
-            spinner.set_message(line);
-        } else if logged.swap(saved_bytes, Ordering::Relaxed) != saved_bytes {
-            eprintln!("{line}");
+        status.set(format!("{saved_bytes} bytes saved so far; {flips} measured in {trials}"));
+        if logged.swap(saved_bytes, Ordering::Relaxed) != saved_bytes {
+            status.log();
         }
-    })
+    }
 }
 
 fn summary(tuned: &Tuned) -> String {
-    let origin = match (tuned.origin, &tuned.decisions.base) {
-        (Origin::EarlierFile, _) => "Resumed from the earlier decisions",
-        (Origin::Stock, _) | (_, Some(Base::Stock)) => "Started from stock",
-        (Origin::Policy, _) => "Started from the policy",
+    let start = match (tuned.start, &tuned.decisions.base) {
+        (Start::EarlierFile, _) => "Resumed from the earlier decisions",
+        (Start::Stock, _) | (_, Some(Base::Stock)) => "Started from stock",
+        (Start::Policy, _) => "Started from the policy",
     };
     let Progress { trials, measured_moves, open_moves, .. } = tuned.progress;
     let ending = match tuned.ending {
@@ -163,7 +165,7 @@ fn summary(tuned: &Tuned) -> String {
     };
     let (flips, trials) = (counted(measured_moves, "flip"), counted(trials, "trial"));
     format!(
-        "{origin} at {} bytes, and measured {flips} in {trials}. {ending}",
+        "{start} at {} bytes, and measured {flips} in {trials}. {ending}",
         grouped(tuned.start_bytes)
     )
 }

@@ -7,13 +7,11 @@ use ounce_formats::decisions::Line;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::search::check::is_hand_written;
-use crate::search::{Calls, Place, Sizes, Survey};
+use super::check::is_hand_written;
+use super::{Calls, Place, Sizes, Survey};
 use crate::trial::Variant;
 
-/// How far a measured gain tends to shift once a neighbour has changed.
-pub const DRIFT_BYTES: f64 = 5.0;
-
+/// One change to a decisions file.
 #[derive(Clone, Debug)]
 pub enum Edit {
     Add(Line),
@@ -84,7 +82,7 @@ impl Move {
 /// Makes the moves that start from one build.
 pub struct Maker<'s, 'b> {
     pub survey: &'s Survey<'b>,
-    pub sizes: Sizes,
+    pub variant: &'s Variant,
     /// The tuned lines for single callers, by callee.
     exceptions: FxHashMap<Place, Vec<&'s Line>>,
 }
@@ -97,7 +95,7 @@ impl<'s, 'b> Maker<'s, 'b> {
                 exceptions.entry(survey.place_of(&line.callee)).or_default().push(line);
             }
         }
-        Self { survey, sizes: survey.total_bytes_by_place(), exceptions }
+        Self { survey, variant, exceptions }
     }
 
     pub fn exceptions(&self, callee: Place) -> impl Iterator<Item = &'s Line> {
@@ -105,12 +103,13 @@ impl<'s, 'b> Maker<'s, 'b> {
     }
 
     pub fn make(&self, edits: Vec<Edit>, worth: f64) -> Move {
+        let sizes = &self.survey.sizes;
         let lines = || edits.iter().map(Edit::line);
         let calls: Vec<_> = lines().flat_map(|line| self.survey.calls_of(line)).collect();
         let mut reach: FxHashSet<_> =
             calls.iter().flat_map(|&one| Survey::reach(&[self.survey], one)).collect();
         // One call that is kept brings a callee back that was inlined away.
-        reach.extend(calls.iter().map(|one| one.callee).filter(|it| !self.sizes.contains_key(it)));
+        reach.extend(calls.iter().map(|one| one.callee).filter(|it| !sizes.contains_key(it)));
         let outdated = lines().filter(|line| line.caller.is_none()).flat_map(|line| {
             let exceptions = self.exceptions(self.survey.place_of(&line.callee));
             exceptions.filter(|exception| exception.stage == line.stage).cloned()
@@ -121,8 +120,8 @@ impl<'s, 'b> Maker<'s, 'b> {
         });
         Move {
             id: stable_hash(names.collect::<Vec<_>>()),
-            context: context(&reach, &self.sizes),
-            linked_reach: reach.iter().filter(|place| self.sizes.contains_key(place)).count(),
+            context: context(&reach, sizes),
+            linked_reach: reach.iter().filter(|place| sizes.contains_key(place)).count(),
             outdated: outdated.collect(),
             edits,
             calls,
@@ -140,28 +139,4 @@ pub fn context(places: &FxHashSet<Place>, sizes: &Sizes) -> u64 {
 
 pub fn stable_hash(value: impl Hash) -> u64 {
     xxh3_64(&FxBuildHasher.hash_one(value).to_le_bytes())
-}
-
-/// Close to the mean of max(0, X), for a normal X: a move that loses is not taken.
-pub fn expected_gain(mean: f64, spread: f64) -> f64 {
-    let scale = spread / 1.7;
-    mean.max(0.0) + scale * (-(mean / scale).abs()).exp().ln_1p()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    proptest::proptest! {
-        #[test]
-        fn a_better_estimate_is_never_worth_less(
-            mean in -1e6..1e6,
-            more in 0.0..1e3,
-            spread in 1.0..1e3,
-        ) {
-            let worth = expected_gain(mean, spread);
-            assert!(worth >= mean.max(0.0) && worth.is_finite());
-            assert!(expected_gain(mean + more, spread) >= worth - 1e-6);
-        }
-    }
 }

@@ -1,0 +1,229 @@
+//! The search: propose moves, pack those that do not meet, build, attribute, and confirm.
+//!
+//! A round measures many moves in a few parallel trials, all against one build. The engine knows
+//! of a move only which functions it changes, and how to apply it.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use ounce_formats::decisions::Base;
+use ounce_formats::settings::FixedPolicy;
+use rayon::prelude::*;
+
+use super::Survey;
+use super::history::History;
+use super::moves::{Maker, Move};
+use super::reading::{Reading, read};
+use crate::trial::{Builder, Built, Variant};
+use crate::{Error, Result};
+
+/// Early rounds are short, so that the largest gains are saved soon and the rest build on them.
+const FIRST_ROUND_TRIALS: usize = 2;
+const MAX_ROUND_TRIALS: usize = 8;
+/// The builds that one round may spend on finding which of its winners hold.
+const MAX_CONFIRMATIONS: usize = 8;
+/// The builds that one trial may spend on finding the moves that break it.
+const MAX_TRIAL_BUILDS: usize = 16;
+
+/// What a search is for.
+pub trait Goal {
+    /// The moves that are worth measuring, best first.
+    fn propose(&self, maker: &Maker<'_, '_>, history: &History) -> Vec<Move>;
+
+    /// Takes what a round has measured.
+    fn keep(&mut self, engine: &mut Engine<'_>, measured: Vec<(Move, Reading)>) -> Result<()>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Limit {
+    Time(Duration),
+    Trials(usize),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Progress {
+    pub trials: usize,
+    pub measured_moves: usize,
+    pub open_moves: usize,
+    /// Against stock, by the decisions file as it is saved now.
+    pub saved_bytes: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    NothingLeft,
+    Limit,
+    Interrupted,
+}
+
+/// A variant as its file will have it, and its build.
+pub struct State {
+    pub variant: Variant,
+    pub built: Built,
+}
+
+impl State {
+    pub fn build(builder: &dyn Builder, variant: Variant, earlier: Option<&Built>) -> Result<Self> {
+        let mut searchable = variant.clone();
+        // Both decide alike, but the plugin shows what could be flipped only if it asks a policy.
+        if searchable.decisions.base.take_if(|base| *base == Base::Stock).is_some() {
+            searchable.settings.policy = Some(FixedPolicy::Stock);
+            searchable.settings.model = None;
+        }
+        Ok(Self { built: builder.build(Some(&searchable), earlier)?, variant })
+    }
+}
+
+pub struct Engine<'a> {
+    builder: &'a dyn Builder,
+    pub report: &'a (dyn Fn(Progress) + Sync),
+    /// What the moves are measured against.
+    pub current: State,
+    pub history: History,
+    pub progress: Progress,
+    limit: Limit,
+    deadline: Option<Instant>,
+    /// Of late, with the machine's cores shared among the trials.
+    pub trial_time: Duration,
+    failures: Mutex<Vec<Error>>,
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(
+        builder: &'a dyn Builder,
+        current: State,
+        limit: Limit,
+        report: &'a (dyn Fn(Progress) + Sync),
+    ) -> Self {
+        let (history, progress, trial_time, failures) = Default::default();
+        let mut deadline = None;
+        if let Limit::Time(budget) = limit {
+            deadline = Instant::now().checked_add(budget);
+        }
+        Self { builder, report, current, history, progress, limit, deadline, trial_time, failures }
+    }
+
+    pub fn run(&mut self, goal: &mut impl Goal) -> Result<Ending> {
+        let mut round_trials = FIRST_ROUND_TRIALS;
+        loop {
+            let survey = Survey::new(&self.current.built);
+            let mut moves =
+                goal.propose(&Maker::new(&survey, &self.current.variant), &self.history);
+            moves.retain(|one| self.history.is_open(one));
+            self.progress.open_moves = moves.len();
+            (self.report)(self.progress);
+            if moves.is_empty() {
+                return Ok(Ending::NothingLeft);
+            }
+            let batches = self.history.pack(moves, self.affordable_trials(round_trials));
+            if batches.is_empty() {
+                return Ok(Ending::Limit);
+            }
+            let began = Instant::now();
+            let trials = batches.par_iter().with_max_len(1).map(|one| self.measure(&survey, one));
+            let readings = trials.collect::<Result<Vec<_>>>()?.into_iter().flatten();
+            self.trial_time = began.elapsed().div_f64(batches.len() as f64);
+            self.progress.trials += batches.len();
+
+            let measured: Vec<_> = batches.into_iter().flatten().zip(readings).collect();
+            for (tried, reading) in &measured {
+                self.progress.measured_moves += usize::from(reading.gain.is_some());
+                self.history.record(tried, reading);
+            }
+            goal.keep(self, measured)?;
+            round_trials = (round_trials + 2).min(MAX_ROUND_TRIALS);
+        }
+    }
+
+    /// Of the builds that their moves broke. If nothing but crashes came of the search, the fault
+    /// is the tool's, and that is an error.
+    pub fn into_failures(self) -> Result<Vec<Error>> {
+        let mut failures = self.failures.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let is_crash =
+            |error: &Error| matches!(error, Error::Failed { status, .. } if status.contains("SIG"));
+        match failures.iter().position(is_crash).filter(|_| self.progress.measured_moves == 0) {
+            Some(crash) => Err(failures.swap_remove(crash)),
+            None => Ok(failures),
+        }
+    }
+
+    fn affordable_trials(&self, wanted: usize) -> usize {
+        if let Limit::Trials(limit) = self.limit {
+            // Nothing here may depend on the machine, or the result would.
+            return wanted.min(limit - self.progress.trials);
+        }
+        let left = self.deadline.map_or(Duration::MAX, |end| end.duration_since(Instant::now()));
+        let builds = left.div_duration_f64(self.trial_time) as usize;
+        // One build is kept for confirming the round's winners.
+        builds.saturating_sub(1).min(wanted.max(rayon::current_num_threads()))
+    }
+
+    /// One trial. If it breaks the build, its halves are built, so that the others are still read.
+    fn measure(&self, survey: &Survey<'_>, batch: &[Move]) -> Result<Vec<Reading>> {
+        let mut readings = vec![Reading::default(); batch.len()];
+        in_halves(batch.len(), MAX_TRIAL_BUILDS, self.deadline, |part| {
+            let moves = &batch[part.clone()];
+            let attempt = || self.attempt(moves.iter().map(|one| (None, one)));
+            let mut trial = attempt()?;
+            if trial.is_none() && moves.len() == 1 {
+                // A tool can also fail by chance.
+                (trial, readings[part.start].breaks_build) = (attempt()?, true);
+            }
+            let Some(trial) = trial else { return Ok(false) };
+            readings.splice(part, read(survey, &trial.built, moves));
+            Ok(true)
+        })?;
+        Ok(readings)
+    }
+
+    /// Builds moves that paid, each with its gain, together. A set that `holds` on the current
+    /// build becomes the current one, and any other is tried again in halves.
+    pub fn confirm(
+        &mut self,
+        winners: &[(i64, Move)],
+        mut holds: impl FnMut(&State, &mut State) -> Result<bool>,
+    ) -> Result<()> {
+        in_halves(winners.len(), MAX_CONFIRMATIONS, self.deadline, |part| {
+            let moves = winners[part].iter().map(|(gain, one)| (Some(*gain), one));
+            let Some(mut next) = self.attempt(moves)? else { return Ok(false) };
+            Ok(holds(&self.current, &mut next)?.then(|| self.current = next).is_some())
+        })
+    }
+
+    /// `None` if the moves break the build, as they can by failing a linker script's assertion.
+    fn attempt<'m>(
+        &self,
+        moves: impl Iterator<Item = (Option<i64>, &'m Move)>,
+    ) -> Result<Option<State>> {
+        let mut variant = self.current.variant.clone();
+        moves.for_each(|(gain, one)| one.apply(&mut variant, gain));
+        match State::build(self.builder, variant, Some(&self.current.built)) {
+            Err(failure @ Error::Failed { .. }) => {
+                self.failures.lock().unwrap_or_else(PoisonError::into_inner).push(failure);
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
+    }
+}
+
+/// Offers `take` the whole of a list, even if it is late, and then the halves of each part that it
+/// refuses.
+fn in_halves(
+    length: usize,
+    max_parts: usize,
+    deadline: Option<Instant>,
+    mut take: impl FnMut(Range<usize>) -> Result<bool>,
+) -> Result<()> {
+    let mut pending = VecDeque::from_iter((length > 0).then_some(0..length));
+    for _ in 0..max_parts {
+        let Some(Range { start, end }) = pending.pop_front() else { break };
+        if !take(start..end)? && end - start > 1 {
+            pending.extend([start..start.midpoint(end), start.midpoint(end)..end]);
+        }
+        pending.retain(|_| deadline.is_none_or(|end| Instant::now() < end));
+    }
+    Ok(())
+}

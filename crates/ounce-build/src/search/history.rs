@@ -1,0 +1,89 @@
+//! What earlier trials showed of each move, and so which moves go into the next ones.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Place;
+use super::moves::Move;
+use super::reading::Reading;
+
+/// A move whose effect meets another's this often is given up.
+const ATTEMPTS: u32 = 3;
+
+pub struct Memory {
+    pub reading: Reading,
+    /// See [`Move::context`].
+    pub context: u64,
+    attempts: u32,
+}
+
+#[derive(Default)]
+pub struct History(FxHashMap<u64, Memory>);
+
+impl History {
+    pub fn last(&self, tried: &Move) -> Option<&Memory> {
+        self.0.get(&tried.id)
+    }
+
+    /// The last measurement, if it still holds.
+    pub fn current(&self, tried: &Move) -> Option<&Memory> {
+        self.last(tried).filter(|memory| memory.context == tried.context)
+    }
+
+    pub fn record(&mut self, tried: &Move, reading: &Reading) {
+        let attempts = self.current(tried).map_or(0, |memory| memory.attempts) + 1;
+        let reading = Reading { shares: Vec::new(), ..*reading };
+        self.0.insert(tried.id, Memory { reading, context: tried.context, attempts });
+    }
+
+    /// Has a move measured again, because it paid and could not be taken yet.
+    pub fn postpone(&mut self, tried: &Move) {
+        if let Some(memory) = self.0.get_mut(&tried.id).filter(|one| one.attempts < ATTEMPTS) {
+            memory.context = !tried.context;
+        }
+    }
+
+    /// Whether a trial could still tell something of the move.
+    pub fn is_open(&self, one: &Move) -> bool {
+        let is_settled = |it: &Memory| it.reading.gain.is_some() || it.attempts >= ATTEMPTS;
+        !self.current(one).is_some_and(is_settled)
+            && !self.last(one).is_some_and(|memory| memory.reading.breaks_build)
+    }
+
+    /// Fills up to `trials` batches, in order. No two moves of one batch change the same function.
+    pub fn pack(&self, moves: Vec<Move>, trials: usize) -> Vec<Vec<Move>> {
+        let mut batches = vec![Batch::default(); trials];
+        for next in moves {
+            // A move that has met others before is tried in less company.
+            let is_shy = self.last(&next).is_some_and(|one| one.reading.gain.is_none());
+            let mut fitting = batches.iter_mut().filter(|batch| batch.has_room_for(&next));
+            if let Some(batch) = if is_shy { fitting.next_back() } else { fitting.next() } {
+                batch.add(next);
+            }
+        }
+        batches.into_iter().map(|batch| batch.moves).filter(|moves| !moves.is_empty()).collect()
+    }
+}
+
+/// The moves of one trial.
+#[derive(Clone, Default)]
+struct Batch {
+    moves: Vec<Move>,
+    changed: FxHashSet<Place>,
+    callees: FxHashSet<Place>,
+}
+
+impl Batch {
+    /// Moves may share a callee, if none of them changes it.
+    fn has_room_for(&self, next: &Move) -> bool {
+        let changes_callee = next.callees().any(|callee| self.changed.contains(&callee));
+        !changes_callee
+            && self.changed.is_disjoint(&next.reach)
+            && self.callees.is_disjoint(&next.reach)
+    }
+
+    fn add(&mut self, next: Move) {
+        self.changed.extend(&next.reach);
+        self.callees.extend(next.callees());
+        self.moves.push(next);
+    }
+}

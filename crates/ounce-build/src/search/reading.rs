@@ -1,0 +1,126 @@
+//! Reads a trial: what each of its moves did.
+
+use ounce_formats::{Decision, Stage};
+use rustc_hash::FxHashSet;
+
+use super::attribution::attribute;
+use super::moves::{Move, context};
+use super::{Calls, Place, Survey};
+use crate::image::{Crossing, Image};
+use crate::trial::Built;
+
+/// The gain that stands for a move that must not be taken.
+const FORBIDDEN: i64 = -1000;
+
+/// What a trial showed of one move.
+#[derive(Clone, Default)]
+pub struct Reading {
+    /// Over all images. `None` where its effect met another's.
+    pub gain: Option<i64>,
+    /// Whether it grew an image, or changed the calls between sections.
+    pub does_harm: bool,
+    pub breaks_build: bool,
+    /// Whether it also changed where its callers are inlined.
+    pub has_cascaded: bool,
+    /// For a single flip, its gain by caller.
+    pub shares: Vec<Share>,
+    /// In whichever build has the callee.
+    pub callee_bytes: i64,
+}
+
+impl Reading {
+    pub fn allowed_gain(&self) -> Option<i64> {
+        self.gain.map(|gain| if gain > 0 && self.does_harm { FORBIDDEN } else { gain })
+    }
+}
+
+/// What a flip did to one caller, and to whatever that is inlined into.
+#[derive(Clone, Copy)]
+pub struct Share {
+    pub calls: Calls,
+    pub stage: Option<Stage>,
+    pub direction: Decision,
+    pub gain: i64,
+    /// See [`Move::context`].
+    pub context: u64,
+}
+
+pub fn read(base: &Survey<'_>, trial: &Built, batch: &[Move]) -> Vec<Reading> {
+    let trial = Survey::new(trial);
+    let sizes = [&base.sizes, &trial.sizes];
+    // The last call to a callee, or the first, changes what LLVM advises for the others.
+    let widened = |&calls: &Calls| {
+        let [was_linked, is_linked] = sizes.map(|all| all.contains_key(&calls.callee));
+        if was_linked == is_linked { calls } else { Calls::all(calls.callee) }
+    };
+    let flips: Vec<Vec<_>> =
+        batch.iter().map(|one| one.calls.iter().map(widened).collect()).collect();
+    let (before, after) = (crossings_by_place(base), crossings_by_place(&trial));
+    let reading = |((tried, calls), mut changes): ((&Move, &Vec<Calls>), Option<Vec<i64>>)| {
+        if batch.len() == 1 {
+            // Alone, it also answers for code that no trace names, such as the outliner's.
+            let bytes = |image: &Image| image.function_bytes() as i64;
+            let images = base.images.iter().zip(trial.images);
+            changes = Some(images.map(|(old, new)| bytes(new) - bytes(old)).collect());
+        }
+        let reach: FxHashSet<_> =
+            calls.iter().flat_map(|&one| Survey::reach(&[base, &trial], one)).collect();
+        // Fewer are no better: code that a linker script placed has then left its section.
+        let keeps_crossings = within(&before, &reach) == within(&after, &reach);
+        let gain = changes.as_ref().map(|changes| -changes.iter().sum::<i64>());
+        let callee = tried.calls[0].callee;
+        let mut callers = base.callers(callee);
+        Reading {
+            gain,
+            does_harm: !keeps_crossings || changes.iter().flatten().any(|&bytes| bytes > 0),
+            breaks_build: false,
+            has_cascaded: callers.any(|one| base.inlined_into(one) != trial.inlined_into(one)),
+            shares: if gain.is_some() { shares(tried, [base, &trial]) } else { Vec::new() },
+            callee_bytes: sizes.iter().find_map(|all| all.get(&callee).copied()).unwrap_or(0),
+        }
+    };
+    batch.iter().zip(&flips).zip(attribute(base, &trial, &flips)).map(reading).collect()
+}
+
+/// What a single flip did to each caller. A callee with one caller has no use for that.
+fn shares(tried: &Move, both: [&Survey<'_>; 2]) -> Vec<Share> {
+    let ([edit], &[Calls { callee, caller }]) = (&tried.edits[..], &tried.calls[..]) else {
+        return Vec::new();
+    };
+    let mut callers: Vec<_> = both[0].callers(callee).filter(|&one| one != callee).collect();
+    if callers.len() < 2 {
+        return Vec::new();
+    }
+    callers.retain(|&one| caller.is_none_or(|only| only == one));
+    let share = |caller| {
+        let calls = Calls { callee, caller: Some(caller) };
+        let reach = Survey::reach(&both, calls);
+        let [before, after] =
+            both.map(|one| reach.iter().filter_map(|it| one.sizes.get(it)).sum::<i64>());
+        let context = context(&Survey::reach(&both[..1], calls), &both[0].sizes);
+        let (stage, direction) = (edit.line().stage, edit.direction());
+        Share { calls, stage, direction, gain: before - after, context }
+    };
+    callers.into_iter().map(share).collect()
+}
+
+/// Each call between sections, with its image.
+type Crossings<'a> = Vec<(Place, (usize, &'a Crossing))>;
+
+fn crossings_by_place<'a>(survey: &Survey<'a>) -> Crossings<'a> {
+    let mut all = Vec::new();
+    for (index, image) in survey.images.iter().enumerate() {
+        for function in image.functions.iter().filter(|one| !one.crossings.is_empty()) {
+            let Some(place) = survey.place_of_linked(function) else { continue };
+            all.extend(function.crossings.iter().map(|crossing| (place, (index, crossing))));
+        }
+    }
+    all
+}
+
+fn within<'a>(all: &Crossings<'a>, places: &FxHashSet<Place>) -> Vec<(usize, &'a Crossing)> {
+    let mut found: Vec<_> =
+        all.iter().filter(|(place, _)| places.contains(place)).map(|&(_, call)| call).collect();
+    found.sort();
+    found
+}

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from . import SAME
-from .generator import generate
+from . import SAME, SKIPPED
+from .generator import PREFIX, generate
 from .tools import RANDOM_SEEDS, UNOPTIMISED, Toolchain, run
 
 TARGETS = [
@@ -68,11 +68,13 @@ def check(toolchain: Toolchain, seeds: range, failures: Path) -> list[str]:
             for seed, symbols in needed(toolchain.load(settings)).items():
                 if extra := " ".join(sorted(symbols - stock[seed])):
                     faults[seed].append(f"\n  {settings or 'the default'} needs {extra}")
-        results = dict.fromkeys(seeds, SAME)
-        for seed, lines in faults.items():
+        # Where stock keeps a call to a C99 `inline` helper, it does not link either.
+        links = {seed: not any(name.startswith(PREFIX) for name in stock[seed]) for seed in seeds}
+        results = {seed: SAME if links[seed] else SKIPPED for seed in seeds}
+        for seed in filter(links.get, faults):
             failures.mkdir(parents=True, exist_ok=True)
             kept = shutil.copy(scratch / f"{seed}.c", failures / f"freestanding-{seed}.c")
             results[seed] = (
-                f"freestanding seed {seed}: {shlex.join(clang)} -c {kept}{''.join(lines)}"
+                f"freestanding seed {seed}: {shlex.join(clang)} -c {kept}{''.join(faults[seed])}"
             )
         return list(results.values())

@@ -1,5 +1,6 @@
 """The promises of `ounce tune`."""
 
+import json
 import os
 import re
 import signal
@@ -9,6 +10,13 @@ import pytest
 from support import CLANG, PROGRAM, compare, flags, ounce, run, size, tune, write
 
 THUMB = f"{CLANG} --target=thumbv7m-none-eabi -Oz -ffunction-sections -nostdlib -fuse-ld=lld"
+
+POKE = """
+volatile int port[4];
+static inline void poke(void) { port[1] = 0x12345678; }
+void erase(void) { poke(); port[0] = port[2]; poke(); }
+void a(void) { poke(); } void b(void) { poke(); } void c(void) { poke(); }
+"""
 
 
 def record(folder, script):
@@ -54,6 +62,71 @@ def test_check_names_a_stale_line(program):
     before = (program / "tuned").read_text()
     assert "has changed: inline mix" in ounce(*check, cwd=program, status=1).stdout
     assert (program / "tuned").read_text() == before
+
+
+def test_a_strict_check_fails_on_one_stale_line(program):
+    tune("app.c", "-o", "tuned", "--trials", 3, cwd=program)
+    stale = "keep   gone fingerprint=00000001"
+    write(program, {"tuned": (program / "tuned").read_text() + stale})
+    check = ["tune", "app.c", "-o", "tuned", "--check", "--json"]
+    report = json.loads(ounce(*check, cwd=program).stdout)
+    assert report["passes"] and report["ounce_bytes"] < report["stock_bytes"]
+    assert report["stale_lines"] == [{"line": stale, "reason": "gone"}]
+    report = json.loads(ounce(*check, "--strict", cwd=program, status=1).stdout)
+    assert report["failures"] == ["it has 1 stale line"]
+
+
+def test_a_budget_that_buys_no_trial_gives_no_result(program):
+    done = ounce("tune", "app.c", "-o", "tuned", "--policy=stock", "--budget=0", cwd=program)
+    assert re.search(r"buys no trial. `--budget \d+m` would do", done.stderr)
+    assert "No trial ran" in done.stdout and "%" not in done.stdout
+    assert "still pays" not in ounce("tune", "app.c", "-o", "tuned", "--check", cwd=program).stdout
+
+
+def test_the_file_keeps_its_permissions(program):
+    (program / "tuned").touch(0o600)
+    assert (
+        "in 1 trial."
+        in ounce("tune", "app.c", "-o", "tuned", "--trials=1", "--policy=stock", cwd=program).stdout
+    )
+    assert (program / "tuned").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(("policy", "limit"), [("stock", 64), ("stock", 0), ("never", 0)])
+def test_no_real_frame_grows_past_the_limit(tmp_path, policy, limit):
+    # Keeping the calls pays, and makes `erase` save its return address.
+    write(tmp_path, {"app.c": POKE})
+    target = ["--", "--target=thumbv7m-none-eabi", "-mno-outline"]
+    settings = ["--policy", policy, "--stack-growth", limit, "--trials", 3]
+    ounce("tune", "app.c", "-o", "tuned", *settings, *target, cwd=tmp_path)
+    settings = ["--policy", policy, "--decisions", "tuned", "--always-inline", "keep"]
+    report = compare("app.c", *settings, *target, cwd=tmp_path)
+    assert bool(report["grown_frames"]) == (limit > 0)
+    assert report["ounce_bytes"] < report["stock_bytes"] or (policy, limit) == ("stock", 0)
+
+
+def test_a_symbol_that_only_the_tuned_side_needs_is_not_free(tmp_path):
+    # Out of line, `poke` is called from the library that has its body.
+    source = "template <int> struct Device { static void poke() { port[1] = 0x12345678; } };"
+    source = (
+        f"volatile int port[4]; {source} extern template struct Device<0>;"
+        + "".join(f"void use{n}() {{ port[0] = {n}; Device<0>::poke(); }}" for n in range(8))
+    )  # fmt: skip
+    write(tmp_path, {"app.cpp": source})
+    ((stock, tuned),) = tune("app.cpp", "-o", "tuned", "--trials", 2, cwd=tmp_path).values()
+    assert tuned == stock
+
+
+def test_a_policy_that_does_not_link_is_not_the_start(tmp_path):
+    script = 'SECTIONS { .poke : { *(.text.poke) } } ASSERT(SIZEOF(.poke) == 0, "no room")'
+    write(tmp_path, {"app.c": POKE, "link.ld": script})
+    record(tmp_path, f"{THUMB} -w -c app.c; {THUMB} -T link.ld app.o -o app")
+    done = ounce("tune", "recorded", "-o", "tuned", "--policy=never", "--trials=1", cwd=tmp_path)
+    assert "no room" in done.stderr and "the build with ounce" in done.stderr
+    assert "Started from stock" in done.stdout
+    write(tmp_path, {"link.ld": script.replace("==", "!=")})
+    done = ounce("tune", "recorded", "-o", "tuned", cwd=tmp_path, status=2)
+    assert "the stock build" in done.stderr
 
 
 def test_a_policy_that_loses_is_not_the_start(program):
@@ -108,14 +181,8 @@ def test_no_binary_grows_for_the_sake_of_another(tmp_path):
 
 @pytest.mark.parametrize(("placed", "is_outlined"), [("nothing", True), ("erase", False)])
 def test_no_call_is_added_between_output_sections(tmp_path, placed, is_outlined):
-    source = """
-    volatile int port[4];
-    static inline void poke(void) { port[1] = 0x12345678; }
-    void erase(void) { poke(); port[0] = port[2]; poke(); }
-    void a(void) { poke(); } void b(void) { poke(); } void c(void) { poke(); }
-    """
     script = f"SECTIONS {{ .ram : {{ app.o(.text.{placed}) }} .text : {{ *(.text*) }} }}"
-    write(tmp_path, {"app.c": source, "link.ld": script})
+    write(tmp_path, {"app.c": POKE, "link.ld": script})
     record(tmp_path, f"{THUMB} -w -mno-outline -c app.c; {THUMB} -T link.ld app.o -o app")
     tune("recorded", "-o", "tuned", "--trials", 2, cwd=tmp_path)
     explained = ounce("explain", "recorded", "poke", "--decisions", "tuned", cwd=tmp_path).stdout

@@ -85,6 +85,7 @@ impl<const N: u32> From<Version<N>> for u32 {
 }
 
 /// Replaces `path` in one step, so that a reader or a crash never sees half a file.
+/// It keeps its permissions.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
     let write = || {
         // Renaming would replace a link or a device, such as /dev/stdout, by a plain file.
@@ -96,6 +97,9 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
             .permissions(std::fs::Permissions::from_mode(0o666))
             .tempfile_in(target.parent().unwrap_or(&target))?;
         file.write_all(bytes)?;
+        if let Ok(old) = target.metadata() {
+            file.as_file().set_permissions(old.permissions())?;
+        }
         file.persist(&target)?;
         Ok(())
     };

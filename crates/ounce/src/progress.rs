@@ -35,6 +35,10 @@ impl Status {
         self.spinner.set_message(message);
     }
 
+    pub fn warn(&self, warning: &str) {
+        self.spinner.suspend(|| eprintln!("warning: {warning}"));
+    }
+
     /// A log gets the present message at once.
     pub fn log(&self) {
         log(&self.spinner);

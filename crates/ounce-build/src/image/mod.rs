@@ -51,6 +51,8 @@ pub struct Image {
     pub sections: Vec<(String, u64)>,
     pub functions: Vec<LinkedFunction>,
     pub overflows: Vec<Overflow>,
+    /// In the link of all objects, each symbol that none defines, with some functions that use it.
+    pub unresolved: BTreeMap<String, Vec<String>>,
     /// For wasm, whether the link ran wasm-opt.
     pub wasm_opt: Option<bool>,
     /// Where the user's own build writes this binary.

@@ -7,7 +7,8 @@ use rustc_hash::FxHashSet;
 
 use crate::trial::Built;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Staleness {
     /// A function has the line's name, and another body, file or stage, or its caller calls it no more.
     Changed,

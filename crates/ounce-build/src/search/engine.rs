@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use ounce_formats::decisions::Base;
@@ -16,7 +16,7 @@ use super::Survey;
 use super::history::History;
 use super::moves::{Maker, Move};
 use super::reading::{Reading, read};
-use crate::trial::{Builder, Built, Variant};
+use crate::trial::{Builder, Built, Variant, lock};
 use crate::{Error, Result};
 
 /// Early rounds are short, so that the largest gains are saved soon and the rest build on them.
@@ -28,9 +28,14 @@ const MAX_CONFIRMATIONS: usize = 8;
 const MAX_TRIAL_BUILDS: usize = 16;
 
 /// What a search is for.
-pub trait Goal {
+pub trait Goal: Sync {
     /// The moves that are worth measuring, best first.
     fn propose(&self, maker: &Maker<'_, '_>, history: &History) -> Vec<Move>;
+
+    /// The names of the functions in which a trial did what no gain makes up for.
+    fn harmed(&self, _trial: &Built) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Takes what a round has measured.
     fn keep(&mut self, engine: &mut Engine<'_>, measured: Vec<(Move, Reading)>) -> Result<()>;
@@ -85,9 +90,9 @@ pub struct Engine<'a> {
     pub progress: Progress,
     limit: Limit,
     deadline: Option<Instant>,
-    /// Of late, with the machine's cores shared among the trials.
-    pub trial_time: Duration,
-    failures: Mutex<Vec<Error>>,
+    /// Of the last trial, with the machine's cores shared among those that ran beside it.
+    pub trial_time: Mutex<Duration>,
+    pub failures: Mutex<Vec<Error>>,
 }
 
 impl<'a> Engine<'a> {
@@ -117,17 +122,15 @@ impl<'a> Engine<'a> {
             if moves.is_empty() {
                 return Ok(Ending::NothingLeft);
             }
-            let batches = self.history.pack(moves, self.affordable_trials(round_trials));
-            if batches.is_empty() {
+            let batches = self.history.pack(moves, self.allowed_trials(round_trials));
+            let trials = batches.into_par_iter().with_max_len(1).filter(|_| self.has_time());
+            let trials = trials.map(|batch| self.measure(goal, &survey, batch));
+            let trials = trials.collect::<Result<Vec<_>>>()?;
+            if trials.is_empty() {
                 return Ok(Ending::Limit);
             }
-            let began = Instant::now();
-            let trials = batches.par_iter().with_max_len(1).map(|one| self.measure(&survey, one));
-            let readings = trials.collect::<Result<Vec<_>>>()?.into_iter().flatten();
-            self.trial_time = began.elapsed().div_f64(batches.len() as f64);
-            self.progress.trials += batches.len();
-
-            let measured: Vec<_> = batches.into_iter().flatten().zip(readings).collect();
+            self.progress.trials += trials.len();
+            let measured: Vec<_> = trials.into_iter().flatten().collect();
             for (tried, reading) in &measured {
                 self.progress.measured_moves += usize::from(reading.gain.is_some());
                 self.history.record(tried, reading);
@@ -140,7 +143,7 @@ impl<'a> Engine<'a> {
     /// Of the builds that their moves broke. If nothing but crashes came of the search, the fault
     /// is the tool's, and that is an error.
     pub fn into_failures(self) -> Result<Vec<Error>> {
-        let mut failures = self.failures.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut failures = std::mem::take(&mut *lock(&self.failures));
         let is_crash =
             |error: &Error| matches!(error, Error::Failed { status, .. } if status.contains("SIG"));
         match failures.iter().position(is_crash).filter(|_| self.progress.measured_moves == 0) {
@@ -149,19 +152,27 @@ impl<'a> Engine<'a> {
         }
     }
 
-    fn affordable_trials(&self, wanted: usize) -> usize {
-        if let Limit::Trials(limit) = self.limit {
+    fn allowed_trials(&self, wanted: usize) -> usize {
+        match self.limit {
             // Nothing here may depend on the machine, or the result would.
-            return wanted.min(limit - self.progress.trials);
+            Limit::Trials(limit) => wanted.min(limit - self.progress.trials),
+            Limit::Time(_) => wanted.max(rayon::current_num_threads()),
         }
-        let left = self.deadline.map_or(Duration::MAX, |end| end.duration_since(Instant::now()));
-        let builds = left.div_duration_f64(self.trial_time) as usize;
-        // One build is kept for confirming the round's winners.
-        builds.saturating_sub(1).min(wanted.max(rayon::current_num_threads()))
+    }
+
+    /// For one more trial. The build that confirms its winners may end late.
+    fn has_time(&self) -> bool {
+        self.deadline.is_none_or(|end| Instant::now() + *lock(&self.trial_time) < end)
     }
 
     /// One trial. If it breaks the build, its halves are built, so that the others are still read.
-    fn measure(&self, survey: &Survey<'_>, batch: &[Move]) -> Result<Vec<Reading>> {
+    fn measure(
+        &self,
+        goal: &impl Goal,
+        survey: &Survey<'_>,
+        batch: Vec<Move>,
+    ) -> Result<Vec<(Move, Reading)>> {
+        let began = Instant::now();
         let mut readings = vec![Reading::default(); batch.len()];
         in_halves(batch.len(), MAX_TRIAL_BUILDS, self.deadline, |part| {
             let moves = &batch[part.clone()];
@@ -172,10 +183,11 @@ impl<'a> Engine<'a> {
                 (trial, readings[part.start].breaks_build) = (attempt()?, true);
             }
             let Some(trial) = trial else { return Ok(false) };
-            readings.splice(part, read(survey, &trial.built, moves));
+            readings.splice(part, read(survey, &trial.built, &goal.harmed(&trial.built), moves));
             Ok(true)
         })?;
-        Ok(readings)
+        *lock(&self.trial_time) = began.elapsed();
+        Ok(batch.into_iter().zip(readings).collect())
     }
 
     /// Builds moves that paid, each with its gain, together. A set that `holds` on the current
@@ -201,7 +213,7 @@ impl<'a> Engine<'a> {
         moves.for_each(|(gain, one)| one.apply(&mut variant, gain));
         match State::build(self.builder, variant, Some(&self.current.built)) {
             Err(failure @ Error::Failed { .. }) => {
-                self.failures.lock().unwrap_or_else(PoisonError::into_inner).push(failure);
+                lock(&self.failures).push(failure);
                 Ok(None)
             }
             other => other.map(Some),

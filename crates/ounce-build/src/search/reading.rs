@@ -17,7 +17,7 @@ const FORBIDDEN: i64 = -1000;
 pub struct Reading {
     /// Over all images. `None` where its effect met another's.
     pub gain: Option<i64>,
-    /// Whether it grew an image, or changed the calls between sections.
+    /// Whether it grew an image, changed the calls between sections, or harmed a function.
     pub does_harm: bool,
     pub breaks_build: bool,
     /// Whether it also changed where its callers are inlined.
@@ -45,8 +45,9 @@ pub struct Share {
     pub context: u64,
 }
 
-pub fn read(base: &Survey<'_>, trial: &Built, batch: &[Move]) -> Vec<Reading> {
+pub fn read(base: &Survey<'_>, trial: &Built, harmed: &[String], batch: &[Move]) -> Vec<Reading> {
     let trial = Survey::new(trial);
+    let harmed: FxHashSet<_> = harmed.iter().flat_map(|name| trial.places_named(name)).collect();
     let sizes = [&base.sizes, &trial.sizes];
     // The last call to a callee, or the first, changes what LLVM advises for the others.
     let widened = |&calls: &Calls| {
@@ -72,7 +73,9 @@ pub fn read(base: &Survey<'_>, trial: &Built, batch: &[Move]) -> Vec<Reading> {
         let mut callers = base.callers(callee);
         Reading {
             gain,
-            does_harm: !keeps_crossings || changes.iter().flatten().any(|&bytes| bytes > 0),
+            does_harm: !keeps_crossings
+                || !harmed.is_disjoint(&reach)
+                || changes.iter().flatten().any(|&bytes| bytes > 0),
             breaks_build: false,
             has_cascaded: callers.any(|one| base.inlined_into(one) != trial.inlined_into(one)),
             shares: if gain.is_some() { shares(tried, [base, &trial]) } else { Vec::new() },

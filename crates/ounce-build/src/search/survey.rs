@@ -110,14 +110,17 @@ impl<'a> Survey<'a> {
         Place(FxBuildHasher.hash_one((&key.name, file.and_then(|file| file.rsplit('/').next()))))
     }
 
+    pub fn places_named(&self, name: &str) -> impl Iterator<Item = Place> {
+        self.names.get(name).into_iter().flatten().copied()
+    }
+
     /// Several callers can share the name that a line gives.
     pub fn calls_of(&self, line: &Line) -> Vec<Calls> {
         let callee = self.place_of(&line.callee);
         let Some(name) = &line.caller else { return vec![Calls::all(callee)] };
-        let named = self.names.get(name.as_str()).into_iter().flatten();
-        let calls_it =
-            |one: &&Place| self.callers.get(&callee).is_some_and(|all| all.contains(one));
-        named.filter(calls_it).map(|&caller| Calls { callee, caller: Some(caller) }).collect()
+        let calls_it = |one: &Place| self.callers.get(&callee).is_some_and(|all| all.contains(one));
+        let callers = self.places_named(name).filter(calls_it);
+        callers.map(|caller| Calls { callee, caller: Some(caller) }).collect()
     }
 
     /// `None` for code that the inliner never saw, such as a library's or the outliner's.

@@ -1,38 +1,51 @@
 //! Tells which compiles a change of variant can affect.
 
-use ounce_formats::decisions::{DecisionIndex, Decisions};
+use ounce_formats::decisions::{Base, DecisionIndex, Decisions};
 use ounce_formats::settings::Settings;
 use ounce_formats::trace::{InlinerTrace, Traces};
 
 use super::Variant;
 
-/// The lines that only one of two variants has. `None` if more than lines has changed.
-pub struct Difference(Option<DecisionIndex>);
+/// The lines of two variants. `None` if more than lines has changed.
+pub struct Difference(Option<[DecisionIndex; 2]>);
 
 impl Difference {
     pub fn between(old: Option<&Variant>, new: Option<&Variant>) -> Self {
-        let frame = |variant: &Variant| {
-            let settings = Settings { trace_features: None, ..variant.settings.clone() };
-            (settings, Decisions { lines: Default::default(), ..variant.decisions.clone() })
+        let frame = |Variant { settings, decisions }: &Variant| {
+            let Decisions { base, always_inline, stack_growth, stock, forced, .. } = decisions;
+            let header = (*base == Some(Base::Stock), *always_inline, *stack_growth);
+            (
+                Settings { trace_features: None, ..settings.clone() },
+                header,
+                [stock.clone(), forced.clone()],
+            )
         };
         let comparable = old.zip(new).filter(|(old, new)| {
             old.settings.trace_features >= new.settings.trace_features && frame(old) == frame(new)
         });
-        Self(comparable.map(|(old, new)| {
-            let lines = old.decisions.lines.symmetric_difference(&new.decisions.lines);
-            DecisionIndex::new(&Decisions {
-                lines: lines.cloned().collect(),
-                ..Decisions::default()
-            })
-        }))
+        Self(comparable.map(|(old, new)| [old, new].map(|one| DecisionIndex::new(&one.decisions))))
     }
 
     /// Whether a compile that left these traces under the old variant may now go differently.
     pub fn affects(&self, traces: &Traces) -> bool {
-        let Some(lines) = &self.0 else { return true };
-        let meets_a_line = |trace: &InlinerTrace| {
-            trace.sites.iter().any(|site| trace.line_at(site, lines).is_some())
+        let Some([old, new]) = &self.0 else { return true };
+        let differs = |trace: &InlinerTrace| {
+            trace.sites.iter().any(|site| {
+                let callee = &trace.functions[site.callee];
+                let lines = |index| {
+                    let (key, stage) = (&callee.key, trace.phase.stage());
+                    let for_all = DecisionIndex::line_for(
+                        index,
+                        key,
+                        &callee.source,
+                        callee.fingerprint,
+                        stage,
+                    );
+                    [trace.line_at(site, index), for_all]
+                };
+                lines(old) != lines(new)
+            })
         };
-        traces.inliner.iter().any(meets_a_line)
+        traces.inliner.iter().any(differs)
     }
 }

@@ -3,11 +3,13 @@
 //! A `.stack_sizes` section would serve every host alike, but the `*(.stack*)` of many linker
 //! scripts would pull it into the image.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use ounce_formats::FunctionKey;
 use regex::Regex;
+
+use super::Built;
 
 pub const LINKER_FLAG: &str = "-mllvm=-pass-remarks-analysis=prologepilog";
 pub const RUSTC_FLAG: &str = "-Cremark=prologepilog";
@@ -44,6 +46,27 @@ impl Frames {
             *largest = bytes.max(*largest);
         }
         Self(frames)
+    }
+}
+
+impl Built {
+    /// Each linked function whose frame is larger than in `stock`, with its bytes before and after.
+    pub fn grown_frames<'a>(&'a self, stock: &Built) -> BTreeSet<(&'a str, u64, u64)> {
+        let symbols = self.images.iter().flat_map(|it| &it.functions).flat_map(|it| &it.symbols);
+        let linked: BTreeSet<_> = symbols.map(|it| FunctionKey::new(&it.name, None).name).collect();
+        // Cargo names a crate's units differently on the two sides, but they have no frames.
+        let units =
+            stock.units.iter().zip(&self.units).map(|(old, new)| (&old.frames, &new.frames));
+        let mut grown = BTreeSet::new();
+        for (Frames(old), Frames(new)) in units.chain([(&stock.link_frames, &self.link_frames)]) {
+            let both =
+                new.iter().filter_map(|(name, &after)| Some((&**name, *old.get(name)?, after)));
+            // The outliner numbers its functions afresh in each build.
+            grown.extend(both.filter(|&(name, before, after)| {
+                after > before && linked.contains(name) && !name.starts_with("OUTLINED_FUNCTION")
+            }));
+        }
+        grown
     }
 }
 

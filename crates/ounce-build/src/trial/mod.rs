@@ -11,11 +11,12 @@ mod synthetic_link;
 mod workspace;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 pub use frames::Frames;
-use ounce_formats::decisions::Decisions;
-use ounce_formats::settings::Settings;
+use ounce_formats::decisions::{Base, Decisions};
+use ounce_formats::settings::{AlwaysInline, Passes, Settings};
 use ounce_formats::trace::{InlinerTrace, Traces};
 
 use crate::image::Image;
@@ -28,6 +29,17 @@ pub struct Variant {
     /// Its paths are absolute. The builder sets `decisions` and `trace`.
     pub settings: Settings,
     pub decisions: Decisions,
+}
+
+impl Variant {
+    /// Whether it leaves every decision to LLVM.
+    pub fn is_idle(&self) -> bool {
+        let Self { settings, decisions } = self;
+        decisions.base == Some(Base::Stock)
+            && decisions.lines.is_empty()
+            && settings.passes.is_none_or(|passes| passes == Passes::Stock)
+            && settings.always_inline.or(decisions.always_inline) != Some(AlwaysInline::Weigh)
+    }
 }
 
 /// What the compile of one file or crate made.
@@ -92,12 +104,19 @@ pub trait Builder: Sync {
     /// Builds with the plugin, or as stock without a variant. Whatever `earlier` compiled that
     /// the change cannot affect is reused.
     fn build(&self, variant: Option<&Variant>, earlier: Option<&Built>) -> Result<Built>;
+
+    /// How long a trial may take, where that is far less than the first build did.
+    fn trial_time(&self) -> Option<Duration> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
-    /// A few builds from source, as the user's own would go. They also measure stack frames.
+    /// A few builds from source, as the user's own would go, to be compared function by function.
     Report,
+    /// The like, where only the totals are shown.
+    Check,
     /// Many builds. Each file's front end runs once, and its output is saved.
     Search,
 }
@@ -110,14 +129,41 @@ pub fn builder<'a>(
 ) -> Result<Box<dyn Builder + 'a>> {
     Ok(match &project.build {
         Build::Clang(steps) => {
-            Box::new(workspace::Workspace::new(project, steps, library, purpose)?)
+            Box::new(Sided(workspace::Workspace::new(project, steps, library, purpose)?))
         }
-        Build::Cargo(package) => Box::new(cargo::CargoBuilder::new(package, library, purpose)?),
+        Build::Cargo(package) => {
+            Box::new(Sided(cargo::CargoBuilder::new(package, library, purpose)?))
+        }
     })
+}
+
+/// A builder whose errors say which side failed.
+struct Sided<B>(B);
+
+impl<B: Builder> Builder for Sided<B> {
+    fn build(&self, variant: Option<&Variant>, earlier: Option<&Built>) -> Result<Built> {
+        let mut built = self.0.build(variant, earlier);
+        if let Err(Error::Failed { output, .. }) = &mut built {
+            *output += match variant {
+                Some(_) => "\nThis was the build with ounce.",
+                None => "\nThis was the stock build, without ounce.",
+            };
+        }
+        built
+    }
+
+    fn trial_time(&self) -> Option<Duration> {
+        self.0.trial_time()
+    }
 }
 
 fn scratch_folder() -> Result<tempfile::TempDir> {
     // Compilers run in other folders, and mirrored paths must hold no link.
     let parent = fs_err::canonicalize(std::env::temp_dir())?;
     Ok(tempfile::Builder::new().prefix("ounce-").tempdir_in(parent)?)
+}
+
+/// A panic in another thread ends the command anyway.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

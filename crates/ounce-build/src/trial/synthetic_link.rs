@@ -1,10 +1,13 @@
 //! The link for a project that describes none: static, with unused sections removed, unresolved
-//! symbols ignored, and every strong global symbol as a root.
+//! symbols allowed and listed, and every strong global symbol as a root.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
+
+use object::{Object, ObjectSymbol};
 
 use super::frames::LINKER_FLAG;
 use super::{Linked, Unit};
@@ -14,13 +17,15 @@ use crate::process::{response_file, run};
 use crate::project::Project;
 use crate::toolchain::HostKind;
 
-const ELF_FLAGS: [&str; 7] = [
+const ELF_FLAGS: [&str; 9] = [
     "-static",
     "-e0",
     "--gc-sections",
     "-z",
     "norelro",
-    "--unresolved-symbols=ignore-all",
+    "--warn-unresolved-symbols",
+    "--no-demangle",
+    "--strip-debug",
     "--noinhibit-exec",
 ];
 const WASM_FLAGS: [&str; 4] =
@@ -65,8 +70,9 @@ impl<'a> SyntheticLink<'a> {
         let roots = roots.iter().map(|root| format!("{root_flag}={root}"));
         command.arg(response_file(roots.chain(objects), &folder.join("arguments"))?);
         let remarks = run(command.arg("-o").arg(&image))?.stderr;
+        let unresolved = unresolved(&fs_err::read(&image)?, &remarks);
         let image = Image::read("(all objects)", &image, (!is_wasm).then_some(&map))?;
-        Ok(Linked { images: vec![image], remarks })
+        Ok(Linked { images: vec![Image { unresolved, ..image }], remarks })
     }
 
     fn find_roots(&self, objects: &[String], folder: &Path) -> Result<Vec<String>> {
@@ -83,4 +89,18 @@ impl<'a> SyntheticLink<'a> {
             |name: &&str| self.project.keep.as_ref().is_none_or(|keep| keep.is_match(name));
         Ok(strong.filter(is_kept).map(str::to_owned).collect())
     }
+}
+
+/// lld's warning for a symbol names its first few users, each as `OBJECT:(FUNCTION)`.
+fn unresolved(image: &[u8], warnings: &str) -> BTreeMap<String, Vec<String>> {
+    let warnings: BTreeMap<_, _> =
+        warnings.split(" symbol: ").filter_map(|warning| warning.split_once('\n')).collect();
+    let users = |symbol| {
+        let lines = warnings.get(symbol).into_iter().flat_map(|text| text.lines());
+        lines.filter_map(|line| Some(line.strip_suffix(')')?.rsplit_once(":(")?.1.to_owned()))
+    };
+    let Ok(file) = object::File::parse(image) else { return BTreeMap::new() };
+    let needed = file.symbols().filter(|symbol| symbol.is_undefined() && !symbol.is_weak());
+    let names = needed.filter_map(|symbol| symbol.name().ok());
+    names.map(|name| (name.to_owned(), users(name).collect())).collect()
 }

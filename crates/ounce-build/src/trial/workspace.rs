@@ -31,7 +31,6 @@ enum Link<'a> {
 
 pub struct Workspace<'a> {
     compiles: &'a [CompileStep],
-    purpose: Purpose,
     scratch: TempDir,
     /// A copy inside `scratch`, so that hard links to it work.
     library: PathBuf,
@@ -61,7 +60,7 @@ impl<'a> Workspace<'a> {
         } else {
             Link::Synthetic(SyntheticLink::new(project)?)
         };
-        Ok(Self { compiles: &steps.compiles, purpose, scratch, library, bitcode, link })
+        Ok(Self { compiles: &steps.compiles, scratch, library, bitcode, link })
     }
 
     /// A plugin in `folder` that traces into it.
@@ -78,7 +77,7 @@ impl<'a> Workspace<'a> {
         let plugin = settings.filter(|_| step.takes_plugin());
         let plugin = plugin.map(|settings| self.plugin_in(folder.path(), settings)).transpose()?;
         command.args(plugin.as_ref().map(|plugin| HostKind::Clang.load_flag(plugin)));
-        if self.purpose == Purpose::Report && step.takes_plugin() && !step.is_cc1() {
+        if step.takes_plugin() && !step.is_cc1() {
             command.arg("-fstack-usage");
         }
         match &self.bitcode[index] {

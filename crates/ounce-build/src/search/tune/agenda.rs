@@ -21,11 +21,14 @@ pub struct Agenda {
 }
 
 impl Agenda {
-    pub fn new(with_model: &Survey<'_>, seed: Option<u64>) -> Self {
-        let scored = with_model.candidates.iter().filter_map(|candidate| {
-            Some((with_model.place_of(&candidate.line.callee), candidate.choices[0].1.score?))
-        });
-        Self { scores: scored.collect(), seed, ..Self::default() }
+    pub fn new(seed: Option<u64>) -> Self {
+        Self { seed, ..Self::default() }
+    }
+
+    pub fn learn_scores(&mut self, survey: &Survey<'_>) {
+        self.scores.extend(survey.candidates.iter().filter_map(|candidate| {
+            Some((survey.place_of(&candidate.line.callee), candidate.choices[0].1.score?))
+        }));
     }
 
     /// The most promising first.

@@ -1,6 +1,9 @@
-//! Whether the tuner may take a build.
+//! The promises that a tuned build keeps, each against stock.
 
 use std::collections::BTreeMap;
+
+use ounce_formats::FunctionKey;
+use ounce_formats::settings::DEFAULT_STACK_GROWTH;
 
 use crate::image::{Crossing, Image};
 use crate::trial::Built;
@@ -23,6 +26,34 @@ pub fn added_crossings<'a>(old: &Image, new: &'a Image) -> Vec<&'a Crossing> {
 pub fn is_within(limit: &[Image], built: &Built) -> bool {
     let mut pairs = limit.iter().zip(&built.images);
     pairs.all(|(old, new)| new.bytes <= old.bytes && added_crossings(old, new).is_empty())
+}
+
+/// A cost that the sizes do not show.
+pub struct Harm {
+    /// Those that are known to cause it.
+    pub functions: Vec<String>,
+    pub cause: String,
+}
+
+/// Frames past the limit, and symbols that only this side needs from outside its objects.
+pub fn harms(stock: &Built, built: &Built) -> Vec<Harm> {
+    let variant = built.variant.as_ref();
+    let limit = variant.and_then(|it| it.settings.stack_growth.or(it.decisions.stack_growth));
+    let mut harms = Vec::new();
+    for (name, before, after) in built.grown_frames(stock) {
+        if after - before > limit.unwrap_or(DEFAULT_STACK_GROWTH).max(before / 10) {
+            let cause = format!("the stack frame of {name} grows from {before} to {after} bytes");
+            harms.push(Harm { functions: vec![name.to_owned()], cause });
+        }
+    }
+    for (old, new) in stock.images.iter().zip(&built.images) {
+        let added = new.unresolved.iter().filter(|(name, _)| !old.unresolved.contains_key(*name));
+        harms.extend(added.map(|(name, users)| Harm {
+            functions: users.iter().map(|user| FunctionKey::new(user, None).name).collect(),
+            cause: format!("it needs {name}, which stock does not"),
+        }));
+    }
+    harms
 }
 
 /// What the search lowers. The functions' bytes show gains that padding still hides in the total.

@@ -11,22 +11,38 @@ mod short_paths;
 mod start;
 
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use agenda::Agenda;
-pub use judge::added_crossings;
+pub use judge::{Harm, added_crossings, harms};
 use ounce_formats::decisions::Decisions;
+use start::Opening;
 pub use start::Start;
 
 use super::engine::{Engine, Goal, State};
 use super::history::History;
 use super::moves::{Maker, Move, stable_hash};
 use super::reading::Reading;
-use super::{Ending, Limit, Progress, Survey};
+use super::{Ending, Limit, Progress};
 use crate::image::Image;
-use crate::project::Project;
-use crate::trial::{Purpose, Variant, builder};
+use crate::project::{Build, Project};
+use crate::trial::{Built, Purpose, Variant, builder};
 use crate::{Error, Result};
+
+/// A budget that buys fewer trials is called short.
+const FEW_TRIALS: u32 = 10;
+const ENOUGH_TRIALS: u32 = 30;
+
+pub enum Event {
+    /// A long step before or after the search begins.
+    Step(&'static str),
+    Progress(Progress),
+    /// The budget buys only about this many trials.
+    ShortBudget {
+        trials: u32,
+        enough: Duration,
+    },
+}
 
 pub struct Tuning<'a> {
     pub project: &'a Project,
@@ -39,6 +55,7 @@ pub struct Tuning<'a> {
     pub policy_id: String,
     /// A time counts for the whole run, with its first builds and its last.
     pub limit: Limit,
+    pub report: &'a (dyn Fn(Event) + Sync),
 }
 
 pub struct Tuned {
@@ -52,54 +69,83 @@ pub struct Tuned {
     pub units: usize,
     pub progress: Progress,
     pub ending: Ending,
-    /// Of the builds that their flips broke.
+    /// Of the starts and the trials that did not build.
     pub failures: Vec<Error>,
 }
 
 impl Tuning<'_> {
     /// Saves the file at each improvement, so that a kill loses only the last round.
-    pub fn run(&self, report: &(dyn Fn(Progress) + Sync)) -> Result<Tuned> {
+    pub fn run(&self) -> Result<Tuned> {
         let began = Instant::now();
+        (self.report)(Event::Step("building stock"));
         let trials = builder(self.project, self.library, Purpose::Search)?;
-        let policy = State::build(&*trials, self.policy_variant(), None)?;
-        policy.built.require_trace()?;
-        let first_build = began.elapsed();
-        let stock = trials.build(None, Some(&policy.built))?.images;
-        let stock_build = began.elapsed() - first_build;
-        let seed = self.earlier.as_ref().map(|earlier| stable_hash(earlier.to_string()));
-        let agenda = Agenda::new(&Survey::new(&policy.built), seed);
-        let (start, current) = self.choose_start(&*trials, &stock, policy)?;
+        let front_end = began.elapsed();
+        let mut stock = trials.build(None, None)?;
+        let whole_build = began.elapsed();
+        let trial_time = trials.trial_time().unwrap_or(whole_build - front_end);
+        // Where saved bitcode gives the user's own binaries, a build from source adds nothing.
+        let is_exact = matches!(self.project.build, Build::Cargo(_))
+            || stock.images.iter().all(|image| image.original_bytes() == Some(image.bytes));
+        let last_build = if is_exact { Duration::ZERO } else { whole_build };
+        self.judge_budget(2 * whole_build - front_end + last_build, trial_time);
+
+        let mut agenda =
+            Agenda::new(self.earlier.as_ref().map(|file| stable_hash(file.to_string())));
+        let (tuning, builder, failures) = (self, &*trials, Vec::new());
+        let mut opening = Opening { tuning, builder, stock: &stock, agenda: &mut agenda, failures };
+        let ((start, current), failures) = (opening.choose()?, opening.failures);
+        // The frames that stock lacks, or names otherwise, are held to the start's.
+        for (name, &bytes) in &current.built.link_frames.0 {
+            stock.link_frames.0.entry(name.clone()).or_insert(bytes);
+        }
+        let first = current.variant.clone();
+        let images = if first.is_idle() { &stock.images } else { &current.built.images };
         let tuned = Tuned {
-            images: current.built.images.clone(),
-            decisions: current.variant.decisions.clone(),
+            stock: stock.images.clone(),
+            images: images.clone(),
+            decisions: first.decisions.clone(),
             start,
-            start_bytes: current.built.bytes(),
+            start_bytes: total(images),
             active_units: current.built.active_units(),
             units: current.built.units.len(),
             progress: Progress::default(),
             ending: Ending::Limit,
             failures: Vec::new(),
-            stock,
         };
-        // The last build, from source, takes about as long as the first.
+        tuned.decisions.save(self.output)?;
         let limit = match self.limit {
-            Limit::Time(budget) => {
-                Limit::Time(budget.saturating_sub(began.elapsed() + first_build))
-            }
+            Limit::Time(budget) => Limit::Time(budget.saturating_sub(began.elapsed() + last_build)),
             trials => trials,
         };
-        let first = current.variant.clone();
-        let mut engine = Engine::new(&*trials, current, limit, report);
-        engine.trial_time = stock_build;
-        let mut climb = Climb { tuning: self, agenda, tuned };
-        climb.tuned.decisions.save(self.output)?;
-        engine.progress.saved_bytes = climb.tuned.saved_bytes();
-        let ending = match engine.run(&mut climb).and_then(|it| climb.verify(first).map(|()| it)) {
+        let report = |progress| (self.report)(Event::Progress(progress));
+        let mut engine = Engine::new(builder, current, limit, &report);
+        (engine.trial_time, engine.failures) = (trial_time.into(), failures.into());
+        engine.progress.saved_bytes = tuned.saved_bytes();
+        let mut climb = Climb { tuning, stock, agenda, tuned };
+        let ending = engine.run(&mut climb).and_then(|ending| {
+            let has_result = engine.progress.trials > 0 || ending == Ending::NothingLeft;
+            (has_result && !is_exact).then(|| climb.verify(first)).transpose().map(|_| ending)
+        });
+        let ending = match ending {
             Err(Error::Interrupted) => Ending::Interrupted,
             other => other?,
         };
         let progress = engine.progress;
         Ok(Tuned { ending, progress, failures: engine.into_failures()?, ..climb.tuned })
+    }
+
+    fn judge_budget(&self, other_builds: Duration, trial_time: Duration) {
+        // About every fourth build confirms a round.
+        let each = trial_time * 4 / 3;
+        if let Limit::Time(budget) = self.limit
+            && let trials @ ..FEW_TRIALS =
+                budget.saturating_sub(other_builds).div_duration_f64(each) as u32
+        {
+            (self.report)(Event::ShortBudget {
+                trials,
+                enough: other_builds + each * ENOUGH_TRIALS,
+            });
+        }
     }
 }
 
@@ -111,6 +157,7 @@ impl Tuned {
 
 struct Climb<'a> {
     tuning: &'a Tuning<'a>,
+    stock: Built,
     agenda: Agenda,
     /// The engine's build runs ahead of it while padding hides the gains.
     tuned: Tuned,
@@ -119,6 +166,10 @@ struct Climb<'a> {
 impl Goal for Climb<'_> {
     fn propose(&self, maker: &Maker<'_, '_>, history: &History) -> Vec<Move> {
         self.agenda.propose(maker, history)
+    }
+
+    fn harmed(&self, trial: &Built) -> Vec<String> {
+        harms(&self.stock, trial).into_iter().flat_map(|harm| harm.functions).collect()
     }
 
     fn keep(&mut self, engine: &mut Engine<'_>, measured: Vec<(Move, Reading)>) -> Result<()> {
@@ -145,14 +196,22 @@ impl Goal for Climb<'_> {
 impl Climb<'_> {
     /// Takes `next` if it is a step forward.
     fn advance(&mut self, current: &State, next: &mut State) -> Result<bool> {
-        // Hand-written lines can hold a binary above stock. It may then only shrink.
-        let limits = [&self.tuned.stock, &current.built.images];
-        let is_allowed = limits.iter().any(|limit| judge::is_within(limit, &next.built));
-        if !is_allowed || judge::weight(&next.built) >= judge::weight(&current.built) {
+        // Hand-written lines, and the names of Rust's symbols, can hold a binary above stock.
+        // It may then only shrink.
+        let is_within = |other: &[Image], built: &Built| {
+            judge::is_within(&self.stock.images, built) || judge::is_within(other, built)
+        };
+        let old_harms = harms(&self.stock, &current.built);
+        let is_known = |new: &Harm| old_harms.iter().any(|old| old.cause == new.cause);
+        if !is_within(&current.built.images, &next.built)
+            || judge::weight(&next.built) >= judge::weight(&current.built)
+            || !harms(&self.stock, &next.built).iter().all(is_known)
+        {
             return Ok(false);
         }
         next.drop_stale_lines(self.tuning.project);
-        if next.built.bytes() < total(&self.tuned.images) {
+        let saved = &self.tuned.images;
+        if next.built.bytes() < total(saved) && is_within(saved, &next.built) {
             self.save(next.built.images.clone(), next.variant.decisions.clone())?;
         }
         Ok(true)
@@ -165,8 +224,9 @@ impl Climb<'_> {
 
     /// Builds the saved file from source, as the user will, and reports those sizes.
     fn verify(&mut self, start: Variant) -> Result<()> {
-        let Tuning { project, library, .. } = self.tuning;
-        let from_source = builder(project, library, Purpose::Report)?;
+        let Tuning { project, library, report, .. } = self.tuning;
+        report(Event::Step("building the result from source"));
+        let from_source = builder(project, library, Purpose::Check)?;
         let mut variant = Variant { decisions: self.tuned.decisions.clone(), ..start.clone() };
         let mut built = from_source.build(Some(&variant), None)?;
         if !judge::is_within(&self.tuned.stock, &built) && built.bytes() > self.tuned.start_bytes {

@@ -1,15 +1,18 @@
 //! Chooses where a search starts: stock, the policy, or what an earlier search found.
 
-use ounce_formats::decisions::{Base, Decisions};
+use ounce_formats::decisions::{Base, Decisions, Pattern};
 use ounce_formats::settings::{AlwaysInline, FixedPolicy, Settings};
 
-use super::{Tuning, judge};
-use crate::image::Image;
+use super::{Agenda, Event, Tuning, judge};
 use crate::project::Project;
+use crate::search::Survey;
 use crate::search::check::{Staleness, is_hand_written, stale_lines, without_tuned_lines};
 use crate::search::engine::State;
-use crate::trial::{Builder, Variant};
+use crate::trial::{Builder, Built, Variant};
 use crate::{Error, Result};
+
+/// How often a start may hand more functions back to LLVM before it is given up.
+const MAX_REPAIRS: usize = 2;
 
 impl State {
     /// Hand-written lines stay. The build still holds, since a stale line decided nothing in it.
@@ -34,7 +37,7 @@ pub enum Start {
 
 impl Tuning<'_> {
     /// The policy alone, under the patterns and hand-written lines that the user has.
-    pub(super) fn policy_variant(&self) -> Variant {
+    fn policy_variant(&self) -> Variant {
         let Variant { settings, decisions } = &self.variant;
         let earlier = self.earlier.clone().unwrap_or_default();
         let mut untuned = without_tuned_lines(decisions);
@@ -62,60 +65,110 @@ impl Tuning<'_> {
             },
         }
     }
+}
 
-    /// The smallest start in which no binary is larger than stock. `policy` is the build of
-    /// [`Self::policy_variant`].
-    pub(super) fn choose_start(
-        &self,
-        builder: &dyn Builder,
-        stock: &[Image],
-        mut policy: State,
-    ) -> Result<(Start, State)> {
-        let triple = policy.built.require_trace()?.triple.clone();
-        let tuned_for = self.earlier.as_ref().and_then(|earlier| earlier.target.clone());
-        if let Some(found) = tuned_for.filter(|found| *found != triple) {
-            return Err(Error::OtherTarget { path: self.output.to_owned(), found, wanted: triple });
-        }
-        policy.variant.decisions.target = Some(triple);
-        if let Some(variant) = &mut policy.built.variant {
-            variant.decisions.target.clone_from(&policy.variant.decisions.target);
-        }
-        let plain = policy.variant.clone();
-        let mut starts = Vec::new();
-        for earlier in self.earlier.iter().chain([&self.variant.decisions]) {
-            if !earlier.lines.iter().all(is_hand_written) {
-                starts.push((Start::EarlierFile, self.resume(builder, earlier, &policy)?));
+/// The builds before the search.
+pub struct Opening<'a> {
+    pub tuning: &'a Tuning<'a>,
+    pub builder: &'a dyn Builder,
+    pub stock: &'a Built,
+    pub agenda: &'a mut Agenda,
+    pub failures: Vec<Error>,
+}
+
+impl Opening<'_> {
+    /// The smallest start that keeps the promises.
+    pub fn choose(&mut self) -> Result<(Start, State)> {
+        let Tuning { earlier, variant: given, project, .. } = self.tuning;
+        let (plain, mut starts) = (self.tuning.policy_variant(), Vec::new());
+        let mut is_as_tuned = false;
+        for tuned in earlier.iter().chain([&given.decisions]) {
+            if *tuned == without_tuned_lines(tuned) {
+                continue;
             }
+            let mut variant = plain.clone();
+            variant.decisions.lines.extend(tuned.lines.iter().cloned());
+            if tuned.base == Some(Base::Stock) {
+                variant = self.on_stock(variant);
+            }
+            let built = self.try_start("building the earlier file", variant, &starts)?;
+            let Some(mut state) = built else { continue };
+            state.drop_stale_lines(project);
+            is_as_tuned |= state.variant.decisions == *tuned && tuned.base != Some(Base::Stock);
+            starts.push((Start::EarlierFile, state));
         }
-        starts.insert(0, (Start::Policy, policy));
-        starts.retain(|(_, start)| judge::is_within(stock, &start.built));
-        let stock_bytes = stock.iter().map(|image| image.bytes).sum();
+        // A file of which nothing has changed has already beaten its policy.
+        if !is_as_tuned
+            && let Some(state) =
+                self.try_start("building with the policy", plain.clone(), &starts)?
+        {
+            starts.insert(0, (Start::Policy, state));
+        }
         let best = starts.into_iter().min_by_key(|(_, start)| start.built.bytes());
+        let is_stock = plain.decisions.base == Some(Base::Stock);
         if let Some(best) = best.filter(|(from, start)| {
-            start.built.bytes() < stock_bytes
-                || (*from, &start.variant.decisions.base) == (Start::Policy, &Some(Base::Stock))
+            start.built.bytes() < self.stock.bytes() || (*from == Start::Policy && is_stock)
         }) {
             return Ok(best);
         }
-        let mut variant = plain;
-        variant.decisions.base = Some(Base::Stock);
-        let mut start = State::build(builder, variant.clone(), None)?;
-        let weighs = variant.decisions.always_inline.replace(AlwaysInline::Keep)
-            == Some(AlwaysInline::Weigh);
-        if weighs && !judge::is_within(stock, &start.built) {
-            start = State::build(builder, variant, None)?;
+        (self.tuning.report)(Event::Step("building the start from stock"));
+        let mut variant = self.on_stock(plain);
+        if variant.decisions.always_inline == Some(AlwaysInline::Weigh) {
+            if let Some(start) = self.try_start("weighing always_inline", variant.clone(), &[])? {
+                return Ok((Start::Stock, start));
+            }
+            variant.decisions.always_inline = Some(AlwaysInline::Keep);
         }
-        Ok((Start::Stock, start))
+        Ok((Start::Stock, self.build(variant, self.stock)?))
     }
 
-    fn resume(&self, builder: &dyn Builder, earlier: &Decisions, policy: &State) -> Result<State> {
-        let mut variant = policy.variant.clone();
-        variant.decisions.lines.extend(earlier.lines.iter().cloned());
-        if earlier.base == Some(Base::Stock) {
-            variant.decisions.base = Some(Base::Stock);
+    fn on_stock(&self, mut variant: Variant) -> Variant {
+        variant.decisions.base = Some(Base::Stock);
+        variant
+    }
+
+    /// `None` if it does not build, or breaks a promise. Functions that it harms get `stock` lines.
+    fn try_start(
+        &mut self,
+        step: &'static str,
+        variant: Variant,
+        others: &[(Start, State)],
+    ) -> Result<Option<State>> {
+        (self.tuning.report)(Event::Step(step));
+        let mut built = self.build(variant, others.last().map_or(self.stock, |(_, it)| &it.built));
+        for repairs in 0.. {
+            let state = match built {
+                Err(failure @ Error::Failed { .. }) => {
+                    self.failures.push(failure);
+                    break;
+                }
+                other => other?,
+            };
+            self.agenda.learn_scores(&Survey::new(&state.built));
+            let harms = judge::harms(self.stock, &state.built);
+            if harms.is_empty() {
+                return Ok(judge::is_within(&self.stock.images, &state.built).then_some(state));
+            }
+            let mut variant = state.variant.clone();
+            let harmed = harms.into_iter().flat_map(|harm| harm.functions);
+            variant.decisions.stock.extend(harmed.map(Pattern::Function));
+            if repairs == MAX_REPAIRS || variant == state.variant {
+                break;
+            }
+            built = self.build(variant, &state.built);
         }
-        let mut state = State::build(builder, variant, Some(&policy.built))?;
-        state.drop_stale_lines(self.project);
+        Ok(None)
+    }
+
+    /// Only a build shows the target, which the file records.
+    fn build(&self, variant: Variant, earlier: &Built) -> Result<State> {
+        let mut state = State::build(self.builder, variant, Some(earlier))?;
+        let wanted = state.built.require_trace()?.triple.clone();
+        let tuned_for = self.tuning.earlier.as_ref().and_then(|earlier| earlier.target.clone());
+        if let Some(found) = tuned_for.filter(|found| *found != wanted) {
+            return Err(Error::OtherTarget { path: self.tuning.output.to_owned(), found, wanted });
+        }
+        state.variant.decisions.target = Some(wanted);
         Ok(state)
     }
 }

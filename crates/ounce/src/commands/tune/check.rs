@@ -1,30 +1,54 @@
 //! `ounce tune --check`.
 
 use std::io::{Write, stdout};
+use std::path::Path;
 use std::process::ExitCode;
 
+use ounce_build::image::Image;
 use ounce_build::search::check::{Staleness, stale_lines, without_tuned_lines};
-use ounce_build::search::tune::added_crossings;
+use ounce_build::search::tune::{added_crossings, harms};
 use ounce_build::trial::{Built, Purpose, Variant};
 use ounce_formats::decisions::{Base, Decisions};
+
+use serde::Serialize;
 
 use super::Tune;
 use crate::CHECK_FAILED;
 use crate::arguments::builder_for;
-use crate::report::text::{self, grouped};
+use crate::progress::Status;
+use crate::report::text::{self, counted};
 use crate::report::{Binary, notes};
+
+#[derive(Serialize)]
+struct Check {
+    passes: bool,
+    /// Why it does not pass.
+    failures: Vec<String>,
+    stock_bytes: u64,
+    ounce_bytes: u64,
+    binaries: Vec<Binary>,
+    stale_lines: Vec<StaleLine>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct StaleLine {
+    line: String,
+    /// What became of its function.
+    reason: Staleness,
+}
 
 pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
     let decisions = Decisions::load(&command.output)?;
     let variant = Variant { decisions, ..command.settings.variant()? };
-    let untuned = Variant { decisions: without_tuned_lines(&variant.decisions), ..variant.clone() };
     let project = command.project.open()?;
-    let builder = builder_for(&project, Purpose::Report)?;
+    let status = Status::new("building with the file");
+    let builder = builder_for(&project, Purpose::Check)?;
     let tuned = builder.build(Some(&variant), None)?;
     let triple = &tuned.require_trace()?.triple;
+    status.set("building stock".into());
     let stock = builder.build(None, Some(&tuned))?;
-    let untuned =
-        (untuned != variant).then(|| builder.build(Some(&untuned), Some(&tuned))).transpose()?;
+    drop(status);
 
     let Decisions { target, llvm, base, .. } = &variant.decisions;
     let model = match base {
@@ -40,50 +64,71 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
         then.filter(|then| *then != now)
             .map(|then| format!("The {what} has changed, from {then} to {now}."))
     });
-    let stale = stale_lines(&variant.decisions, &tuned).into_iter().map(|(line, why)| match why {
-        Staleness::Changed => format!("stale, as the function has changed: {line}"),
-        Staleness::Gone => format!("stale, as the function is gone: {line}"),
-    });
-    let binaries: Vec<_> =
-        stock.images.iter().zip(&tuned.images).map(|(old, new)| Binary::new(old, new)).collect();
-    let out = &mut stdout();
-    text::totals(out, &binaries, "tuned")?;
-    text::paragraph(out, &notes(&project, &stock.images, &stock.images, &tuned.images))?;
-    text::paragraph(out, &changed.chain(stale).collect::<Vec<_>>())?;
+    let mut notes = notes(&project, &stock.images, &stock.images, &tuned.images);
+    notes.extend(changed);
+    let stale = stale_lines(&variant.decisions, &tuned);
+    let mut failures = broken_promises(&stock, &tuned);
+    let (untuned, mut live) = (without_tuned_lines(&variant.decisions), variant.decisions.clone());
+    stale.iter().for_each(|(line, _)| _ = live.lines.remove(line));
+    let is_idle = live == without_tuned_lines(&live) || tuned.bytes() == stock.bytes();
+    if variant.decisions != untuned && is_idle {
+        failures.push("its tuned lines save nothing".into());
+    }
+    if command.strict && !stale.is_empty() {
+        failures.push(format!("it has {}", counted(stale.len(), "stale line")));
+    }
+    let stale =
+        stale.into_iter().map(|(line, reason)| StaleLine { line: line.to_string(), reason });
+    let images = stock.images.iter().zip(&tuned.images);
+    let check = Check {
+        passes: failures.is_empty(),
+        failures,
+        stock_bytes: stock.bytes(),
+        ounce_bytes: tuned.bytes(),
+        binaries: images.map(|(old, new)| Binary::new(old, new)).collect(),
+        stale_lines: stale.collect(),
+        notes,
+    };
+    if command.json {
+        writeln!(stdout(), "{}", serde_json::to_string_pretty(&check)?)?;
+    } else {
+        check.print(&mut stdout(), &command.output)?;
+    }
+    Ok(if check.passes { ExitCode::SUCCESS } else { CHECK_FAILED.into() })
+}
 
-    let file = command.output.display();
-    match why_it_fails(&stock, untuned.as_ref(), &tuned) {
-        Some(cause) => {
-            writeln!(out, "\n'{file}' no longer pays: {cause}. Run `ounce tune` again.")?;
-            Ok(CHECK_FAILED.into())
-        }
-        None => {
-            writeln!(
-                out,
-                "\n'{file}' still pays: it saves {} bytes.",
-                grouped(stock.bytes() - tuned.bytes())
-            )?;
-            Ok(ExitCode::SUCCESS)
-        }
+impl Check {
+    fn print(&self, out: &mut impl Write, file: &Path) -> std::io::Result<()> {
+        text::totals(out, &self.binaries, "tuned")?;
+        text::paragraph(out, &self.notes)?;
+        let stale = self.stale_lines.iter().map(|StaleLine { line, reason }| match reason {
+            Staleness::Changed => format!("stale, as the function has changed: {line}"),
+            Staleness::Gone => format!("stale, as the function is gone: {line}"),
+        });
+        text::paragraph(out, &stale.collect::<Vec<_>>())?;
+        let verdict =
+            match (self.failures.first(), self.stock_bytes.saturating_sub(self.ounce_bytes)) {
+                (Some(cause), _) => format!("no longer pays: {cause}. Run `ounce tune` again"),
+                (None, 0) => "has no tuned lines, and gives stock's size".to_owned(),
+                (None, saved) => {
+                    format!("still pays: it saves {}", counted(saved as usize, "byte"))
+                }
+            };
+        writeln!(out, "\n'{}' {verdict}.", file.display())
     }
 }
 
-fn why_it_fails(stock: &Built, untuned: Option<&Built>, tuned: &Built) -> Option<String> {
-    for (old, new) in stock.images.iter().zip(&tuned.images) {
-        if new.bytes > old.bytes {
-            return Some(format!(
-                "{} is {} bytes larger than stock",
-                new.name,
-                grouped(new.bytes - old.bytes)
-            ));
+fn broken_promises(stock: &Built, tuned: &Built) -> Vec<String> {
+    let mut causes = Vec::new();
+    for (old, new @ Image { name, .. }) in stock.images.iter().zip(&tuned.images) {
+        if let growth @ 1.. = new.bytes.saturating_sub(old.bytes) {
+            causes
+                .push(format!("{name} is {} larger than stock", counted(growth as usize, "byte")));
         }
-        if let Some(call) = added_crossings(old, new).first() {
-            return Some(format!(
-                "{} has more calls from {} into {} than stock",
-                new.name, call.from, call.to
-            ));
-        }
+        causes.extend(added_crossings(old, new).into_iter().map(|call| {
+            format!("{name} has more calls from {} into {} than stock", call.from, call.to)
+        }));
     }
-    let is_idle = untuned.is_some_and(|untuned| untuned.bytes() <= tuned.bytes());
-    is_idle.then(|| "its tuned lines save nothing".to_owned())
+    causes.extend(harms(stock, tuned).into_iter().map(|harm| harm.cause));
+    causes
 }

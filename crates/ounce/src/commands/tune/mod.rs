@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use ounce_build::project::{Build, CompileStep, Project};
-use ounce_build::search::tune::{Start, Tuned, Tuning};
+use ounce_build::search::tune::{Event, Start, Tuned, Tuning};
 use ounce_build::search::{Ending, Limit, Progress};
 use ounce_formats::decisions::{Base, Decisions};
 
@@ -39,6 +39,12 @@ pub struct Tune {
     /// Change nothing: name stale lines, and exit with status 1 if the file no longer pays
     #[arg(long, conflicts_with = "decisions")]
     check: bool,
+    /// With --check, print the result as JSON
+    #[arg(long, requires = "check")]
+    json: bool,
+    /// With --check, also fail if a line is stale
+    #[arg(long, requires = "check")]
+    strict: bool,
     #[command(flatten)]
     project: ProjectArguments,
     #[command(flatten)]
@@ -59,7 +65,7 @@ impl Tune {
         let has_contents = self.output.metadata().is_ok_and(|file| file.len() > 0);
         let earlier = has_contents.then(|| Decisions::load(&self.output)).transpose()?;
         let (variant, project) = (self.settings.variant()?, self.project.open()?);
-        let tuning = Tuning {
+        let tuned = Tuning {
             project: &project,
             library: &store::library(&project.host)?,
             output: &self.output,
@@ -67,8 +73,9 @@ impl Tune {
             variant,
             policy_id: self.settings.policy_id()?,
             limit: self.trials.map_or(Limit::Time(self.budget), Limit::Trials),
-        };
-        let tuned = tuning.run(&progress_display())?;
+            report: &progress_display(),
+        }
+        .run()?;
         warn_of_failures(&tuned.failures);
         let binaries: Vec<_> =
             tuned.stock.iter().zip(&tuned.images).map(|(old, new)| Binary::new(old, new)).collect();
@@ -80,18 +87,26 @@ impl Tune {
             tuned.active_units, tuned.units
         )?;
         writeln!(out, "{}\n", summary(&tuned))?;
+        if tuned.progress.trials == 0 && tuned.ending != Ending::NothingLeft {
+            let file = self.output.display();
+            writeln!(out, "No trial ran, so nothing was tuned: '{file}' holds only the start.")?;
+            return Ok(self.verdict(&binaries));
+        }
         text::totals(out, &binaries, "tuned")?;
         text::paragraph(out, &notes(&project, &tuned.stock, &tuned.stock, &tuned.images))?;
         text::paragraph(out, &self.next_steps(&project, &tuned.decisions)?)?;
-        if binaries.iter().any(|one| one.ounce_bytes > one.stock_bytes) {
-            let remedy = match project.build {
-                Build::Cargo(_) => "Tune for longer, or keep to plain `cargo build`",
-                Build::Clang(_) => "Review the file's hand-written lines",
-            };
-            eprintln!("check failed: a binary is larger than stock. {remedy}.");
-            return Ok(CHECK_FAILED.into());
+        Ok(self.verdict(&binaries))
+    }
+
+    fn verdict(&self, binaries: &[Binary]) -> ExitCode {
+        if binaries.iter().all(|one| one.ounce_bytes <= one.stock_bytes) {
+            return ExitCode::SUCCESS;
         }
-        Ok(ExitCode::SUCCESS)
+        let file = self.output.display();
+        eprintln!(
+            "check failed: a binary is larger than stock. Review the hand-written lines of '{file}'."
+        );
+        CHECK_FAILED.into()
     }
 
     fn next_steps(&self, project: &Project, decisions: &Decisions) -> anyhow::Result<Vec<String>> {
@@ -137,14 +152,25 @@ pub fn warn_of_failures(failures: &[ounce_build::Error]) {
 }
 
 /// A log gets a line for each new best.
-fn progress_display() -> impl Fn(Progress) + Sync {
-    let status = Status::new("building stock and the starting point");
-    let logged = AtomicI64::new(i64::MIN);
-    move |Progress { trials, measured_moves, saved_bytes, .. }| {
-        let (trials, flips) = (counted(trials, "trial"), counted(measured_moves, "flip"));
-        status.set(format!("{saved_bytes} bytes saved so far; {flips} measured in {trials}"));
-        if logged.swap(saved_bytes, Ordering::Relaxed) != saved_bytes {
-            status.log();
+fn progress_display() -> impl Fn(Event) + Sync {
+    let (status, logged) = (Status::new("starting"), AtomicI64::new(i64::MIN));
+    move |event| match event {
+        Event::Step(step) => status.set(step.to_owned()),
+        Event::Progress(Progress { trials, measured_moves, saved_bytes, .. }) => {
+            let (trials, moves) = (counted(trials, "trial"), counted(measured_moves, "change"));
+            status.set(format!("{saved_bytes} bytes saved so far; {moves} measured in {trials}"));
+            if logged.swap(saved_bytes, Ordering::Relaxed) != saved_bytes {
+                status.log();
+            }
+        }
+        Event::ShortBudget { trials, enough } => {
+            let bought = if trials == 0 {
+                "no trial".into()
+            } else {
+                format!("about {}", counted(trials as usize, "trial"))
+            };
+            let minutes = enough.as_secs() / 60 + 1;
+            status.warn(&format!("the budget buys {bought}. `--budget {minutes}m` would do."));
         }
     }
 }
@@ -157,15 +183,18 @@ fn summary(tuned: &Tuned) -> String {
     };
     let Progress { trials, measured_moves, open_moves, .. } = tuned.progress;
     let ending = match tuned.ending {
-        Ending::NothingLeft => "No flip is left to try.".to_owned(),
-        Ending::Limit => format!("{open_moves} are left, and a second run resumes from the file."),
+        Ending::NothingLeft => "Nothing is left to try.".to_owned(),
+        Ending::Limit => format!(
+            "A second run resumes from the file, with {} to try.",
+            counted(open_moves, "change")
+        ),
         Ending::Interrupted => {
             "It was interrupted; the file holds the best result so far.".to_owned()
         }
     };
-    let (flips, trials) = (counted(measured_moves, "flip"), counted(trials, "trial"));
+    let (moves, trials) = (counted(measured_moves, "change"), counted(trials, "trial"));
     format!(
-        "{start} at {} bytes, and measured {flips} in {trials}. {ending}",
+        "{start} at {} bytes, and measured {moves} in {trials}. {ending}",
         grouped(tuned.start_bytes)
     )
 }

@@ -44,6 +44,15 @@ fn forest(tables: &Value) -> String {
     )
 }
 
+fn ensembles(tables: &Value) -> String {
+    format!(
+        "static PASSES: Ensembles = Ensembles {{ inputs: {}, outputs: {}, nodes: {} }};",
+        slice(&tables["inputs"], pair),
+        slice(&tables["outputs"], |output| format!("({},&{})", output[0], output[1])),
+        slice(&tables["nodes"], node),
+    )
+}
+
 fn network(tables: &Value) -> String {
     format!(
         "static SIZE: Network = Network {{ inputs: {}, columns: {}, hidden_weights: &{}, \
@@ -63,11 +72,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     let models = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../models");
     let policy = forest(&serde_json::from_slice(&read(&models, "policy.json")?)?);
     let size = network(&serde_json::from_slice(&read(&models, "size.json")?)?);
+    let passes = ensembles(&serde_json::from_slice(&read(&models, "passes.json")?)?);
     let both = [read(&models, "policy.onnx")?, read(&models, "size.onnx")?].concat();
     let id = format!(
-        "/// Identifies the shipped pair of models.\npub const MODEL_ID: &str = \"{:012x}\";",
+        "/// Identifies the two shipped models that decide inlining.\npub const MODEL_ID: &str = \"{:012x}\";",
         xxhash_rust::xxh3::xxh3_64(&both) >> 16
     );
     let out = PathBuf::from(env::var("OUT_DIR")?).join("tables.rs");
-    Ok(fs::write(out, [policy, size, id].join("\n"))?)
+    Ok(fs::write(out, [policy, size, passes, id].join("\n"))?)
 }

@@ -17,6 +17,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let output = output.map_err(|error| format!("{config}: {error}. Install llvm-{major}-dev."))?;
     let headers = String::from_utf8(output.stdout)?;
 
+    println!("cargo::rustc-env=OUNCE_LLVM_MAJOR={major}");
     println!("cargo::rerun-if-changed=shim");
     cc::Build::new()
         .cpp(true)
@@ -26,7 +27,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         .flags(["-isystem", headers.trim()])
         // rustc's LLVM has no type information to link against.
         .flags(["-fno-rtti", "-fno-exceptions", "-fvisibility=hidden"])
-        .files(["advisor", "host", "plugin", "scratch"].map(|name| format!("shim/{name}.cpp")))
+        .files(
+            ["advisor", "gate", "host", "plugin", "scratch", "trial"]
+                .map(|name| format!("shim/{name}.cpp")),
+        )
         .try_compile("ounce_shim")?;
     // A host of another version lacks some symbols, and must still reach the version check.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,lazy");

@@ -23,12 +23,14 @@ NEWLIB = (
 )
 TARGET_FLAGS = {
     "x86-64": "--target=x86_64-linux-gnu",
+    "x86-64-pie": "--target=x86_64-linux-gnu",
     "aarch64": "--target=aarch64-linux-gnu",
     "thumb": f"--target=thumbv7em-none-eabi {NEWLIB}",
+    "thumb-v6m": f"--target=thumbv6m-none-eabi {NEWLIB}",
     "riscv32": f"--target=riscv32-unknown-elf -march=rv32imac {NEWLIB}",
     "wasm32": "--target=wasm32-wasi -D_WASI_EMULATED_SIGNAL -mllvm -wasm-enable-sjlj",
 }
-HOSTED_TARGETS = {"x86-64", "aarch64"}
+HOSTED_TARGETS = {"x86-64", "x86-64-pie", "aarch64"}
 SIZE_PROFILE = ["opt-level='z'", "lto='fat'", "codegen-units=1", "panic='abort'"]
 
 
@@ -54,7 +56,8 @@ class Variant:
 
     def flags(self) -> list[str]:
         lto = f"-flto={self.lto}" if self.lto else ""
-        return shlex.split(f"{TARGET_FLAGS[self.target]} {COMMON_FLAGS} {lto}")
+        pie = "-fpie" if self.target.endswith("-pie") else ""
+        return shlex.split(f"{TARGET_FLAGS[self.target]} {COMMON_FLAGS} {pie} {lto}")
 
 
 def cache_folder() -> Path:

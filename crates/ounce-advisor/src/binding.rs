@@ -36,9 +36,12 @@ impl Binding {
         self.evaluator.inputs().iter().any(|input| input.name == name)
     }
 
+    pub fn find_output(&self, name: &str) -> Option<usize> {
+        self.evaluator.outputs().iter().position(|output| output.name == name)
+    }
+
     pub fn output(&self, name: &'static str) -> Result<usize, ModelError> {
-        let position = self.evaluator.outputs().iter().position(|output| output.name == name);
-        position.ok_or(ModelError::MissingOutput(name))
+        self.find_output(name).ok_or(ModelError::MissingOutput(name))
     }
 
     /// `feature` gives the tensor at a position of the schema.

@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use ounce_formats::decisions::{Base, DecisionIndex, Decisions};
-use ounce_formats::settings::{AlwaysInline, DEFAULT_STACK_GROWTH, FixedPolicy, Mode, Settings};
+use ounce_formats::settings::{
+    AlwaysInline, DEFAULT_STACK_GROWTH, FixedPolicy, Mode, Passes, Settings,
+};
 use ounce_formats::{FileError, Phase, Stage};
 use ounce_model::{ModelError, ModelEvaluator, embedded};
-
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::SizeEstimator;
 use crate::inline::policy::{ModelPolicy, Policy};
+use crate::passes::PassModel;
 use crate::recorder::LogFiles;
 
 #[derive(Debug, thiserror::Error)]
@@ -36,6 +38,12 @@ pub struct Configuration {
     pub estimator: SizeEstimator,
     pub always_inline: AlwaysInline,
     pub(crate) policy: Box<dyn Policy>,
+    pub(crate) pass_model: PassModel,
+    pub(crate) passes: Passes,
+    /// An explicit `--passes stock` outranks the decisions file.
+    pub(crate) obeys_pass_lines: bool,
+    /// The target and the LLVM major that the decisions file names.
+    tuned_for: (Option<String>, Option<u32>),
     pub(crate) decisions: Option<DecisionIndex>,
     /// A hash of the decisions file.
     pub decisions_digest: Option<u64>,
@@ -45,11 +53,14 @@ pub struct Configuration {
     pub(crate) log: Option<LogFiles>,
     pub(crate) trace: Option<PathBuf>,
     pub(crate) trace_features: bool,
+    pub(crate) trace_savings: bool,
 }
 
 impl Configuration {
     pub fn load(settings: &Settings, load_external: &LoadExternal) -> Result<Self, Error> {
-        let has_external_model = settings.model.is_some() || settings.size_model.is_some();
+        let has_external_model = settings.model.is_some()
+            || settings.size_model.is_some()
+            || settings.pass_model.is_some();
         if has_external_model && settings.mode == Some(Mode::Release) {
             return Err(Error::ExternalModelInRelease);
         }
@@ -69,7 +80,25 @@ impl Configuration {
             }
             (None, None) => Box::new(ModelPolicy::new(Box::new(embedded::policy()))?),
         };
+        let pass_model = match &settings.pass_model {
+            Some(path) => external(load_external, path, "pass model", "passes", PassModel::new)?,
+            None => PassModel::new(Box::new(embedded::passes()))?,
+        };
+        let has_stock_base = header.is_some_and(|header| header.base == Some(Base::Stock));
+        let lacks_policy = settings.mode == Some(Mode::Development) && settings.model.is_none();
+        // Those are the ways to ask for a baseline, unless a pass model is named as well.
+        let is_baseline = has_stock_base || settings.policy.is_some() || lacks_policy;
+        let predicts = !is_baseline || settings.pass_model.is_some();
         Ok(Self {
+            pass_model,
+            passes: settings.passes.unwrap_or(if predicts {
+                Passes::Predict
+            } else {
+                Passes::Stock
+            }),
+            obeys_pass_lines: settings.passes != Some(Passes::Stock),
+            tuned_for: header.map(|all| (all.target.clone(), all.llvm)).unwrap_or_default(),
+            trace_savings: settings.trace_savings.unwrap_or(false),
             estimator,
             policy,
             always_inline: (settings.always_inline)
@@ -78,13 +107,26 @@ impl Configuration {
             stack_growth: (settings.stack_growth)
                 .or(header.and_then(|header| header.stack_growth))
                 .unwrap_or(DEFAULT_STACK_GROWTH),
-            has_stock_base: header.is_some_and(|header| header.base == Some(Base::Stock)),
+            has_stock_base,
             decisions: header.map(DecisionIndex::new),
             decisions_digest: header.map(|all| xxh3_64(all.to_string().as_bytes())),
             log: settings.log.clone().map(LogFiles::new),
             trace: settings.trace.clone(),
             trace_features: settings.trace_features.unwrap_or(false),
         })
+    }
+
+    /// A warning, if the decisions file was tuned for another build than this.
+    pub fn foreign_decisions(&self, triple: &str, llvm: u32) -> Option<String> {
+        let (then, now) = match &self.tuned_for {
+            (Some(target), _) if target != triple => (target.clone(), triple.to_owned()),
+            (_, Some(major)) if *major != llvm => (format!("LLVM {major}"), format!("LLVM {llvm}")),
+            _ => return None,
+        };
+        Some(format!(
+            "the decisions file was tuned for {then}, and this build is for {now}. Its lines may \
+             no longer pay: tune a file for this build."
+        ))
     }
 
     /// Whether there is a log or a trace to write.

@@ -1,7 +1,7 @@
 //! Turns a function's features into native bytes, through a saved model.
 
 use ounce_formats::Target;
-use ounce_formats::features::{FunctionFeatures, Histogram};
+use ounce_formats::features::FunctionFeatures;
 use ounce_model::{ModelError, ModelEvaluator};
 
 use crate::analysis::{Liveness, function_features};
@@ -32,10 +32,7 @@ impl SizeEstimator {
 
     pub fn estimate(&self, features: &FunctionFeatures) -> Result<i64, ModelError> {
         let counts = features.counts.values();
-        let outputs = self.model.evaluate(|position| match counts.get(position) {
-            Some(count) => std::slice::from_ref(count),
-            None => features.histogram(Histogram::ALL[position - counts.len()]),
-        })?;
+        let outputs = self.model.evaluate(|position| features.tensor(&counts, position))?;
         Ok(outputs[self.output].clamp(0.0, MAX_BYTES).round() as i64)
     }
 

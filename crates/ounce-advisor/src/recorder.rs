@@ -9,8 +9,8 @@ use ounce_formats::features::SiteFeatures;
 use ounce_formats::file::{write_atomically, write_json};
 use ounce_formats::log::{Header, Logger, Tensor};
 use ounce_formats::trace::{
-    Choice, EMITTED_EXTENSION, EmittedFunction, INLINER_EXTENSION, InlinerTrace, TracedFunction,
-    TracedSite,
+    Choice, EMITTED_EXTENSION, EmittedFunction, INLINER_EXTENSION, InlinerTrace, PASSES_EXTENSION,
+    TracedFunction, TracedPasses, TracedSite,
 };
 use ounce_formats::{Decider, Decision, FileError, Phase};
 use ounce_model::TensorSpec;
@@ -186,4 +186,16 @@ pub fn trace_emitted(module: &impl Module, configuration: &Configuration) -> Res
     let symbols: Vec<_> = emitted.iter().map(|function| &function.symbol).collect();
     let stem = file_stem(&module.info(), symbols);
     Ok(write_json(&folder.join(format!("{stem}.{EMITTED_EXTENSION}")), &emitted)?)
+}
+
+pub fn trace_passes(
+    info: &ModuleInfo,
+    functions: &[TracedPasses],
+    configuration: &Configuration,
+) -> Result<(), FileError> {
+    let Some(folder) = configuration.trace.as_ref().filter(|_| !functions.is_empty()) else {
+        return Ok(());
+    };
+    let symbols: Vec<_> = functions.iter().map(|function| &function.symbol).collect();
+    write_json(&folder.join(format!("{}.{PASSES_EXTENSION}", file_stem(info, symbols))), &functions)
 }

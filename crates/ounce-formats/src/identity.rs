@@ -6,6 +6,15 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+/// With a function's symbol, these name the sections that hold its exception and jump tables.
+pub const TABLE_PREFIXES: [&str; 5] = [
+    ".gcc_except_table.",
+    ".ARM.extab.text.",
+    ".rodata..Lswitch.table.",
+    ".rodata.unlikely.",
+    ".rodata.",
+];
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FunctionKey {
     pub name: String,

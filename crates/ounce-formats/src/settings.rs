@@ -143,6 +143,8 @@ macro_rules! stored_as_text {
         }
     )*};
 }
+pub(crate) use stored_as_text;
+
 stored_as_text!(FixedPolicy, Passes);
 
 /// `None` leaves a setting to the next layer.
@@ -164,6 +166,8 @@ pub struct Settings {
     pub trace: Option<PathBuf>,
     /// Whether traces hold features and the estimates of the emitted functions.
     pub trace_features: Option<bool>,
+    /// Whether traces hold what each pass choice saves, which takes a trial for each.
+    pub trace_savings: Option<bool>,
 }
 
 #[derive(Debug, thiserror::Error)]

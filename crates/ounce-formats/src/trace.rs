@@ -5,11 +5,13 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::decisions::{DecisionIndex, Line};
+use crate::decisions::{DecisionIndex, Line, PassLine};
 use crate::file::{FileError, Format};
+use crate::passes::{PassChoice, PassChoices};
 use crate::{Decider, Decision, Fingerprint, FunctionKey, Phase};
 
 pub const INLINER_EXTENSION: &str = "inliner";
+pub const PASSES_EXTENSION: &str = "passes";
 pub const EMITTED_EXTENSION: &str = "emitted";
 /// A policy's score is this many times the log-odds that inlining pays.
 pub const SCORE_SCALE: f64 = 1000.0;
@@ -78,6 +80,36 @@ pub struct Choice {
     pub features: Vec<i64>,
 }
 
+/// The passes that one function got.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TracedPasses {
+    pub symbol: String,
+    pub function: TracedFunction,
+    /// Of the body that reaches code generation, which is what savings depend on.
+    pub final_fingerprint: Fingerprint,
+    pub choices: PassChoices,
+    pub decider: Decider,
+    /// The choices that could change the function, and that the guards allow.
+    pub open: PassChoices,
+    /// By the model, for each open choice that it knows. See [`crate::passes::SAVING_SCALE`].
+    pub predicted: Vec<(PassChoice, i64)>,
+    /// Likewise by the back end, if savings are traced. `None` where a guard would object to the
+    /// code that came out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub measured: Vec<(PassChoice, Option<i64>)>,
+    /// Its shape features and then its other tensors, as in [`EmittedFunction::features`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<(usize, i64)>,
+}
+
+impl TracedPasses {
+    /// The line of `decisions` that applies to the function.
+    pub fn line<'d>(&self, decisions: &'d DecisionIndex) -> Option<&'d PassLine> {
+        let TracedFunction { key, source, fingerprint } = &self.function;
+        decisions.pass_line(key, source, *fingerprint)
+    }
+}
+
 /// A function as it reaches code generation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EmittedFunction {
@@ -93,6 +125,8 @@ pub struct EmittedFunction {
 pub struct Traces {
     pub inliner: Vec<InlinerTrace>,
     pub emitted: Vec<EmittedFunction>,
+    /// From where code is generated, which under LTO is the link.
+    pub passes: Vec<TracedPasses>,
 }
 
 impl Traces {
@@ -108,6 +142,7 @@ impl Traces {
                 Some(EMITTED_EXTENSION) => {
                     traces.emitted.extend(FORMAT.read_json::<Vec<_>>(&path)?)
                 }
+                Some(PASSES_EXTENSION) => traces.passes.extend(FORMAT.read_json::<Vec<_>>(&path)?),
                 _ => {}
             }
         }

@@ -39,7 +39,14 @@ pub enum Target {
 
 impl Target {
     pub fn of_triple(triple: &str) -> Self {
-        match triple.split('-').next().unwrap_or_default() {
+        // Other object formats and pointer widths have other costs, which no model has seen.
+        let foreign = [
+            "apple", "darwin", "macho", "windows", "win32", "mingw", "cygwin", "uefi", "coff",
+            "x32", "ilp32",
+        ];
+        let (architecture, system) = triple.split_once('-').unwrap_or((triple, ""));
+        match architecture {
+            _ if foreign.iter().any(|word| system.contains(word)) => Self::Other,
             "x86_64" => Self::X86_64,
             "aarch64" | "arm64" => Self::AArch64,
             "riscv32" => Self::RiscV32,
@@ -148,9 +155,27 @@ pub enum Guard {
     Coroutine,
     #[strum(message = "caller and callee are built for different target features")]
     TargetFeatures,
+    #[strum(message = "inlining folds away a use of a symbol or a run-time routine")]
+    ExtraSymbol,
+    #[strum(message = "the caller may run before the floating-point unit is on")]
+    StartUp,
+    #[strum(message = "the caller would gain a stack-protector check")]
+    StackProtector,
+    #[strum(message = "the caller's tail calls could become ordinary calls")]
+    SiblingCall,
+    #[strum(message = "a thread-local's address could be kept across a change of thread")]
+    ThreadLocal,
+    #[strum(message = "a mask could become a branch or a choice of address")]
+    ConstantTime,
+    #[strum(message = "assembly that enters the kernel may return on another stack")]
+    KernelEntry,
+    #[strum(message = "the target cannot make every call")]
+    LimitedCalls,
+    #[strum(message = "the function is hot, by attribute or by profile")]
+    Hot,
 }
 
-/// Who had the last word on a call site.
+/// Who had the last word on a call site, or on a function's passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Decider {
@@ -164,6 +189,10 @@ pub enum Decider {
     /// The model returned LLVM's advice, as it does where it is not shown to help.
     Untrained,
     FixedPolicy,
+    /// Trials in the real back end.
+    Measurement,
+    /// `--passes stock`, given or implied.
+    StockPasses,
     /// The model could not be evaluated, which is also reported as a warning.
     Fallback,
 }
@@ -178,6 +207,8 @@ impl fmt::Display for Decider {
             Self::Model => f.write_str("the model"),
             Self::Untrained => f.write_str("LLVM, as the model is not trained for this build"),
             Self::FixedPolicy => f.write_str("a fixed policy"),
+            Self::Measurement => f.write_str("measurement"),
+            Self::StockPasses => f.write_str("LLVM, as the setting for passes is stock"),
             Self::Fallback => f.write_str("LLVM, as the model failed"),
         }
     }

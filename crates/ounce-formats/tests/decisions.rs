@@ -17,6 +17,27 @@ fn version_1_opens_whole() {
 }
 
 #[test]
+fn version_2_opens_whole() {
+    let text = include_str!("fixtures/decisions-v2.txt");
+    let decisions: Decisions = text.parse().unwrap();
+    assert_eq!(decisions.to_string(), text);
+
+    let (index, key) = (DecisionIndex::new(&decisions), FunctionKey::new("draw", Some("/x/ui.c")));
+    let choices = |fingerprint| Some(index.pass_line(&key, "", fingerprint)?.choices.to_string());
+    assert_eq!(choices(Fingerprint(7)).as_deref(), Some("skip-lsr,skip-licm"));
+    assert_eq!(choices(Fingerprint(8)), None);
+}
+
+#[test]
+fn a_bad_pass_line_says_why() {
+    let error = |lines| error_of(&format!("ounce-decisions 2\n{lines}"));
+    assert!(error("passes f skip-isel").ends_with("found 'skip-isel'"));
+    insta::assert_snapshot!(error("passes f"), @"line 2: `passes` needs a function's name and its choices");
+    insta::assert_snapshot!(error("passes f stock caller=g"), @"line 2: `passes` takes neither caller= nor stage=");
+    insta::assert_snapshot!(error("passes f stock\npasses f skip-lsr"), @"line 3: it contradicts line 2");
+}
+
+#[test]
 fn a_file_saved_another_way_reads_the_same() {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("décisions saved elsewhere.txt");
     let text = VERSION_1.replace('\n', " \t\r\n\r\n# a comment\r\n");
@@ -26,8 +47,8 @@ fn a_file_saved_another_way_reads_the_same() {
 
 #[test]
 fn errors_name_the_line_and_the_cause() {
-    insta::assert_snapshot!(error_of(""), @"line 1: expected `ounce-decisions 1`");
-    insta::assert_snapshot!(error_of("ounce-decisions 2"), @"line 1: its format is version 2, and this ounce reads version 1");
+    insta::assert_snapshot!(error_of(""), @"line 1: expected `ounce-decisions 2`");
+    insta::assert_snapshot!(error_of("ounce-decisions 3"), @"line 1: its format is version 3, and this ounce reads up to version 2");
     insta::assert_snapshot!(error_of("ounce-decisions 1\ninline f\n\nkeep f"), @"line 4: it contradicts line 2");
     insta::assert_snapshot!(error_of("ounce-decisions 1\nkeep \"f"), @"line 2: a quote is not closed");
     insta::assert_snapshot!(error_of("ounce-decisions 1\nkeep f saved=x"), @"line 2: expected bytes, found 'x'");

@@ -89,7 +89,8 @@ Phase phaseOf(ThinOrFullLTOPhase LtoPhase) {
 class Advisor : public InlineAdvisor {
 public:
   Advisor(Module &M, FunctionAnalysisManager &FAM, InlineParams Params, InlineContext Context)
-      : InlineAdvisor(M, FAM, Context), Params(Params), Stock(M, FAM, Params, Context), H(M, FAM),
+      : InlineAdvisor(M, FAM, Context), Params(Params), Stock(M, FAM, Params, Context),
+        H(M, FAM, PipelineInstrumentation),
         Rust(ounce_advisor_create(&H, phaseOf(Context.LTOPhase))) {}
 
   ~Advisor() override {
@@ -154,8 +155,15 @@ private:
 };
 } // namespace
 
+thread_local PassInstrumentationCallbacks *PipelineInstrumentation;
+
 InlineAdvisor *createAdvisor(Module &M, FunctionAnalysisManager &FAM, InlineParams Params,
                              InlineContext Context) {
-  return new Advisor(M, FAM, Params, Context);
+  if (Context.Pass != InlinePass::EarlyInliner)
+    return new Advisor(M, FAM, Params, Context);
+  // A profile describes the code that this inliner leaves, so it must leave stock's.
+  Host H(M, FAM);
+  ounce_restore_forced(&H);
+  return new DefaultInlineAdvisor(M, FAM, Params, Context);
 }
 } // namespace ounce

@@ -1,6 +1,8 @@
 // The C interface between the shim and Rust. `src/ffi.rs` is its other half.
 #pragma once
 
+#include "llvm/ADT/StringRef.h"
+
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -17,7 +19,15 @@ struct RustAdvisor;
 struct Text {
   const char *Data;
   size_t Size;
+
+  llvm::StringRef ref() const { return {Data, Size}; }
 };
+
+struct Skip {
+  llvm::Function *Function;
+  Text Pass;
+};
+static_assert(sizeof(Skip) == 24);
 
 struct Option {
   Text Name;
@@ -58,6 +68,8 @@ void ounce_advisor_explain(RustAdvisor *, std::string *Out);
 void ounce_advisor_record(RustAdvisor *, Outcome);
 void ounce_advisor_destroy(RustAdvisor *);
 bool ounce_release_forced(Host *);
+void ounce_restore_forced(Host *);
+bool ounce_choose_passes(Host *, bool IsForSize);
 void ounce_trace_emitted(Host *);
 void ounce_print_sizes(Host *, std::string *Out);
 }

@@ -2,12 +2,14 @@
 #include "bridge.h"
 
 #include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
@@ -37,6 +39,14 @@ bool Host::isLibraryFunction(Function &F) {
   return Library->getLibFunc(F, Known);
 }
 
+bool Host::isHot(Function &F) {
+  if (!Profile)
+    Profile.emplace(M);
+  return F.hasFnAttribute(Attribute::Hot) ||
+         (Profile->hasProfileSummary() && !F.isDeclaration() &&
+          Profile->isFunctionHotInCallGraph(&F, FAM.getResult<BlockFrequencyAnalysis>(F)));
+}
+
 static auto assumptions(Host *H) {
   return [H](Function &F) -> AssumptionCache & { return H->FAM.getResult<AssumptionAnalysis>(F); };
 }
@@ -44,8 +54,6 @@ static auto assumptions(Host *H) {
 static TargetTransformInfo &calleeTarget(Host *H, CallBase *Site) {
   return H->FAM.getResult<TargetIRAnalysis>(*Site->getCalledFunction());
 }
-
-static StringRef toRef(Text T) { return {T.Data, T.Size}; }
 
 constexpr size_t CostFeatureCount = 25;
 static_assert(std::tuple_size_v<InlineCostFeatures> == CostFeatureCount);
@@ -55,6 +63,14 @@ Module *ounce_host_module(Host *H) { return &H->M; }
 uint32_t ounce_host_id(Host *H, Function *F) { return H->idOf(*F); }
 Function *ounce_host_function(Host *H, uint32_t Id) { return H->functionOf(Id); }
 bool ounce_host_is_library(Host *H, Function *F) { return H->isLibraryFunction(*F); }
+bool ounce_host_is_hot(Host *H, Function *F) { return H->isHot(*F); }
+bool ounce_host_is_pic(Host *H) { return H->M.getPICLevel() != PICLevel::NotPIC; }
+
+void ounce_host_rerun(Host *H, Function *F, Text Pipeline) {
+  FunctionPassManager Passes;
+  cantFail(PassBuilder().parsePassPipeline(Passes, Pipeline.ref()));
+  Passes.run(*F, H->FAM);
+}
 
 int64_t ounce_host_size_cost(Host *H, Function *F) {
   auto &Target = H->FAM.getResult<TargetIRAnalysis>(*F);
@@ -82,22 +98,23 @@ bool ounce_host_cost_estimate(Host *H, CallBase *Site, int64_t *Out) {
 
 // Of all kinds of diagnostic, only this one is shown as an error by every host.
 void ounce_host_error(Host *H, Text Message) {
-  H->Context.diagnose(DiagnosticInfoInlineAsm(0, "ounce: " + toRef(Message), DS_Error));
+  H->Context.diagnose(DiagnosticInfoInlineAsm(0, "ounce: " + Message.ref(), DS_Error));
 }
 
-bool ounce_host_wants_remarks(Host *H) {
-  return OptimizationRemarkEmitter::allowExtraAnalysis(H->Context, "inline");
+bool ounce_host_wants_remarks(Host *H, const char *Pass) {
+  return OptimizationRemarkEmitter::allowExtraAnalysis(H->Context, Pass);
 }
 
-void ounce_function_remark(Function *F, bool IsMissed, Text Message) {
+void ounce_function_remark(Function *F, const char *Pass, const char *Name, bool IsMissed,
+                           Text Message) {
   auto Emit = [&](auto Remark) {
-    Remark << "'" << ore::NV("Callee", F) << "' " << toRef(Message);
+    Remark << "'" << ore::NV("Callee", F) << "' " << Message.ref();
     F->getContext().diagnose(Remark);
   };
   if (IsMissed)
-    Emit(OptimizationRemarkMissed("inline", "StaysForced", F));
+    Emit(OptimizationRemarkMissed(Pass, Name, F));
   else
-    Emit(OptimizationRemark("inline", "Released", F));
+    Emit(OptimizationRemark(Pass, Name, F));
 }
 
 bool ounce_function_is_address_taken(Function *F) { return F->hasAddressTaken(); }
@@ -110,6 +127,12 @@ Function *ounce_function_clone(Function *F) {
 }
 
 bool ounce_call_may_throw(CallBase *Call) { return !Call->doesNotThrow(); }
+
+bool ounce_call_reads_nothing(CallBase *Call) { return Call->doesNotAccessMemory(); }
+
+int64_t ounce_switch_case(SwitchInst *Switch, uint32_t Index) {
+  return (Switch->case_begin() + Index)->getCaseValue()->getValue().trySExtValue().value_or(0);
+}
 
 bool ounce_call_is_tied_to_frame(CallBase *Call) {
   return Call->isMustTailCall() || Call->hasFnAttr(Attribute::ReturnsTwice);

@@ -97,6 +97,18 @@ struct ReleaseForcedPass : PassInfoMixin<ReleaseForcedPass> {
   }
 };
 
+struct ChoosePassesPass : PassInfoMixin<ChoosePassesPass> {
+  explicit ChoosePassesPass(bool IsForSize) : IsForSize(IsForSize) {}
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
+    Host H = hostOf(M, MAM);
+    return ounce_choose_passes(&H, IsForSize) ? PreservedAnalyses::none()
+                                              : PreservedAnalyses::all();
+  }
+
+  bool IsForSize;
+};
+
 struct TraceEmittedPass : PassInfoMixin<TraceEmittedPass> {
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
     Host H = hostOf(M, MAM);
@@ -130,6 +142,7 @@ void registerCallbacks(PassBuilder &Builder) {
   Builder.registerPipelineParsingCallback(parsePass);
   if (!configure())
     return;
+  PipelineInstrumentation = Builder.getPassInstrumentationCallbacks();
   Builder.registerAnalysisRegistrationCallback([](ModuleAnalysisManager &MAM) {
     MAM.registerPass([] { return PluginInlineAdvisorAnalysis(createAdvisor); });
   });
@@ -139,9 +152,12 @@ void registerCallbacks(PassBuilder &Builder) {
         if (Level != OptimizationLevel::O0)
           Passes.addPass(ReleaseForcedPass());
       });
-  auto AddTrace = [](ModulePassManager &Passes, auto...) { Passes.addPass(TraceEmittedPass()); };
-  Builder.registerOptimizerLastEPCallback(AddTrace);
-  Builder.registerFullLinkTimeOptimizationLastEPCallback(AddTrace);
+  auto AddLast = [](ModulePassManager &Passes, OptimizationLevel Level, auto...) {
+    Passes.addPass(ChoosePassesPass(Level == OptimizationLevel::Oz));
+    Passes.addPass(TraceEmittedPass());
+  };
+  Builder.registerOptimizerLastEPCallback(AddLast);
+  Builder.registerFullLinkTimeOptimizationLastEPCallback(AddLast);
 }
 } // namespace
 

@@ -131,8 +131,7 @@ extern "C" {
 Scratch *ounce_scratch_create(Host *H, const Rehearsal *Plan) {
   if (!H->Simplification) {
     H->Simplification.emplace();
-    StringRef Pipeline(Plan->Pipeline.Data, Plan->Pipeline.Size);
-    cantFail(PassBuilder().parsePassPipeline(*H->Simplification, Pipeline));
+    cantFail(PassBuilder().parsePassPipeline(*H->Simplification, Plan->Pipeline.ref()));
   }
   auto Made = std::make_unique<Scratch>(*H);
   Copier Copies(Made->M);

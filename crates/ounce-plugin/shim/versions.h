@@ -22,7 +22,16 @@ asm(".weak _ZN4llvm23EphemeralValuesAnalysis3KeyE");
 asm(".weak _ZN4llvm27PluginInlineAdvisorAnalysis17HasBeenRegisteredE");
 #endif
 
+#if LLVM_VERSION_MAJOR >= 21
+#define OUNCE_GATE_CONST const
+#else
+#define OUNCE_GATE_CONST
+#endif
+
 namespace ounce {
+// The back end asks the gate about this pass for each function, right after the function's loops.
+constexpr llvm::StringLiteral PassAfterLoopPasses[] = {"consthoist", "Constant Hoisting"};
+
 // LLVM 22 can reuse a callee's ephemeral values, as its own advisor does.
 template <typename... Arguments>
 llvm::InlineCost inlineCost([[maybe_unused]] llvm::FunctionAnalysisManager &FAM,

@@ -1,12 +1,15 @@
 //! The advisor's entry points. A failure ends ounce's part in a module, and is reported.
 
-use ounce_advisor::ir::FunctionId;
+use ounce_advisor::ir::{FunctionId, Module};
+use ounce_advisor::passes::{Chosen, Histories, choose_before_inlining};
 use ounce_advisor::{Advice, Error, InlineAdvisor, Outcome, Question};
+use ounce_formats::passes::Moment;
 use ounce_formats::{Decider, Decision, Phase};
 
+use crate::choices;
 use crate::ffi::{self, CppString, Host, Text};
 use crate::ir::{LlvmModule, Value};
-use crate::process::{configuration, report_fallback, without_panic};
+use crate::process::{configuration, report_fallback, warn_of_foreign_decisions, without_panic};
 
 type Advisor = InlineAdvisor<'static, LlvmModule>;
 
@@ -16,6 +19,7 @@ struct Handle {
     /// `None` after a failure.
     advisor: Option<Advisor>,
     last_advice: Option<Advice>,
+    before_inlining: Vec<Chosen>,
 }
 
 impl Handle {
@@ -43,16 +47,23 @@ unsafe extern "C" fn ounce_advisor_create(host: *mut Host, phase: u32) -> Option
     // SAFETY: the shim destroys the handle before the host.
     let (module, lent) = unsafe { (LlvmModule::new(host), LlvmModule::new(host)) };
     let create = || {
+        choices::hand_on(None);
         let (phase, configuration) = (Phase::from_repr(phase)?, configuration(&module)?);
-        let advisor = reported(&module, Advisor::new(lent, phase, configuration))??;
+        let Some(advisor) = reported(&module, Advisor::new(lent, phase, configuration))? else {
+            choices::hand_on(Some(Histories::empty(phase)));
+            return None;
+        };
+        warn_of_foreign_decisions(configuration, &module.info().triple);
         if let (Phase::ThinPreLink, Some(digest)) = (phase, configuration.decisions_digest) {
             module.stamp_decisions(digest);
         }
         advisor.stamps().for_each(|(function, origin)| module.stamp(function, origin));
-        Some(advisor)
+        let chosen = choose_before_inlining(advisor.knowledge(), configuration);
+        choices::apply(&module, &chosen, Moment::BeforeInlining);
+        Some((advisor, chosen))
     };
-    let advisor = without_panic(create)??;
-    Some(Box::new(Handle { module, advisor: Some(advisor), last_advice: None }))
+    let (advisor, before_inlining) = without_panic(create)??;
+    Some(Box::new(Handle { module, advisor: Some(advisor), last_advice: None, before_inlining }))
 }
 
 #[unsafe(no_mangle)]
@@ -98,6 +109,10 @@ extern "C" fn ounce_advisor_record(handle: &mut Handle, outcome: u32) {
 
 #[unsafe(no_mangle)]
 extern "C" fn ounce_advisor_destroy(handle: Box<Handle>) {
-    let Handle { module, advisor, .. } = *handle;
-    without_panic(|| reported(&module, advisor?.finish()));
+    let Handle { module, advisor, before_inlining, .. } = *handle;
+    without_panic(|| {
+        let advisor = advisor?;
+        choices::hand_on(Some(Histories::new(advisor.knowledge(), before_inlining)));
+        reported(&module, advisor.finish())
+    });
 }

@@ -13,6 +13,14 @@ pub struct Host([u8; 0]);
 #[repr(C)]
 pub struct Scratch([u8; 0]);
 
+/// The shim's `TrialSource`: a saved module, and a machine that generates its code.
+#[repr(C)]
+pub struct TrialSource([u8; 0]);
+
+/// The shim's `Trial`: some functions of a [`TrialSource`], with a [`Host`] of their own.
+#[repr(C)]
+pub struct Trial([u8; 0]);
+
 /// A `std::string` that the shim owns.
 #[repr(C)]
 pub struct CppString([u8; 0]);
@@ -68,6 +76,12 @@ pub struct Question {
 }
 
 #[repr(C)]
+pub struct Skip {
+    pub function: LLVMValueRef,
+    pub pass: Text,
+}
+
+#[repr(C)]
 pub struct Rehearsal {
     pub pipeline: Text,
     pub callees: *const u32,
@@ -78,6 +92,7 @@ pub struct Rehearsal {
 }
 
 const _: () = assert!(size_of::<Question>() == 40 && size_of::<Rehearsal>() == 48);
+const _: () = assert!(size_of::<Skip>() == 24);
 const _: () = assert!(size_of::<CostFeatures>() == 25 * 8);
 
 unsafe extern "C" {
@@ -96,13 +111,37 @@ unsafe extern "C" {
     ) -> bool;
     pub fn ounce_host_cost_estimate(host: *mut Host, site: LLVMValueRef, out: *mut i64) -> bool;
     pub fn ounce_host_error(host: *mut Host, message: Text);
-    pub fn ounce_host_wants_remarks(host: *mut Host) -> bool;
+    pub fn ounce_host_wants_remarks(host: *mut Host, pass: *const c_char) -> bool;
+    pub fn ounce_host_is_hot(host: *mut Host, function: LLVMValueRef) -> bool;
+    pub fn ounce_host_is_pic(host: *mut Host) -> bool;
+    pub fn ounce_host_skip(host: *mut Host, skips: *const Skip, count: usize, in_optimiser: bool);
+    pub fn ounce_host_rerun(host: *mut Host, function: LLVMValueRef, pipeline: Text);
+
+    pub fn ounce_trial_source_create(host: *mut Host) -> *mut TrialSource;
+    pub fn ounce_trial_source_outlines(source: *mut TrialSource) -> bool;
+    pub fn ounce_trial_source_destroy(source: *mut TrialSource);
+    pub fn ounce_trial_create(
+        source: *mut TrialSource,
+        names: *const Text,
+        count: usize,
+    ) -> *mut Trial;
+    pub fn ounce_trial_host(trial: *mut Trial) -> *mut Host;
+    pub fn ounce_trial_optimise(trial: *mut Trial);
+    pub fn ounce_trial_emit(trial: *mut Trial) -> Text;
+    pub fn ounce_trial_frame_bytes(trial: *mut Trial, symbol: Text) -> u64;
+    pub fn ounce_trial_destroy(trial: *mut Trial);
 
     pub fn ounce_scratch_create(host: *mut Host, plan: *const Rehearsal) -> *mut Scratch;
     pub fn ounce_scratch_host(scratch: *mut Scratch) -> *mut Host;
     pub fn ounce_scratch_destroy(scratch: *mut Scratch);
 
-    pub fn ounce_function_remark(function: LLVMValueRef, is_missed: bool, message: Text);
+    pub fn ounce_function_remark(
+        function: LLVMValueRef,
+        pass: *const c_char,
+        name: *const c_char,
+        is_missed: bool,
+        message: Text,
+    );
     pub fn ounce_function_is_address_taken(function: LLVMValueRef) -> bool;
     pub fn ounce_function_only_reads(function: LLVMValueRef) -> bool;
     pub fn ounce_function_needs_unwind_entry(function: LLVMValueRef) -> bool;
@@ -110,6 +149,8 @@ unsafe extern "C" {
 
     pub fn ounce_call_may_throw(call: LLVMValueRef) -> bool;
     pub fn ounce_call_is_tied_to_frame(call: LLVMValueRef) -> bool;
+    pub fn ounce_call_reads_nothing(call: LLVMValueRef) -> bool;
+    pub fn ounce_switch_case(switch: LLVMValueRef, index: u32) -> i64;
     pub fn ounce_alloca_bytes(alloca: LLVMValueRef, out: *mut u64) -> bool;
     pub fn ounce_constant_offset(gep: LLVMValueRef, out: *mut i64) -> bool;
 }

@@ -2,11 +2,13 @@
 //! decision is made here.
 
 mod advisor;
+mod choices;
 mod external_model;
 mod ffi;
 mod ir;
-mod passes;
+mod module_passes;
 mod process;
+mod trial;
 
 use ffi::PluginInfo;
 

@@ -6,6 +6,7 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 use once_cell::sync::OnceCell;
 use ounce_advisor::Configuration;
@@ -76,10 +77,29 @@ pub fn without_panic<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).inspect_err(|_| report_fallback("an internal error")).ok()
 }
 
-/// This bypasses the host's diagnostics, where `-w` would hide it and `-Werror` make it fatal.
+/// With `OUNCE_STRICT` set, this ends the compiler, so that no check can pass on LLVM's advice.
 pub fn report_fallback(cause: impl Display) {
-    let _ = writeln!(
-        std::io::stderr(),
-        "warning: ounce: {cause}; LLVM's advice stands for the rest of this module"
-    );
+    if std::env::var_os("OUNCE_STRICT").is_none_or(|value| value.is_empty() || value == "0") {
+        return say(
+            "warning",
+            format!("{cause}; LLVM's advice stands for the rest of this module"),
+        );
+    }
+    say("error", format!("{cause}; OUNCE_STRICT forbids falling back to LLVM's advice"));
+    // SAFETY: it takes any status. The host's own handlers are not safe to run from here.
+    unsafe { libc::_exit(1) }
+}
+
+/// Warns once in a process, which for an LTO link has many modules.
+pub fn warn_of_foreign_decisions(configuration: &Configuration, triple: &str) {
+    static WARNING: Once = Once::new();
+    let llvm = env!("OUNCE_LLVM_MAJOR").parse().unwrap_or_default();
+    if let Some(mismatch) = configuration.foreign_decisions(triple, llvm) {
+        WARNING.call_once(|| say("warning", mismatch));
+    }
+}
+
+/// This bypasses the host's diagnostics, where `-w` would hide it and `-Werror` make it fatal.
+fn say(severity: &str, message: String) {
+    let _ = std::io::stderr().write_all(format!("{severity}: ounce: {message}\n").as_bytes());
 }

@@ -116,11 +116,12 @@ pub fn install(host: &Host, settings: &Settings, files: Files) -> Result<Install
     let library = library(host)?;
     settings.decisions.as_deref().map(Decisions::load).transpose()?;
     let (mut stored, mut named) = (settings.clone(), Vec::new());
-    let Settings { decisions, model, size_model, .. } = &mut stored;
+    let Settings { decisions, model, size_model, pass_model, .. } = &mut stored;
     let roles = [
         ("decisions", &decisions::FORMAT, decisions),
         ("policy", &MODEL, model),
         ("size", &MODEL, size_model),
+        ("passes", &MODEL, pass_model),
     ];
     let mut hasher = Xxh3Default::new();
     for (role, format, path) in roles {

@@ -35,6 +35,12 @@ const FRAME_WORDS: &[&str] = &[
     "__stack_pointer",
 ];
 
+/// Instructions that enter the kernel, and the directives that can spell one as a number.
+const KERNEL_WORDS: &[&str] = &[
+    "syscall", "sysenter", "int", "svc", "swi", "ecall", "scall", "sc", "scv", "trap", "trap0",
+    "ta", "inst", "insn", "byte", "word",
+];
+
 impl Asm {
     /// Counts the statements that are not alignment.
     pub fn statements(&self) -> usize {
@@ -46,10 +52,13 @@ impl Asm {
     }
 
     pub fn touches_frame(&self) -> bool {
-        let texts = self.constraints.iter().chain([&self.text]);
-        let mut words =
-            texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        words.any(|word| FRAME_WORDS.iter().any(|known| known.eq_ignore_ascii_case(word)))
+        self.constraints.iter().chain([&self.text]).any(|text| has_word(text, FRAME_WORDS))
+    }
+
+    /// `vfork` and `clone` return twice, or on another stack. Which call it is may be an argument.
+    pub fn enters_kernel(&self) -> bool {
+        // i386 goes through the thread's own block.
+        has_word(&self.text, KERNEL_WORDS) || self.text.contains("*%gs:")
     }
 
     /// The arguments that cannot go in a register or in memory.
@@ -57,6 +66,11 @@ impl Asm {
         let constraints = self.constraints.iter().enumerate();
         constraints.filter(|(_, constraint)| is_immediate(constraint)).map(|(index, _)| index)
     }
+}
+
+fn has_word(text: &str, known: &[&str]) -> bool {
+    let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    words.any(|word| known.iter().any(|known| known.eq_ignore_ascii_case(word)))
 }
 
 /// Letters differ between targets, so any that is not known to take a variable counts.

@@ -85,7 +85,7 @@ impl Folding {
             (Opcode::Load, _) => {
                 let needs = operands()?;
                 match body.base_of(body.address_of(instruction)?) {
-                    Operand::Global { is_constant: false, .. } => None,
+                    Operand::Global(global) if !global.is_constant => None,
                     Operand::Parameter(index) => {
                         let contents = parameter_bit(index as usize);
                         let values = needs.values & !contents;

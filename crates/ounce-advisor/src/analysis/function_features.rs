@@ -56,8 +56,10 @@ fn histograms(body: &Body) -> FunctionFeatures {
                     }
                     Operand::Parameter(_) => OperandKind::Argument,
                     Operand::Integer(value) => OperandKind::of_integer(value),
-                    Operand::Function(_) | Operand::Global { .. } => OperandKind::Global,
-                    Operand::Block(_) | Operand::OtherConstant => OperandKind::OtherConstant,
+                    Operand::Function(_) | Operand::Global(_) => OperandKind::Global,
+                    Operand::Block(_) | Operand::Float | Operand::OtherConstant => {
+                        OperandKind::OtherConstant
+                    }
                 };
                 features.count(Histogram::OperandKinds, opcode, kind as usize);
             }
@@ -89,7 +91,7 @@ fn counts(
     );
     let blocks = || 0..body.blocks.len();
     let globals = body.operands.iter().filter_map(|operand| match operand {
-        Operand::Global { name, .. } => Some(name),
+        Operand::Global(global) => Some(global),
         _ => None,
     });
     let (mut stack_bytes, mut asm_statements) = (0u64, 0);
@@ -163,7 +165,7 @@ fn repeats(shapes: &[u64], length: usize) -> i64 {
 fn shapes(body: &Body) -> Vec<u64> {
     let shape = |instruction: &Instruction| {
         let constants = body.operands_of(instruction).iter().filter(|operand| {
-            matches!(operand, Operand::Integer(_) | Operand::Global { .. } | Operand::Parameter(_))
+            matches!(operand, Operand::Integer(_) | Operand::Global(_) | Operand::Parameter(_))
         });
         let start = FxBuildHasher.hash_one((instruction.opcode, instruction.callee()));
         constants.fold(start, |hash, constant| FxBuildHasher.hash_one((hash, constant)))

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use ounce_formats::features::{Opcode, TypeClass};
+use ounce_formats::features::Opcode;
 
+use super::hazards::is_float;
 use crate::ir::{Body, Operand};
 
 /// With more live values than this, some are in memory on most targets.
@@ -58,10 +59,7 @@ impl Liveness {
 
     fn intervals(body: &Body, parameters: usize) -> Vec<Interval> {
         let results = body.instructions.iter().enumerate().map(|(at, instruction)| {
-            let is_float = matches!(
-                instruction.class,
-                TypeClass::Float | TypeClass::Double | TypeClass::Vector
-            );
+            let is_float = is_float(instruction.class);
             Interval { start: at + 1, is_float, ..Interval::default() }
         });
         let mut intervals: Vec<_> =

@@ -3,9 +3,15 @@
 pub mod assembly;
 pub mod folding;
 mod function_features;
+mod hazards;
 mod liveness;
+pub mod loops;
+pub mod needs;
+mod shape;
 mod summary;
 
 pub use function_features::function_features;
+pub use hazards::Hazards;
 pub use liveness::Liveness;
-pub use summary::{Summary, touches_frame};
+pub use shape::shape_features;
+pub use summary::Summary;

@@ -3,11 +3,12 @@
 use ounce_formats::features::{FunctionCounts, Opcode, TypeClass};
 use rustc_hash::FxHashMap;
 
-use super::Liveness;
 use super::folding::{Folding, Needs};
 use super::function_features::SHORT_BRANCH;
+use super::hazards::is_float;
 use super::liveness::overlaps;
-use crate::ir::{Body, Detail, FunctionId, Instruction, Intrinsic, Operand};
+use super::{Hazards, Liveness};
+use crate::ir::{Body, Detail, FunctionId, Instruction, Operand};
 
 /// Instructions and branches that fold under the same conditions.
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,8 +49,7 @@ pub struct Summary {
     pub stack_slots: Vec<u64>,
     pub most_call_arguments: i64,
     pub has_dynamic_stack: bool,
-    pub has_asm: bool,
-    pub touches_frame: bool,
+    pub hazards: Hazards,
     /// Hashes of the globals and ids of the callees that it uses, sorted.
     pub symbols: Vec<u64>,
     pub across: FxHashMap<FunctionId, Across>,
@@ -67,7 +67,8 @@ impl Summary {
         is_defined: impl Fn(FunctionId) -> bool,
     ) -> Self {
         let parameter_accesses = vec![0; counts.parameters as usize];
-        let mut summary = Self { counts, bytes, parameter_accesses, ..Self::default() };
+        let hazards = Hazards::of(body);
+        let mut summary = Self { counts, bytes, hazards, parameter_accesses, ..Self::default() };
         for instruction in &body.instructions {
             summary.count_instruction(body, instruction);
             summary.count_operands(body, instruction);
@@ -98,14 +99,10 @@ impl Summary {
             Opcode::Return => self.count_return(body, instruction),
             _ => {}
         }
-        let class = instruction.class;
-        self.float_instructions +=
-            i64::from(matches!(class, TypeClass::Float | TypeClass::Double | TypeClass::Vector));
-        self.touches_frame |= touches_frame(instruction);
+        self.float_instructions += i64::from(is_float(instruction.class));
         match instruction.detail {
             Detail::Alloca(Some(bytes)) => self.stack_slots.push(bytes),
             Detail::Alloca(None) => self.has_dynamic_stack = true,
-            Detail::Asm(_) => self.has_asm = true,
             Detail::Call { may_throw, .. } => {
                 self.throwing_calls += i64::from(may_throw && instruction.opcode != Opcode::Invoke);
                 let arguments = body.values_of(instruction).count() as i64;
@@ -118,9 +115,9 @@ impl Summary {
     fn count_operands(&mut self, body: &Body, instruction: &Instruction) {
         for operand in body.values_of(instruction) {
             match operand {
-                Operand::Global { name, .. } => {
+                Operand::Global(global) => {
                     self.large_constants += 1;
-                    self.symbols.push(name);
+                    self.symbols.push(global.name);
                 }
                 Operand::Integer(value) if i16::try_from(value).is_err() => {
                     self.large_constants += 1;
@@ -202,15 +199,5 @@ impl Summary {
                 self.foldable.entry(needs).or_default().branches += dropped;
             }
         }
-    }
-}
-
-/// Whether the instruction means something else in another function's frame.
-pub fn touches_frame(instruction: &Instruction) -> bool {
-    match &instruction.detail {
-        Detail::Intrinsic(intrinsic) => *intrinsic == Intrinsic::FrameAccess,
-        Detail::Asm(asm) => asm.touches_frame(),
-        Detail::Call { is_tied_to_frame, .. } => *is_tied_to_frame,
-        _ => false,
     }
 }

@@ -17,6 +17,17 @@ impl Context {
         let (target, language) = (Target::of_triple(&info.triple), language(&info, headers));
         Self { info, target, language, phase }
     }
+
+    pub fn has_operating_system(&self) -> bool {
+        let systems = ["linux", "bsd", "apple", "windows", "fuchsia", "solaris", "wasm"];
+        systems.iter().any(|system| self.info.triple.contains(system))
+    }
+
+    /// BPF passes at most five arguments and returns no structure, and a shader may have no stack.
+    pub fn has_limited_calls(&self) -> bool {
+        let architectures = ["bpf", "sbf", "amdgcn", "r600", "nvptx", "spir", "dxil"];
+        architectures.iter().any(|name| self.info.triple.starts_with(name))
+    }
 }
 
 fn language(info: &ModuleInfo, headers: &[Header]) -> Language {
@@ -25,7 +36,10 @@ fn language(info: &ModuleInfo, headers: &[Header]) -> Language {
         Language::Rust
     } else if !info.producers.is_empty() && !made_by("clang") {
         Language::Other
-    } else if headers.iter().any(|header| header.symbol.starts_with("_Z")) {
+    } else if headers
+        .iter()
+        .any(|header| header.symbol.starts_with("_Z") || header.symbol.starts_with('?'))
+    {
         Language::Cpp
     } else {
         Language::C

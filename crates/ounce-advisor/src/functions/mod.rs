@@ -13,7 +13,7 @@ pub use context::Context;
 pub use function::{Absorbed, Function, Lineage};
 use ounce_formats::Fingerprint;
 use ounce_model::ModelError;
-pub use snapshot::Snapshot;
+pub use snapshot::{Snapshot, fingerprint};
 
 use crate::analysis::Summary;
 use crate::estimator::Estimate;

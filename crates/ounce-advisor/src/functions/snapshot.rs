@@ -16,6 +16,7 @@ pub struct Snapshot {
     call_counts: Vec<usize>,
     /// The cycles of the call graph and the functions outside them, callees first.
     pub components: Vec<Vec<FunctionId>>,
+    component_of: Vec<usize>,
 }
 
 impl Snapshot {
@@ -36,8 +37,12 @@ impl Snapshot {
                 }
             }
         }
-        let mut snapshot = Self { headers, bodies, callers, call_counts, components: Vec::new() };
+        let (components, component_of) = (Vec::new(), vec![0; ids.len()]);
+        let mut snapshot = Self { headers, bodies, callers, call_counts, components, component_of };
         snapshot.components = snapshot.find_components();
+        for (number, component) in snapshot.components.iter().enumerate() {
+            component.iter().for_each(|id| snapshot.component_of[id.index()] = number);
+        }
         Some(snapshot)
     }
 
@@ -68,6 +73,10 @@ impl Snapshot {
 
     pub fn calls_to(&self, function: FunctionId) -> usize {
         self.call_counts[function.index()]
+    }
+
+    pub fn in_one_cycle(&self, caller: FunctionId, callee: FunctionId) -> bool {
+        self.component_of[caller.index()] == self.component_of[callee.index()]
     }
 
     pub fn callees_first(&self) -> impl Iterator<Item = FunctionId> {
@@ -106,35 +115,34 @@ impl Snapshot {
     pub fn origin(&self, function: FunctionId, source: &str) -> Origin {
         let header = self.header(function);
         let fingerprint =
-            || self.body(function).map_or(Fingerprint(0), |body| self.fingerprint(body));
+            || self.body(function).map_or(Fingerprint(0), |body| fingerprint(body, &self.headers));
         header.origin.clone().unwrap_or_else(|| Origin::of(header, source, fingerprint()))
     }
+}
 
-    /// Leaves out what edits elsewhere in the file would change, such as the numbers of strings.
-    fn fingerprint(&self, body: &Body) -> Fingerprint {
-        let mut hasher = Xxh3Default::new();
-        for instruction in &body.instructions {
-            hasher.update(&[instruction.opcode as u8, instruction.class as u8]);
-            let callee = instruction.callee().map(Operand::Function);
-            for operand in body.operands_of(instruction).iter().chain(&callee) {
-                match *operand {
-                    Operand::Instruction(index)
-                    | Operand::Parameter(index)
-                    | Operand::Block(index) => {
-                        hasher.update(&index.to_le_bytes());
-                    }
-                    Operand::Integer(value) => hasher.update(&value.to_le_bytes()),
-                    Operand::Function(function) => {
-                        FunctionKey::new(&self.header(function).symbol, None)
-                            .name
-                            .hash(&mut hasher);
-                    }
-                    Operand::Global { .. } | Operand::OtherConstant => hasher.update(b"c"),
+/// Leaves out what edits elsewhere in the file would change, such as the numbers of strings.
+/// `headers` are those of the body's module.
+pub fn fingerprint(body: &Body, headers: &[Header]) -> Fingerprint {
+    let mut hasher = Xxh3Default::new();
+    for instruction in &body.instructions {
+        hasher.update(&[instruction.opcode as u8, instruction.class as u8]);
+        let callee = instruction.callee().map(Operand::Function);
+        for operand in body.operands_of(instruction).iter().chain(&callee) {
+            match *operand {
+                Operand::Instruction(index) | Operand::Parameter(index) | Operand::Block(index) => {
+                    hasher.update(&index.to_le_bytes());
                 }
+                Operand::Integer(value) => hasher.update(&value.to_le_bytes()),
+                Operand::Function(function) => {
+                    FunctionKey::new(&headers[function.index()].symbol, None)
+                        .name
+                        .hash(&mut hasher);
+                }
+                Operand::Global(_) | Operand::Float | Operand::OtherConstant => hasher.update(b"c"),
             }
         }
-        Fingerprint(hasher.finish() as u32)
     }
+    Fingerprint(hasher.finish() as u32)
 }
 
 impl Origin {

@@ -157,12 +157,15 @@ impl Knowledge<'_> {
         })
     }
 
+    /// Whether the value is no constant yet, and inlining can make it one.
+    pub fn inlining_folds(&self, function: FunctionId, value: Operand) -> bool {
+        self.needs(function, value).is_some_and(|needs| needs.inlining || needs.parameters() != 0)
+    }
+
     /// For each block, whether inlining can decide its branch.
     pub fn folding_branches(&self, function: FunctionId, body: &Body) -> Vec<bool> {
-        let folds = |block| {
-            let needs = body.condition(block).and_then(|condition| self.needs(function, condition));
-            needs.is_some_and(|needs| needs.inlining || needs.parameters() != 0)
-        };
+        let folds =
+            |block| body.condition(block).is_some_and(|it| self.inlining_folds(function, it));
         (0..body.blocks.len()).map(folds).collect()
     }
 }

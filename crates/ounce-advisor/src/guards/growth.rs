@@ -36,8 +36,13 @@ impl Limits {
         Self { stack_growth, word_bytes, scratch_registers, saved_registers, argument_registers }
     }
 
-    fn allowance(self, caller: &Summary) -> u64 {
-        self.stack_growth.max(caller.stack_bytes() / 10)
+    /// How much a frame of this size may grow.
+    pub fn allowance(self, frame_bytes: u64) -> u64 {
+        self.stack_growth.max(frame_bytes / 10)
+    }
+
+    pub fn passes_in_registers(self, arguments: usize) -> bool {
+        arguments as i64 <= self.argument_registers
     }
 
     /// Words for saved registers, spills and outgoing arguments, with `live` more values live.
@@ -92,7 +97,7 @@ impl Growth {
         }
     }
 
-    fn stack_bytes(&self, limits: Limits) -> u64 {
+    pub(super) fn stack_bytes(&self, limits: Limits) -> u64 {
         let words = self.words.max(0).unsigned_abs() * limits.word_bytes;
         self.slots.iter().fold(words, |sum, &slot| sum.saturating_add(slot))
     }
@@ -105,7 +110,8 @@ pub fn guard_inlining<M: Module>(
 ) -> Option<Guard> {
     let caller = &site.caller.summary;
     let own = site.caller.initial_instructions.min(OWN_INSTRUCTIONS);
-    if site.callee.summary.has_dynamic_stack || after.stack_bytes(limits) > limits.allowance(caller)
+    if site.callee.summary.has_dynamic_stack
+        || after.stack_bytes(limits) > limits.allowance(caller.stack_bytes())
     {
         Some(Guard::StackGrowth)
     } else if after.copied > COPIED_INSTRUCTIONS + own || after.moved > MOVED_INSTRUCTIONS + own {

@@ -1,14 +1,20 @@
 //! The rules that bind every policy and every decisions file. A guard never invents an answer:
 //! where one applies, LLVM's advice stands.
 
+mod boundary;
 mod constants;
-mod folding_calls;
+mod entry;
+mod folding_needs;
 mod growth;
+mod passes;
+mod rehearsal;
 mod reliance;
 
 pub use growth::Growth;
 use growth::Limits;
 use ounce_formats::{Decision, Guard};
+pub use passes::{Clearance, GuardRecord};
+use rehearsal::Rehearsals;
 pub use reliance::{Reliance, Standing};
 use rustc_hash::FxHashMap;
 
@@ -43,15 +49,24 @@ pub struct Guards {
     standings: Vec<Standing>,
     /// By [`crate::functions::Lineage::first_id`].
     growths: FxHashMap<FunctionId, Growth>,
+    rehearsals: Rehearsals,
 }
 
 impl Guards {
     pub fn new(snapshot: &Snapshot, context: &Context, stack_growth: u64) -> Self {
+        let (standings, sure_needs) = Reliance::analyse(snapshot, context);
+        let instructions = snapshot.definitions().map(|(_, body)| body.instructions.len() as i64);
         Self {
             limits: Limits::new(stack_growth, context.target),
-            standings: Reliance::analyse(snapshot),
+            standings,
             growths: FxHashMap::default(),
+            rehearsals: Rehearsals::new(sure_needs, instructions.sum()),
         }
+    }
+
+    pub fn record(&self, function: &Function) -> GuardRecord {
+        let growth = self.growths.get(&function.lineage.first_id).cloned().unwrap_or_default();
+        GuardRecord { standing: self.standing(function), growth }
     }
 
     pub fn standing(&self, function: &Function) -> Standing {
@@ -60,18 +75,24 @@ impl Guards {
 
     /// Why LLVM's advice must stand on this call, if it must. The dear checks are made only if
     /// `wanted` would overrule it.
-    pub fn objection<M: Module>(&self, site: &Site<'_, M>, wanted: Decision) -> Option<Guard> {
+    pub fn objection<M: Module>(&mut self, site: &Site<'_, M>, wanted: Decision) -> Option<Guard> {
         let Question { default, is_optional, .. } = *site.question;
         is_optional.then_some(())?;
-        let known = self.against_any_change(site).or_else(|| match default {
-            Decision::Inline => self.against_keeping(site),
-            Decision::Keep => self.against_inlining(site),
-        });
-        let is_illegal = || site.functions.module.cost_features(site.question.site).is_none();
-        known.or_else(|| {
-            (wanted != default && wanted == Decision::Inline && is_illegal())
-                .then_some(Guard::Legality)
-        })
+        let entries = [site.caller, site.callee].map(|function| self.standing(function).entry);
+        let known = (self.against_any_change(site))
+            .or_else(|| match default {
+                Decision::Inline => self.against_keeping(site),
+                Decision::Keep => self.against_inlining(site),
+            })
+            .or_else(|| entry::guard(site, entries, self.limits));
+        if known.is_some() || wanted == default {
+            return known;
+        }
+        let module = &site.functions.module;
+        if wanted == Decision::Inline && module.cost_features(site.question.site).is_none() {
+            return Some(Guard::Legality);
+        }
+        self.rehearsals.overruling_adds_need(site).then_some(Guard::ExtraSymbol)
     }
 
     fn against_any_change<M: Module>(&self, site: &Site<'_, M>) -> Option<Guard> {
@@ -81,21 +102,30 @@ impl Guards {
         (self.standing(caller).frozen)
             .or(self.standing(callee).frozen.filter(binds))
             .or((!is_instrumented_alike).then_some(Guard::Sanitizer))
-            .or(callee.summary.touches_frame.then_some(Guard::FrameAccess))
+            .or(callee.header.is_hot.then_some(Guard::Hot))
+            .or(callee.summary.hazards.touches_frame.then_some(Guard::FrameAccess))
+            .or(callee.summary.hazards.enters_kernel.then_some(Guard::KernelEntry))
     }
 
     fn against_keeping<M: Module>(&self, site: &Site<'_, M>) -> Option<Guard> {
         let Standing { relies, feeds, .. } = self.standing(site.callee);
-        relies.or(feeds).or_else(|| growth::guard_keeping(&site.call, self.limits))
+        let has_limited_calls = site.functions.context.has_limited_calls();
+        relies
+            .or(feeds)
+            .or(has_limited_calls.then_some(Guard::LimitedCalls))
+            .or_else(|| growth::guard_keeping(&site.call, self.limits))
     }
 
     fn against_inlining<M: Module>(&self, site: &Site<'_, M>) -> Option<Guard> {
-        if site.callee.summary.has_asm {
+        if site.callee.summary.hazards.has_asm {
             Some(Guard::InlineAsm)
         } else if site.callee.is_recursive && !site.is_last_use {
             Some(Guard::Recursion)
         } else {
             growth::guard_inlining(site, &self.growth_after(site, Decision::Inline), self.limits)
+                .or_else(|| {
+                    boundary::guard_inlining(site, self.standing(site.caller).is_near_masks)
+                })
         }
     }
 

@@ -3,13 +3,16 @@
 //! Some values must become constants. Following them back to parameters finds the functions
 //! that must be inlined, and following them back to calls finds the functions that feed them.
 
-use ounce_formats::Guard;
 use ounce_formats::features::Opcode;
+use ounce_formats::{Guard, is_rust_symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::Constants;
-use super::folding_calls;
-use crate::functions::Snapshot;
+use super::entry::{self, Entry};
+use super::folding_needs::{self, Findings};
+use crate::analysis::Hazards;
+use crate::analysis::needs::Need;
+use crate::functions::{Context, Snapshot};
 use crate::ir::{Body, Detail, FunctionId, Header, Intrinsic, Linkage, Operand};
 
 /// What the guards know of one function.
@@ -22,6 +25,11 @@ pub struct Standing {
     /// LLVM's advice stands inside it. Advice on changed IR is not stock's advice, so this
     /// extends to the callees that stock may inline there.
     pub frozen: Option<Guard>,
+    /// Some value in it must become a constant.
+    pub must_fold: bool,
+    /// It applies a mask, or calls a function that does.
+    pub is_near_masks: bool,
+    pub entry: Entry,
 }
 
 pub struct Reliance<'a> {
@@ -39,8 +47,8 @@ pub struct Reliance<'a> {
 }
 
 impl<'a> Reliance<'a> {
-    /// The standing of each function of the snapshot.
-    pub fn analyse(snapshot: &'a Snapshot) -> Vec<Standing> {
+    /// The standing of each function of the snapshot, and what the module is sure to need.
+    pub fn analyse(snapshot: &'a Snapshot, context: &Context) -> (Vec<Standing>, FxHashSet<Need>) {
         let count = snapshot.headers.len();
         let mut sites = vec![Vec::new(); count];
         for (caller, body) in snapshot.definitions() {
@@ -59,15 +67,24 @@ impl<'a> Reliance<'a> {
             has_demanded_branches: vec![false; count],
         };
         // The strictest demands go first, since each value is followed only once.
-        reliance.demand_what_must_compile();
+        reliance.demand_what_must_compile(&context.info.source);
         reliance.follow_demands();
-        reliance.demand_what_may_fold();
+        let Findings { demands, sure_needs } =
+            folding_needs::analyse(snapshot, context.target, &reliance.constants);
+        reliance.pending.extend(demands);
+        reliance.demand_what_is_queried();
         reliance.follow_demands();
         reliance.freeze();
-        reliance.standings
+        let entries = entry::analyse(snapshot, context, &reliance.constants);
+        reliance.standings.iter_mut().zip(entries).for_each(|(one, entry)| one.entry = entry);
+        for (id, _) in snapshot.definitions().filter(|(_, body)| Hazards::applies_mask(body)) {
+            let near = snapshot.callers(id).iter().chain([&id]);
+            near.for_each(|near| reliance.standings[near.index()].is_near_masks = true);
+        }
+        (reliance.standings, sure_needs)
     }
 
-    fn demand_what_must_compile(&mut self) {
+    fn demand_what_must_compile(&mut self, source: &str) {
         let snapshot = self.snapshot;
         let diagnostics = snapshot.ids().filter(|&id| snapshot.header(id).is_diagnostic);
         // A function that reports on entry is itself one whose calls must fold away.
@@ -79,9 +96,9 @@ impl<'a> Reliance<'a> {
         });
         for (function, body) in snapshot.definitions() {
             let header = snapshot.header(function);
-            // C++ and Rust promise a definition elsewhere. C's `inline` does not.
-            let is_mangled = header.symbol.starts_with("_Z") || header.symbol.starts_with("_R");
-            if header.linkage == Linkage::AvailableExternally && !is_mangled {
+            if header.linkage == Linkage::AvailableExternally
+                && !is_defined_elsewhere(header, source)
+            {
                 self.rely(function, Guard::NoDefinition);
             }
             if body.calls().any(|(_, callee)| is_diagnostic[callee.index()]) {
@@ -101,10 +118,7 @@ impl<'a> Reliance<'a> {
         }
     }
 
-    fn demand_what_may_fold(&mut self) {
-        for (function, conditions) in folding_calls::conditions(self.snapshot, &self.constants) {
-            self.pending.extend(conditions.into_iter().map(|c| (function, c, Guard::FoldingCall)));
-        }
+    fn demand_what_is_queried(&mut self) {
         for (function, body) in self.snapshot.definitions() {
             for query in &body.instructions {
                 if let Detail::Intrinsic(Intrinsic::ConstantQuery) = query.detail
@@ -134,7 +148,7 @@ impl<'a> Reliance<'a> {
             else {
                 continue;
             };
-
+            self.standings[function.index()].must_fold = true;
             if (!is_proven(guard) && folding.of(value).is_none())
                 || !self.visited.insert((function, value))
             {
@@ -214,6 +228,14 @@ impl<'a> Reliance<'a> {
     }
 }
 
+/// Nothing tells an `extern template` from a C `inline` or a `gnu_inline` function, which may have
+/// no definition. The standard libraries have theirs, and so has what ThinLTO imported.
+fn is_defined_elsewhere(header: &Header, source: &str) -> bool {
+    let is_imported = header.origin.as_ref().is_some_and(|origin| origin.source != source);
+    let symbol = &header.symbol;
+    header.is_standard() || is_rust_symbol(symbol) || (is_imported && symbol.starts_with("_Z"))
+}
+
 /// A build that compiles proves that such a value folds, even where this analysis cannot see how.
 fn is_proven(guard: Guard) -> bool {
     matches!(guard, Guard::AsmImmediate | Guard::DiagnosticCall)
@@ -240,7 +262,7 @@ fn placement(snapshot: &Snapshot, function: FunctionId) -> Option<Guard> {
     } else if header.is_coroutine || callees().any(|callee| callee.is_coroutine) {
         Some(Guard::Coroutine)
     } else {
-        None
+        header.is_hot.then_some(Guard::Hot)
     }
 }
 

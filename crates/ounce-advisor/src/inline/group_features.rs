@@ -52,22 +52,22 @@ pub fn group_features<M: Module>(
         ..GroupFeatures::default()
     };
     let mut callers = FxHashSet::default();
+    let is_ours = |&place: &M::Site| {
+        let caller = functions.find(module.caller(place));
+        caller.is_none_or(|one| one.header.is_minsize && guards.standing(one).frozen.is_none())
+    };
+    let places = || module.sites(question.callee).into_iter().filter(is_ours);
     if uses == 1 || uses > MAX_SITES_READ as i64 {
-        add_calls(&mut group, site, call, uses, cost_estimate);
+        let calls = if uses == 1 { 1 } else { places().count() as i64 };
+        add_calls(&mut group, site, call, calls, cost_estimate);
         callers.insert(call.caller);
     } else {
         let can_cost_all = uses * summary.counts.instructions <= MAX_INSTRUCTIONS_COSTED;
-        for place in module.sites(question.callee) {
+        for place in places() {
             let other = module.call(place);
-            let is_ours = functions.find(other.caller).is_none_or(|caller| {
-                caller.header.is_minsize && guards.standing(caller).frozen.is_none()
-            });
-            if is_ours {
-                let cost = can_cost_all.then(|| module.cost_estimate(place)).flatten();
-                let cost = cost.unwrap_or(cost_estimate);
-                add_calls(&mut group, site, &other, 1, cost);
-                callers.insert(other.caller);
-            }
+            let cost = can_cost_all.then(|| module.cost_estimate(place)).flatten();
+            add_calls(&mut group, site, &other, 1, cost.unwrap_or(cost_estimate));
+            callers.insert(other.caller);
         }
     }
     group.group_callers = callers.len() as i64;

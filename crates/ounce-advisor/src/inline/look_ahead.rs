@@ -53,7 +53,7 @@ impl LookAhead {
         }
         let mut callers = vec![question.caller];
         if features.group.group_sites <= MAX_SITES_READ {
-            callers.extend(module.sites(callee).into_iter().map(|site| module.call(site).caller));
+            callers.extend(module.sites(callee).into_iter().map(|site| module.caller(site)));
         }
         callers.retain(|&id| id != callee && functions.find(id).is_some());
         callers.sort_by_key(|&id| (id != question.caller, functions.get(id).instructions(), id));

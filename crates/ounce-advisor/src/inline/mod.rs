@@ -16,7 +16,7 @@ use crate::functions::{Context, Functions, Snapshot};
 use crate::guards::{Growth, Guards, Site};
 use crate::ir::{FunctionId, Header, Module, Origin, Question};
 use crate::recorder::{Record, Recorder};
-use crate::{Configuration, Error};
+use crate::{Configuration, Error, Knowledge};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Advice {
@@ -84,6 +84,10 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
         Ok(Some(Self { functions, resolver, guards, recorder, pending: None }))
     }
 
+    pub fn knowledge(&self) -> Knowledge<'_, M> {
+        Knowledge { functions: &self.functions, guards: &self.guards }
+    }
+
     /// The identities that must survive into an LTO link.
     pub fn stamps(&self) -> impl Iterator<Item = (FunctionId, &Origin)> {
         let is_pre_link = self.functions.context.phase.stage() == Some(Stage::Compile);
@@ -105,8 +109,7 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
         self.functions.settle(question.callee)?;
         let site = Site::new(&self.functions, question);
 
-        let open = question.is_optional && self.guards.objection(&site, question.default).is_none();
-        let mut advice = self.resolver.resolve(&site, &self.guards, open)?;
+        let mut advice = self.resolver.resolve(&site, &self.guards)?;
 
         let objection = self.guards.objection(&site, advice.decision);
         if let Some(guard) = objection {

@@ -67,10 +67,10 @@ impl ModelPolicy {
         let model = Binding::new(evaluator, &schema, "call-site")?;
         Ok(Self {
             decision: model.output("inlining_decision")?,
-            score: model.output("score").ok(),
-            is_trained: model.output("is_trained").ok(),
-            decides_group: model.output("decides_group").ok(),
-            wants_look_ahead: model.output("wants_look_ahead").ok(),
+            score: model.find_output("score"),
+            is_trained: model.find_output("is_trained"),
+            decides_group: model.find_output("decides_group"),
+            wants_look_ahead: model.find_output("wants_look_ahead"),
             model,
         })
     }

@@ -4,11 +4,11 @@
 //! caller does not hold a function back from all the others.
 
 use ounce_formats::features::TypeClass;
-use ounce_formats::{Fingerprint, Guard};
+use ounce_formats::{Fingerprint, Guard, Phase};
 
 use crate::Configuration;
-use crate::analysis::touches_frame;
-use crate::functions::Snapshot;
+use crate::analysis::Hazards;
+use crate::functions::{Context, Snapshot};
 use crate::guards::{Reliance, Standing};
 use crate::ir::{Detail, FunctionId, Header, Linkage, Module, Origin};
 
@@ -51,10 +51,10 @@ pub fn plan(module: &impl Module, configuration: &Configuration) -> Plan {
     let matters = |all: &[Header]| {
         all.iter().any(is_forced) && all.iter().any(|one| one.is_definition && one.is_minsize)
     };
-    match Snapshot::take(module, matters) {
-        Some(snapshot) => Planner::new(&snapshot, &module.info().source, configuration).plan(),
-        None => Plan::default(),
-    }
+    let Some(snapshot) = Snapshot::take(module, matters) else { return Plan::default() };
+    // No guard asks for the phase, which this early pass is not told.
+    let context = Context::new(module.info(), &snapshot.headers, Phase::NoLto);
+    Planner::new(&snapshot, &context, configuration).plan()
 }
 
 fn is_forced(header: &Header) -> bool {
@@ -64,6 +64,8 @@ fn is_forced(header: &Header) -> bool {
 struct Planner<'a> {
     snapshot: &'a Snapshot,
     standings: Vec<Standing>,
+    hazards: Vec<Hazards>,
+    has_limited_calls: bool,
     /// Named by a `forced` line.
     is_listed: Vec<bool>,
     /// Named by a `stock` line.
@@ -71,7 +73,8 @@ struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    fn new(snapshot: &'a Snapshot, source: &str, configuration: &Configuration) -> Self {
+    fn new(snapshot: &'a Snapshot, context: &Context, configuration: &Configuration) -> Self {
+        let source = &context.info.source;
         let listed = |header: &Header| {
             let Some(decisions) = &configuration.decisions else { return (false, false) };
             let origin =
@@ -80,7 +83,15 @@ impl<'a> Planner<'a> {
             (decisions.is_forced(name, source), decisions.is_stock(name, source))
         };
         let (is_listed, is_stock) = snapshot.headers.iter().map(listed).unzip();
-        Self { snapshot, standings: Reliance::analyse(snapshot), is_listed, is_stock }
+        let hazards = |id| snapshot.body(id).map(Hazards::of).unwrap_or_default();
+        Self {
+            snapshot,
+            standings: Reliance::analyse(snapshot, context).0,
+            hazards: snapshot.ids().map(hazards).collect(),
+            has_limited_calls: context.has_limited_calls(),
+            is_listed,
+            is_stock,
+        }
     }
 
     fn is_forced(&self, function: FunctionId) -> bool {
@@ -103,7 +114,12 @@ impl<'a> Planner<'a> {
     fn plan(&self) -> Plan {
         let snapshot = self.snapshot;
         let instructions = |id| snapshot.body(id).into_iter().flat_map(|body| &body.instructions);
-        let uses_frame = self.with_wrappers(|id| instructions(id).any(touches_frame));
+        let uses_frame = self.with_wrappers(|id| self.hazards[id.index()].touches_frame);
+        let enters_kernel = self.with_wrappers(|id| self.hazards[id.index()].enters_kernel);
+        let tie_to_frame = |id: FunctionId| {
+            (uses_frame[id.index()].then_some(Guard::FrameAccess))
+                .or(enters_kernel[id.index()].then_some(Guard::KernelEntry))
+        };
         // Other code is merely slower when it is built without its caller's features.
         let needs_features = self.with_wrappers(|id| {
             snapshot.header(id).has_vector_signature
@@ -133,7 +149,7 @@ impl<'a> Planner<'a> {
                 let frozen = self.standings[id.index()].frozen.map(Reason::Guard);
                 pinned.or(frozen).unwrap_or(Reason::NotMinsize)
             };
-            match self.callee_reason(id, uses_frame[id.index()]) {
+            match self.callee_reason(id, tie_to_frame(id)) {
                 Some(reason) => plan.kept.push((id, reason)),
                 None if is_offered[id.index()] => plan.released.push(id),
                 None => plan.kept.push((id, not_offered())),
@@ -155,7 +171,10 @@ impl<'a> Planner<'a> {
 
     /// Why all the forced calls of `caller` stay forced, if they do.
     fn caller_reason(&self, caller: FunctionId) -> Option<Reason> {
-        let Standing { feeds, frozen, .. } = self.standings[caller.index()];
+        let Standing { feeds, frozen, entry, .. } = self.standings[caller.index()];
+        // A float that crosses a new call is saved on entry.
+        let starts_up = entry.may_start_up && self.hazards[caller.index()].uses_floats;
+        let frozen = frozen.or(starts_up.then_some(Guard::StartUp));
         let header = self.snapshot.header(caller);
         if self.is_listed[caller.index()] || self.is_stock[caller.index()] {
             Some(Reason::DecisionsFile)
@@ -168,13 +187,15 @@ impl<'a> Planner<'a> {
     }
 
     /// Why a function stays forced for all its callers, if it does.
-    fn callee_reason(&self, callee: FunctionId, uses_frame: bool) -> Option<Reason> {
-        let Standing { relies, feeds, frozen } = self.standings[callee.index()];
+    fn callee_reason(&self, callee: FunctionId, tie_to_frame: Option<Guard>) -> Option<Reason> {
+        let Standing { relies, feeds, frozen, .. } = self.standings[callee.index()];
         let header = self.snapshot.header(callee);
         let guard = relies
             .or(feeds)
             .or((header.linkage == Linkage::AvailableExternally).then_some(Guard::NoDefinition))
-            .or(uses_frame.then_some(Guard::FrameAccess))
+            .or(tie_to_frame)
+            .or(self.has_limited_calls.then_some(Guard::LimitedCalls))
+            .or(header.is_hot.then_some(Guard::Hot))
             .or(header.section.is_some().then_some(Guard::Section))
             .or(header.has_special_prologue.then_some(Guard::SpecialCaller))
             .or(header.is_coroutine.then_some(Guard::Coroutine))

@@ -50,7 +50,6 @@ impl<'a> Resolver<'a> {
         &mut self,
         site: &Site<'_, M>,
         guards: &Guards,
-        open: bool,
     ) -> Result<Advice, ModelError> {
         let Question { callee, default, is_optional, .. } = *site.question;
         if !is_optional {
@@ -60,7 +59,6 @@ impl<'a> Resolver<'a> {
         // The policy is asked despite a line for one caller, so the other calls stay as they were.
         let advice = match written.for_all_callers.or_else(|| self.groups.answer(callee, default)) {
             Some(advice) => advice,
-            None if !open => Advice::new(site, default, Decider::Model),
             None => self.consult_policy(site, guards)?,
         };
         let exception = |decision| Advice { decision, decider: Decider::DecisionsFile, ..advice };

@@ -98,7 +98,7 @@ fn indirect_uses<M: Module>(functions: &Functions<'_, M>, caller: FunctionId, us
     }
     let module = &functions.module;
     let uses_of_caller = |site| {
-        let above = module.call(site).caller;
+        let above = module.caller(site);
         let is_discardable =
             functions.find(above).is_some_and(|above| above.header.is_discardable());
         if is_discardable { module.count_uses(above, MAX_SITES_READ) as i64 } else { 0 }

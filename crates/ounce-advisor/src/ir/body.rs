@@ -1,5 +1,6 @@
 //! A function's instructions. Debug information is left out, so `-g` changes no decision.
 
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use ounce_formats::features::{Opcode, TypeClass};
@@ -14,12 +15,39 @@ pub enum Operand {
     /// Null pointers too.
     Integer(i64),
     Function(FunctionId),
-    /// `name` is a hash.
-    Global {
-        name: u64,
-        is_constant: bool,
-    },
+    Global(Global),
+    /// A floating-point or vector constant.
+    Float,
     OtherConstant,
+}
+
+impl Operand {
+    pub fn is_variable(self) -> bool {
+        matches!(self, Self::Instruction(_) | Self::Parameter(_))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Global {
+    /// A hash, which alone tells one global from another.
+    pub name: u64,
+    pub is_constant: bool,
+    pub is_declaration: bool,
+    pub is_thread_local: bool,
+}
+
+impl PartialEq for Global {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Global {}
+
+impl Hash for Global {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +56,8 @@ pub enum Intrinsic {
     ConstantQuery,
     /// The return address, the frame address or a named register.
     FrameAccess,
+    /// The address of a thread-local, or of the thread.
+    ThreadPointer,
     Other,
 }
 
@@ -49,7 +79,12 @@ pub enum Detail {
         callee: Option<FunctionId>,
         may_throw: bool,
         is_tied_to_frame: bool,
+        /// It reads nothing and takes nothing, as `__errno_location` does, so only the thread
+        /// can change its result.
+        names_thread: bool,
     },
+    /// The values of the cases, in the order of their destinations after the default.
+    Switch(Vec<i64>),
     Intrinsic(Intrinsic),
     Asm(Box<Asm>),
 }
@@ -59,6 +94,10 @@ pub struct Instruction {
     pub opcode: Opcode,
     /// Of the result; for a store, a comparison or a return, of the first operand.
     pub class: TypeClass,
+    /// Tells apart the operations that share an opcode and may need different routines.
+    pub operation: u32,
+    /// Whether it works on a kind of float that no processor has, or takes a remainder of floats.
+    pub is_exotic: bool,
     pub detail: Detail,
     /// A range of [`Body::operands`]. Calls list their arguments first and not their callee.
     pub operands: Range<u32>,
@@ -90,6 +129,41 @@ impl Body {
     pub fn values_of(&self, instruction: &Instruction) -> impl Iterator<Item = Operand> {
         let operands = self.operands_of(instruction).iter().copied();
         operands.filter(|operand| !matches!(operand, Operand::Block(_)))
+    }
+
+    pub fn renumber_functions(&mut self, new: impl Fn(FunctionId) -> FunctionId) {
+        for instruction in &mut self.instructions {
+            if let Detail::Call { callee: Some(id), .. } = &mut instruction.detail {
+                *id = new(*id);
+            }
+        }
+        for operand in &mut self.operands {
+            if let Operand::Function(id) = operand {
+                *id = new(*id);
+            }
+        }
+    }
+
+    pub fn definition(&self, value: Operand) -> Option<&Instruction> {
+        let Operand::Instruction(index) = value else { return None };
+        Some(&self.instructions[index as usize])
+    }
+
+    /// The calls after which the function does nothing but return.
+    pub fn tail_calls(&self) -> impl Iterator<Item = &Instruction> {
+        let emitted = |block: usize| {
+            let all = self.instructions[self.blocks[block].clone()].iter();
+            all.filter(|one| !matches!(one.opcode, Opcode::Marker | Opcode::Phi))
+        };
+        (0..self.blocks.len()).filter_map(move |block| {
+            let mut backwards = emitted(block).rev();
+            let (last, call) = (backwards.next()?, backwards.next()?);
+            let exit = match last.opcode {
+                Opcode::Jump => emitted(self.successors(block).next()?).next()?,
+                _ => last,
+            };
+            (call.opcode.is_call() && exit.opcode == Opcode::Return).then_some(call)
+        })
     }
 
     pub fn terminator(&self, block: usize) -> &Instruction {

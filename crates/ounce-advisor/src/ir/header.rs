@@ -11,6 +11,17 @@ pub enum Linkage {
     AvailableExternally,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Protector {
+    /// No function gets a check, or every one does.
+    #[default]
+    None,
+    /// `-fstack-protector`.
+    Buffers,
+    /// `-fstack-protector-strong`.
+    Strong,
+}
+
 /// A function's identity as its own module saw it, before LTO renamed or changed it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Origin {
@@ -30,6 +41,8 @@ pub struct Header {
     pub is_definition: bool,
     pub is_variadic: bool,
     pub is_minsize: bool,
+    /// By attribute or by profile.
+    pub is_hot: bool,
     pub is_always_inline: bool,
     /// Released from `always_inline`.
     pub was_forced: bool,
@@ -49,6 +62,9 @@ pub struct Header {
     pub is_library: bool,
     /// One bit for each kind of instrumentation or rewriting that the function allows.
     pub instrumentation: u32,
+    pub protector: Protector,
+    /// Whether its target features name a divider.
+    pub has_divider: bool,
     /// A hash of the target CPU and features.
     pub target_features: u64,
 }
@@ -61,14 +77,38 @@ impl Header {
 
     /// Whether the name belongs to the C++ or Rust standard library or runtime.
     pub fn is_standard(&self) -> bool {
+        self.symbol.starts_with("__cxa_")
+            || self.is_in(&["S", "9__gnu_cxx", "4core", "5alloc", "3std"])
+    }
+
+    /// Whether the name belongs to one of the crates that Rust's prebuilt `std` is made of.
+    pub fn is_rust_standard(&self) -> bool {
+        let crates = [
+            "4core",
+            "5alloc",
+            "3std",
+            "9hashbrown",
+            "5gimli",
+            "9addr2line",
+            "6object",
+            "11miniz_oxide",
+            "6adler2",
+            "14rustc_demangle",
+            "6memchr",
+            "10std_detect",
+            "12panic_unwind",
+            "7___rustc",
+        ];
+        self.is_in(&crates)
+    }
+
+    fn is_in(&self, scopes: &[&str]) -> bool {
         let symbol = &self.symbol;
         let unqualified = symbol.strip_prefix("_Z").map(|rest| rest.trim_start_matches(['N', 'K']));
-        let scopes = ["S", "9__gnu_cxx", "4core", "5alloc", "3std"];
         // In Rust's v0 mangling the first crate is `Cs`, a hash and an underscore, then its name.
         let first_crate = symbol.strip_prefix("_R").and_then(|rest| rest.split_once("Cs"));
         let unqualified = unqualified.or_else(|| Some(first_crate?.1.split_once('_')?.1));
-        symbol.starts_with("__cxa_")
-            || unqualified.is_some_and(|name| scopes.iter().any(|scope| name.starts_with(scope)))
+        unqualified.is_some_and(|name| scopes.iter().any(|scope| name.starts_with(scope)))
     }
 }
 

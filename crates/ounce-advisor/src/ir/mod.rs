@@ -1,13 +1,16 @@
 //! The host's IR as plain data, and the trait through which the advisor asks for it.
 
+mod backend;
 mod body;
 mod call;
 mod header;
 
-pub use body::{Asm, Body, Detail, Instruction, Intrinsic, Operand};
+pub use backend::{Backend, Cost};
+pub use body::{Asm, Body, Detail, Global, Instruction, Intrinsic, Operand};
 pub use call::{Argument, Call, Escape, Question, ResultUse, StackObject};
-pub use header::{Header, Linkage, Origin};
+pub use header::{Header, Linkage, Origin, Protector};
 use ounce_formats::features::CostFeatures;
+use ounce_formats::passes::Moment;
 
 /// Numbers a function for as long as it lives. Numbers are dense and never reused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,6 +29,7 @@ pub struct ModuleInfo {
     pub triple: String,
     /// The compilers that say they made the module.
     pub producers: Vec<String>,
+    pub is_position_independent: bool,
 }
 
 /// Inlining that is tried on a copy of the caller.
@@ -71,6 +75,8 @@ pub trait Module {
     /// The direct calls to `function`.
     fn sites(&self, function: FunctionId) -> Vec<Self::Site>;
 
+    fn caller(&self, site: Self::Site) -> FunctionId;
+
     fn call(&self, site: Self::Site) -> Call;
 
     /// `None` if LLVM finds that the callee cannot be inlined at this site.
@@ -79,6 +85,10 @@ pub trait Module {
     /// LLVM's inline cost without a threshold.
     fn cost_estimate(&self, site: Self::Site) -> Option<i64>;
 
-    /// The simplified copy, or `None` if there can be none. Its function ids are not this module's.
+    /// The simplified copy, or `None` if there can be none. A function that only the copy names
+    /// has an id that is not this module's.
     fn rehearse(&self, rehearsal: &Rehearsal<'_>) -> Option<Body>;
+
+    /// Trials that start from the module as it is now, at `moment`. `None` if there can be none.
+    fn backend(&self, moment: Moment) -> Option<impl Backend>;
 }

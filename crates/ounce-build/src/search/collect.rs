@@ -1,12 +1,15 @@
-//! Measures flips as training labels, and joins them with their features.
+//! Measures flips and pass choices as training labels, and joins them with their features.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use ounce_formats::dataset::{Dataset, Description, Flip, Label, MeasuredFunction, Sample};
+use ounce_formats::dataset::{
+    Dataset, Description, Flip, Label, MeasuredFunction, PassSample, Sample,
+};
 use ounce_formats::decisions::{Base, Line};
 use ounce_formats::file::Version;
-use ounce_formats::trace::SCORE_SCALE;
+use ounce_formats::settings::Passes;
+use ounce_formats::trace::{SCORE_SCALE, TracedPasses};
 use ounce_formats::{Decision, Stage};
 
 use super::engine::{Engine, Goal, State};
@@ -24,6 +27,8 @@ pub struct Collection<'a> {
     pub variant: Variant,
     /// Without a limit, trials go on until every flip is measured.
     pub trials: Option<usize>,
+    /// Whether the first build also measures every choice of passes.
+    pub measures_passes: bool,
 }
 
 pub struct Collected {
@@ -31,6 +36,8 @@ pub struct Collected {
     /// Without those whose function has changed.
     pub labels: usize,
     pub candidates: usize,
+    /// The functions whose pass choices are labelled.
+    pub pass_labels: usize,
     /// Of the builds that their flips broke.
     pub failures: Vec<Error>,
 }
@@ -44,15 +51,20 @@ impl Collection<'_> {
     ) -> Result<Collected> {
         let dataset = Dataset(self.folder);
         let labels = dataset.labels()?.into_iter().map(|one| (one.flip.clone(), one)).collect();
-        let mut with_features = self.variant.clone();
+        // Predicted passes would change along with a flip, and blur its label.
+        let mut variant = self.variant.clone();
+        variant.settings.passes.get_or_insert(Passes::Stock);
+        let mut with_features = variant.clone();
         with_features.settings.trace_features = Some(true);
+        with_features.settings.trace_savings = self.measures_passes.then_some(true);
         let built = State::build(builder, with_features, None)?.built;
         let description = self.describe(&dataset, &built)?;
         save_functions(&dataset, &built)?;
+        let pass_labels = save_passes(&dataset, &built)?;
         let mut goal = Labelling { dataset, description, labels };
         goal.save_samples(&Survey::new(&built))?;
 
-        let start = State { variant: self.variant.clone(), built };
+        let start = State { variant, built };
         let limit = Limit::Trials(self.trials.unwrap_or(usize::MAX));
         let mut engine = Engine::new(builder, start, limit, report);
         engine.run(&mut goal)?;
@@ -64,6 +76,7 @@ impl Collection<'_> {
             trials: engine.progress.trials,
             labels: goal.labels.len() - candidates.iter().filter(is_stale).count(),
             candidates: candidates.len(),
+            pass_labels,
             failures: engine.into_failures()?,
         })
     }
@@ -179,4 +192,29 @@ fn save_functions(dataset: &Dataset<'_>, built: &Built) -> Result<()> {
         });
     }
     Ok(dataset.save_functions(&functions)?)
+}
+
+/// The plugin measures these itself, for a fraction of a build each. Returns how many functions
+/// have a label that fits them.
+fn save_passes(dataset: &Dataset<'_>, built: &Built) -> Result<usize> {
+    let key = |one: &TracedPasses| (one.function.key.clone(), one.final_fingerprint);
+    // A function that several modules emit counts once.
+    let mut functions = BTreeMap::new();
+    for function in built.traces().flat_map(|traces| &traces.passes) {
+        functions.entry(key(function)).or_insert(function);
+    }
+    let mut labels = dataset.pass_labels()?;
+    let measured = functions.iter().filter(|(_, function)| !function.measured.is_empty());
+    let measured: Vec<_> = measured.map(|(key, one)| (key.clone(), one.measured.clone())).collect();
+    if !measured.is_empty() {
+        labels.extend(measured);
+        dataset.save_pass_labels(&labels)?;
+    }
+    let samples = functions.iter().filter_map(|(key, function)| {
+        let (module, features) = (&*function.function.source, &*function.features);
+        Some(PassSample { module, features, savings: labels.get(key)?.clone() })
+    });
+    let samples: Vec<_> = samples.collect();
+    dataset.save_pass_samples(&samples)?;
+    Ok(samples.len())
 }

@@ -15,7 +15,7 @@ impl Difference {
             let Decisions { base, always_inline, stack_growth, stock, forced, .. } = decisions;
             let header = (*base == Some(Base::Stock), *always_inline, *stack_growth);
             (
-                Settings { trace_features: None, ..settings.clone() },
+                Settings { trace_features: None, trace_savings: None, ..settings.clone() },
                 header,
                 [stock.clone(), forced.clone()],
             )

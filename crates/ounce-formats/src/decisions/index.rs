@@ -1,14 +1,17 @@
 //! Finds the lines of a decisions file that apply to a function.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 use wildmatch::WildMatch;
 
-use super::{Decisions, Line, Pattern};
+use super::{Decisions, Line, PassLine, Pattern};
 use crate::{Fingerprint, FunctionKey, Stage, path_components};
 
 #[derive(Default)]
 pub struct DecisionIndex {
     by_name: FxHashMap<String, Vec<Line>>,
+    passes: FxHashMap<String, Vec<PassLine>>,
     stock: Patterns,
     forced: Patterns,
 }
@@ -19,8 +22,12 @@ impl DecisionIndex {
         for line in &decisions.lines {
             by_name.entry(line.callee.name.clone()).or_default().push(line.clone());
         }
+        let mut passes: FxHashMap<String, Vec<PassLine>> = FxHashMap::default();
+        for line in &decisions.passes {
+            passes.entry(line.function.name.clone()).or_default().push(line.clone());
+        }
         let (stock, forced) = (Patterns::new(&decisions.stock), Patterns::new(&decisions.forced));
-        Self { by_name, stock, forced }
+        Self { by_name, passes, stock, forced }
     }
 
     /// The line for the calls that no line with a caller names.
@@ -48,18 +55,34 @@ impl DecisionIndex {
         lines
             .filter(|line| line.caller.is_none() || line.caller.as_deref() == caller)
             .filter(|line| line.stage.is_none() || line.stage == stage)
-            .filter(|line| line.fingerprints.is_empty() || line.fingerprints.contains(&fingerprint))
+            .filter(|line| is_fresh(&line.fingerprints, fingerprint))
             .filter_map(|line| {
-                let shared = match &line.callee.file {
-                    Some(file) => shared_suffix(file, callee.file.as_deref().unwrap_or(source))?,
-                    None => 0,
-                };
+                let shared = shared_path(&line.callee, callee, source)?;
                 let (is_hand_written, has_caller) =
                     (line.fingerprints.is_empty(), line.caller.is_some());
                 Some(((is_hand_written, has_caller, shared, line.stage.is_some()), line))
             })
             .max_by_key(|&(rank, _)| rank)
             .map(|(_, line)| line)
+    }
+
+    /// Lines rank as in [`Self::line_in`].
+    pub fn pass_line(
+        &self,
+        function: &FunctionKey,
+        source: &str,
+        fingerprint: Fingerprint,
+    ) -> Option<&PassLine> {
+        let lines = self.passes.get(&function.name)?.iter();
+        let ranked =
+            lines.filter(|line| is_fresh(&line.fingerprints, fingerprint)).filter_map(|line| {
+                Some((
+                    line.fingerprints.is_empty(),
+                    shared_path(&line.function, function, source)?,
+                    line,
+                ))
+            });
+        ranked.max().map(|(.., line)| line)
     }
 
     pub fn is_stock(&self, name: &str, source: &str) -> bool {
@@ -69,6 +92,16 @@ impl DecisionIndex {
     pub fn is_forced(&self, name: &str, source: &str) -> bool {
         self.forced.matches(name, source)
     }
+}
+
+fn is_fresh(written: &BTreeSet<Fingerprint>, found: Fingerprint) -> bool {
+    written.is_empty() || written.contains(&found)
+}
+
+/// `None` if the line names another file.
+fn shared_path(written: &FunctionKey, found: &FunctionKey, source: &str) -> Option<usize> {
+    let Some(file) = &written.file else { return Some(0) };
+    shared_suffix(file, found.file.as_deref().unwrap_or(source))
 }
 
 /// The length of the shorter path, if it ends the longer one.

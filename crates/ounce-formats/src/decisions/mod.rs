@@ -11,11 +11,12 @@ pub use index::DecisionIndex;
 pub use parse::ParseError;
 
 use crate::file::{FileError, Format, write_atomically};
+use crate::passes::PassChoices;
 use crate::settings::AlwaysInline;
 use crate::{Decision, Fingerprint, FunctionKey, Stage};
 
 const MAGIC: &str = "ounce-decisions";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 pub static FORMAT: Format = Format {
     name: "decisions file",
@@ -45,6 +46,16 @@ pub struct Line {
     pub saved_bytes: Option<i64>,
 }
 
+/// The passes of one function.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PassLine {
+    pub function: FunctionKey,
+    /// The line applies to a body with one of these; with none, to any.
+    pub fingerprints: BTreeSet<Fingerprint>,
+    pub choices: PassChoices,
+    pub saved_bytes: Option<i64>,
+}
+
 /// Functions, by a pattern with `*` and `?` for their name or their source file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pattern {
@@ -59,11 +70,12 @@ pub struct Decisions {
     pub base: Option<Base>,
     pub always_inline: Option<AlwaysInline>,
     pub stack_growth: Option<u64>,
-    /// Callers that are handed back to LLVM.
+    /// Functions whose calls and passes are handed back to LLVM.
     pub stock: BTreeSet<Pattern>,
     /// Functions whose `always_inline` is never weighed.
     pub forced: BTreeSet<Pattern>,
     pub lines: BTreeSet<Line>,
+    pub passes: BTreeSet<PassLine>,
 }
 
 impl Decisions {
@@ -107,20 +119,39 @@ impl fmt::Display for Line {
         if let Some(stage) = self.stage {
             write!(f, " stage={stage}")?;
         }
-        if let Some(bytes) = self.saved_bytes {
-            write!(f, " saved={bytes}")?;
-        }
-        if !self.fingerprints.is_empty() {
-            let all: Vec<String> = self.fingerprints.iter().map(ToString::to_string).collect();
-            write!(f, " fingerprint={}", all.join(","))?;
-        }
-        Ok(())
+        write_measurement(f, self.saved_bytes, &self.fingerprints)
     }
+}
+
+impl fmt::Display for PassLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "passes {} {}", quoted(&self.function.name), self.choices)?;
+        if let Some(file) = &self.function.file {
+            write!(f, " file={}", quoted(file))?;
+        }
+        write_measurement(f, self.saved_bytes, &self.fingerprints)
+    }
+}
+
+fn write_measurement(
+    f: &mut fmt::Formatter<'_>,
+    saved_bytes: Option<i64>,
+    fingerprints: &BTreeSet<Fingerprint>,
+) -> fmt::Result {
+    if let Some(bytes) = saved_bytes {
+        write!(f, " saved={bytes}")?;
+    }
+    if !fingerprints.is_empty() {
+        let all: Vec<String> = fingerprints.iter().map(ToString::to_string).collect();
+        write!(f, " fingerprint={}", all.join(","))?;
+    }
+    Ok(())
 }
 
 impl fmt::Display for Decisions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{MAGIC} {VERSION}")?;
+        // A file without pass lines stays readable for older releases.
+        writeln!(f, "{MAGIC} {}", if self.passes.is_empty() { 1 } else { VERSION })?;
         let base = self.base.as_ref().map(|base| match base {
             Base::Stock => "stock".to_owned(),
             Base::Model(id) => quoted(id),
@@ -138,6 +169,7 @@ impl fmt::Display for Decisions {
         writeln!(f)?;
         self.stock.iter().try_for_each(|pattern| writeln!(f, "stock  {pattern}"))?;
         self.forced.iter().try_for_each(|pattern| writeln!(f, "forced {pattern}"))?;
-        self.lines.iter().try_for_each(|line| writeln!(f, "{line}"))
+        self.lines.iter().try_for_each(|line| writeln!(f, "{line}"))?;
+        self.passes.iter().try_for_each(|line| writeln!(f, "{line}"))
     }
 }

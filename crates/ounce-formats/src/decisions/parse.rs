@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use super::{Base, Decisions, Line, MAGIC, Pattern, VERSION};
+use super::{Base, Decisions, Line, MAGIC, PassLine, Pattern, VERSION};
 use crate::{Decision, FunctionKey};
 
 #[derive(Debug, thiserror::Error)]
@@ -19,7 +19,7 @@ impl FromStr for Decisions {
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let mut decisions = Self::default();
         let mut has_version = false;
-        let mut seen = BTreeMap::new();
+        let (mut seen, mut seen_passes) = (BTreeMap::new(), BTreeMap::new());
         for (line, text) in (1..).zip(text.lines()) {
             let error = |cause| ParseError { line, cause };
             let words = shlex::split(text).ok_or_else(|| error("a quote is not closed".into()))?;
@@ -27,18 +27,29 @@ impl FromStr for Decisions {
             if !has_version {
                 check_version(keyword, rest).map_err(error)?;
                 has_version = true;
+            } else if keyword == "passes" {
+                let new = pass_line(rest).map_err(error)?;
+                let subject = (new.function.clone(), new.fingerprints.clone());
+                check_agreement(seen_passes.insert(subject, (line, new.choices)), new.choices)
+                    .map_err(error)?;
+                decisions.passes.insert(new);
             } else if let Some(new) = decisions.read_line(keyword, rest).map_err(error)? {
                 let subject =
                     (new.callee.clone(), new.caller.clone(), new.stage, new.fingerprints.clone());
-                if let Some((other, decision)) = seen.insert(subject, (line, new.decision))
-                    && decision != new.decision
-                {
-                    return Err(error(format!("it contradicts line {other}")));
-                }
+                check_agreement(seen.insert(subject, (line, new.decision)), new.decision)
+                    .map_err(error)?;
                 decisions.lines.insert(new);
             }
         }
         if has_version { Ok(decisions) } else { Err(ParseError { line: 1, cause: no_header() }) }
+    }
+}
+
+/// `earlier` is the number and the answer of a line about the same subject.
+fn check_agreement<T: PartialEq>(earlier: Option<(usize, T)>, answer: T) -> Result<(), String> {
+    match earlier {
+        Some((line, other)) if other != answer => Err(format!("it contradicts line {line}")),
+        _ => Ok(()),
     }
 }
 
@@ -48,10 +59,10 @@ fn no_header() -> String {
 
 fn check_version(keyword: &str, rest: &[String]) -> Result<(), String> {
     match (keyword, rest) {
-        (MAGIC, [version]) if version.parse() == Ok(VERSION) => Ok(()),
-        (MAGIC, [version]) => {
-            Err(format!("its format is version {version}, and this ounce reads version {VERSION}"))
-        }
+        (MAGIC, [version]) if matches!(version.parse(), Ok(1..=VERSION)) => Ok(()),
+        (MAGIC, [version]) => Err(format!(
+            "its format is version {version}, and this ounce reads up to version {VERSION}"
+        )),
         _ => Err(no_header()),
     }
 }
@@ -81,7 +92,9 @@ impl Decisions {
             ) => return Err(format!("`{keyword}` takes one word; quote a word that has spaces")),
             _ => {
                 let start: String = keyword.chars().take(40).collect();
-                return Err(format!("expected inline, keep, stock or forced, found '{start}'"));
+                return Err(format!(
+                    "expected inline, keep, passes, stock or forced, found '{start}'"
+                ));
             }
         }
         Ok(None)
@@ -93,6 +106,18 @@ fn pattern(word: &str) -> Pattern {
         Some(file) => Pattern::File(file.to_owned()),
         None => Pattern::Function(word.to_owned()),
     }
+}
+
+fn pass_line(words: &[String]) -> Result<PassLine, String> {
+    let [name, choices, fields @ ..] = words else {
+        return Err("`passes` needs a function's name and its choices".into());
+    };
+    let Line { callee: function, caller: None, stage: None, fingerprints, saved_bytes, .. } =
+        callee(Decision::Keep, name, fields)?
+    else {
+        return Err("`passes` takes neither caller= nor stage=".into());
+    };
+    Ok(PassLine { function, fingerprints, choices: choices.parse()?, saved_bytes })
 }
 
 fn callee(decision: Decision, name: &str, fields: &[String]) -> Result<Line, String> {

@@ -158,9 +158,23 @@ impl FunctionFeatures {
         counts.chain(Histogram::ALL.iter().map(|kind| (kind.into(), kind.length()))).collect()
     }
 
+    /// The tensor at a position of [`Self::schema`]. `counts` are this function's.
+    pub fn tensor<'a>(&'a self, counts: &'a [i64], position: usize) -> &'a [i64] {
+        match counts.get(position) {
+            Some(count) => std::slice::from_ref(count),
+            None => &self.histograms[position - counts.len()],
+        }
+    }
+
     /// The non-zero elements of all tensors laid end to end, with their indices.
     pub fn sparse(&self) -> Vec<(usize, i64)> {
+        self.sparse_after(&[])
+    }
+
+    /// As [`Self::sparse`], with other values in front.
+    pub fn sparse_after(&self, front: &[i64]) -> Vec<(usize, i64)> {
         let all = self.counts.values().into_iter().chain(self.histograms.iter().flatten().copied());
+        let all = front.iter().copied().chain(all);
         all.enumerate().filter(|&(_, value)| value != 0).collect()
     }
 }

@@ -2,10 +2,12 @@
 
 mod function;
 mod opcode;
+mod shape;
 mod site;
 
 pub use function::{FunctionCounts, FunctionFeatures, Histogram};
 pub use opcode::{Opcode, OperandKind, TypeClass};
+pub use shape::ShapeFeatures;
 pub use site::{
     CalleeFeatures, CallerFeatures, ContextFeatures, CostFeatures, GroupFeatures, LlvmFeatures,
     LookAheadFeatures, SiteFeatures, SiteShapeFeatures,

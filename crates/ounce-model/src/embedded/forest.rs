@@ -1,17 +1,8 @@
 //! Boosted trees whose summed score is compared with a threshold that some inputs select.
 
 use super::Embedded;
+use super::tree::{Node, sum_leaves};
 use crate::{ArrayView1, ModelError, ModelEvaluator, TensorSpec};
-
-pub(super) enum Node {
-    /// Goes to the next node if the input is at most `threshold`, and else to node `above`.
-    Split {
-        input: u16,
-        threshold: i32,
-        above: u32,
-    },
-    Leaf(i32),
-}
 
 pub(super) struct Forest {
     pub inputs: &'static [(&'static str, usize)],
@@ -32,19 +23,6 @@ impl Forest {
             ["inlining_decision", "score", "is_trained", "decides_group", "wants_look_ahead"];
         Embedded::new(self, self.inputs, &outputs)
     }
-
-    fn leaf(&self, root: u32, inputs: &[ArrayView1<'_, i64>]) -> i64 {
-        let mut at = root as usize;
-        loop {
-            match self.nodes[at] {
-                Node::Leaf(value) => return value.into(),
-                Node::Split { input, threshold, above } => {
-                    let is_above = inputs[usize::from(input)][0] > threshold.into();
-                    at = if is_above { above as usize } else { at + 1 };
-                }
-            }
-        }
-    }
 }
 
 impl ModelEvaluator for Embedded<Forest> {
@@ -64,7 +42,8 @@ impl ModelEvaluator for Embedded<Forest> {
             .ok()
             .and_then(|index| forest.thresholds.get(index))
             .ok_or_else(|| ModelError::Evaluation(format!("no threshold at index {index}")))?;
-        let score: i64 = forest.roots.iter().map(|&root| forest.leaf(root, inputs)).sum();
+        let row: Vec<i64> = inputs.iter().map(|input| input[0]).collect();
+        let score = sum_leaves(forest.nodes, forest.roots, &row);
         let is_trained = threshold.abs() < forest.unreachable;
         let is_unsure = (score - threshold).abs() < forest.doubt;
         let inlines = score > *threshold;

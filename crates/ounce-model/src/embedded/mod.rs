@@ -3,11 +3,15 @@
 //! Integers give the same answer on every CPU, and static tables cost nothing to load. The
 //! tables come from `models/*.json` through `build.rs`.
 
+mod ensembles;
 mod forest;
 mod network;
+mod tree;
 
-use forest::{Forest, Node};
+use ensembles::Ensembles;
+use forest::Forest;
 use network::Network;
+use tree::Node;
 
 use crate::{ModelEvaluator, TensorSpec};
 
@@ -15,6 +19,11 @@ include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 
 pub const POLICY_ONNX: &[u8] = include_bytes!("../../../../models/policy.onnx");
 pub const SIZE_ONNX: &[u8] = include_bytes!("../../../../models/size.onnx");
+pub const PASSES_ONNX: &[u8] = include_bytes!("../../../../models/passes.onnx");
+
+pub fn passes() -> impl ModelEvaluator {
+    PASSES.evaluator()
+}
 
 pub fn policy() -> impl ModelEvaluator {
     POLICY.evaluator()

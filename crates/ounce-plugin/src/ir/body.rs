@@ -4,8 +4,8 @@ use std::hash::BuildHasher;
 
 use inkwell::llvm_sys::{LLVMOpcode, LLVMValueKind};
 use inkwell::values::FunctionValue;
-use ounce_advisor::ir::{Asm, Body, Detail, Instruction, Intrinsic, Operand};
-use ounce_formats::features::Opcode;
+use ounce_advisor::ir::{Asm, Body, Detail, Global, Instruction, Intrinsic, Operand};
+use ounce_formats::features::{Opcode, TypeClass};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{LlvmModule, Value};
@@ -82,7 +82,9 @@ impl LlvmModule {
                 | Opcode::Switch
         );
         let typed = is_typed_by_operand.then(|| value.operands().next()).flatten().unwrap_or(value);
-        Instruction { opcode, class: typed.class(), detail, operands: start..operands.len() as u32 }
+        let (class, operands) = (typed.class(), start..operands.len() as u32);
+        let (operation, is_exotic) = operation(value, opcode, class);
+        Instruction { opcode, class, operation, is_exotic, detail, operands }
     }
 
     pub(super) fn constant(&self, value: Value) -> Operand {
@@ -93,10 +95,13 @@ impl LlvmModule {
             }
             LLVMConstantPointerNullValueKind => Operand::Integer(0),
             LLVMFunctionValueKind if value.intrinsic_id() == 0 => Operand::Function(self.id(value)),
-            LLVMGlobalVariableValueKind | LLVMGlobalAliasValueKind => Operand::Global {
+            LLVMGlobalVariableValueKind | LLVMGlobalAliasValueKind => Operand::Global(Global {
                 name: value.with_name(|name| FxBuildHasher.hash_one(name)),
                 is_constant: value.is_constant_global(),
-            },
+                is_declaration: value.is_declaration(),
+                is_thread_local: value.is_thread_local(),
+            }),
+            LLVMConstantFPValueKind | LLVMConstantDataVectorValueKind => Operand::Float,
             // An offset from a global, or a fixed address.
             LLVMConstantExprValueKind => {
                 value.operands().next().map_or(Operand::OtherConstant, |base| self.constant(base))
@@ -120,6 +125,7 @@ impl LlvmModule {
         let opcode = plain_opcode(value);
         let detail = match opcode {
             Opcode::Alloca => Detail::Alloca(value.alloca_bytes()),
+            Opcode::Switch if value.is(LLVMOpcode::LLVMSwitch) => Detail::Switch(value.cases()),
             Opcode::Load | Opcode::Store if value.is_volatile() => Detail::Volatile,
             _ => Detail::None,
         };
@@ -148,8 +154,24 @@ impl LlvmModule {
             None => Opcode::IndirectCall,
         };
         let (may_throw, is_tied_to_frame) = (call.may_throw(), call.is_tied_to_frame());
-        (opcode, Detail::Call { callee, may_throw, is_tied_to_frame })
+        let names_thread = called.is_declaration() && call.has_no_input();
+        (opcode, Detail::Call { callee, may_throw, is_tied_to_frame, names_thread })
     }
+}
+
+/// See [`Instruction::operation`] and [`Instruction::is_exotic`].
+fn operation(value: Value, opcode: Opcode, class: TypeClass) -> (u32, bool) {
+    use Opcode::*;
+    let is_float = matches!(opcode, FloatAdd | FloatMul | FloatCast | FloatCompare);
+    let source = is_float.then(|| value.operands().next()).flatten().map_or(class, Value::class);
+    let is_rare = |class| matches!(class, TypeClass::Other | TypeClass::WideInt);
+    let is_exotic =
+        is_float && (is_rare(class) || is_rare(source) || value.is(LLVMOpcode::LLVMFRem));
+    let kind = match value.called() {
+        Some(callee) if !opcode.is_call() => 0x100 + callee.intrinsic_id(),
+        _ => value.opcode().map_or(0, |own| own as u32),
+    };
+    (kind << 16 | value.float_predicate() << 8 | source as u32, is_exotic)
 }
 
 fn classify_intrinsic(name: &str) -> IntrinsicClass {
@@ -173,6 +195,7 @@ fn classify_intrinsic(name: &str) -> IntrinsicClass {
         ("lifetime" | "assume" | "invariant" | "donothing", _) | ("experimental", "noalias") => {
             (Opcode::Marker, Intrinsic::Other)
         }
+        ("threadlocal", _) | ("thread", "pointer") => (Opcode::Intrinsic, Intrinsic::ThreadPointer),
         ("expect", _) => (Opcode::FreeCast, Intrinsic::Other),
         ("memcpy" | "memmove" | "memset", _) => (Opcode::MemoryIntrinsic, Intrinsic::Other),
         ("smin" | "smax" | "umin" | "umax" | "abs", _) => (Opcode::MinMax, Intrinsic::Other),

@@ -46,7 +46,7 @@ impl LlvmModule {
             _ => match self.constant(argument) {
                 Operand::Integer(value) => Argument::Integer(value),
                 Operand::Function(_) => Argument::Function,
-                Operand::Global { is_constant, .. } => Argument::Global { is_constant },
+                Operand::Global(global) => Argument::Global { is_constant: global.is_constant },
                 _ => Argument::OtherConstant,
             },
         }

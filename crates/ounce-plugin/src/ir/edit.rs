@@ -1,4 +1,4 @@
-//! The only changes that ounce itself makes to IR. LLVM does all inlining.
+//! The changes that ounce makes to IR for the sake of inlining. LLVM does all inlining.
 
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::llvm_sys::core::{
@@ -50,6 +50,17 @@ impl LlvmModule {
         }
         function
             .add_attribute(AttributeLoc::Function, context.create_string_attribute(RELEASED, ""));
+    }
+
+    pub fn restore_forced(&self) {
+        let kind = Attribute::get_named_enum_kind_id("alwaysinline");
+        let forced = self.module.get_context().create_enum_attribute(kind, 0);
+        for function in self.module.get_functions() {
+            if function.get_string_attribute(AttributeLoc::Function, RELEASED).is_some() {
+                function.remove_string_attribute(AttributeLoc::Function, RELEASED);
+                function.add_attribute(AttributeLoc::Function, forced);
+            }
+        }
     }
 
     /// A local copy of a forced function, which vanishes once it is inlined.

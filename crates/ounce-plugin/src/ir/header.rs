@@ -7,7 +7,7 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::{LLVMCallConv, LLVMLinkage};
 use inkwell::values::{AsValueRef, FunctionValue};
-use ounce_advisor::ir::{Header, Linkage, Origin};
+use ounce_advisor::ir::{Header, Linkage, Origin, Protector};
 use ounce_formats::FunctionKey;
 use ounce_formats::features::TypeClass;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -76,6 +76,7 @@ impl LlvmModule {
                 only_reads_memory: ffi::ounce_function_only_reads(raw),
                 is_address_taken: ffi::ounce_function_is_address_taken(raw),
                 is_library: ffi::ounce_host_is_library(self.host, raw),
+                is_hot: ffi::ounce_host_is_hot(self.host, raw),
                 has_special_prologue: function.get_call_conventions()
                     == LLVMCallConv::LLVMX86INTRCallConv as u32,
                 instrumentation: ((1 << OPT_OUTS.len()) - 1) << OPT_INS.len(),
@@ -115,6 +116,16 @@ impl LlvmModule {
 }
 
 fn apply_attribute(header: &mut Header, name: &str, value: &[u8]) {
+    match name {
+        "ssp" => header.protector = Protector::Buffers,
+        "sspstrong" => header.protector = Protector::Strong,
+        "target-features" if !header.is_definition => {}
+        "target-features" => {
+            let mut features = value.split(|&byte| byte == b',');
+            header.has_divider = features.any(|one| matches!(one, b"+hwdiv" | b"+m"));
+        }
+        _ => {}
+    }
     match name {
         "minsize" => header.is_minsize = true,
         "alwaysinline" => header.is_always_inline = true,

@@ -2,20 +2,32 @@
 
 mod body;
 mod call;
+mod choices;
 mod edit;
 mod header;
 mod scratch;
 mod value;
 
 use std::cell::RefCell;
+use std::ffi::CStr;
 use std::mem::ManuallyDrop;
 
 use inkwell::values::{AsValueRef, FunctionValue};
-use ounce_advisor::ir::{Body, Call, FunctionId, Header, Module, ModuleInfo, Rehearsal};
+use ounce_advisor::ir::{Backend, Body, Call, FunctionId, Header, Module, ModuleInfo, Rehearsal};
 use ounce_formats::features::CostFeatures;
+use ounce_formats::passes::Moment;
 pub use value::Value;
 
 use crate::ffi::{self, Host, Text};
+use crate::trial::TrialSource;
+
+/// A kind of remark, as `-Rpass` and saved records name it.
+#[derive(Clone, Copy)]
+pub struct Remarks {
+    pub pass: &'static CStr,
+    pub made: &'static CStr,
+    pub missed: &'static CStr,
+}
 
 /// The host's module, borrowed.
 pub struct LlvmModule {
@@ -52,17 +64,17 @@ impl LlvmModule {
         unsafe { ffi::ounce_host_error(self.host, Text::new(message)) }
     }
 
-    pub fn wants_remarks(&self) -> bool {
+    pub fn wants_remarks(&self, kind: Remarks) -> bool {
         // SAFETY: the host is alive.
-        unsafe { ffi::ounce_host_wants_remarks(self.host) }
+        unsafe { ffi::ounce_host_wants_remarks(self.host, kind.pass.as_ptr()) }
     }
 
-    pub fn remark(&self, id: FunctionId, is_missed: bool, message: &str) {
-        let Some(function) = self.function(id) else { return };
-        // SAFETY: the function is alive, and the shim copies the text.
-        unsafe {
-            ffi::ounce_function_remark(function.as_value_ref(), is_missed, Text::new(message))
-        }
+    pub fn remark(&self, kind: Remarks, symbol: &str, is_missed: bool, message: &str) {
+        let Some(function) = self.module.get_function(symbol) else { return };
+        let (pass, name) = (kind.pass.as_ptr(), if is_missed { kind.missed } else { kind.made });
+        let (function, message) = (function.as_value_ref(), Text::new(message));
+        // SAFETY: the function is alive, the names are static, and the shim copies the message.
+        unsafe { ffi::ounce_function_remark(function, pass, name.as_ptr(), is_missed, message) }
     }
 }
 
@@ -76,6 +88,8 @@ impl Module for LlvmModule {
             source: self.module.get_source_file_name().to_string_lossy().into_owned(),
             triple: self.module.get_triple().as_str().to_string_lossy().into_owned(),
             producers: idents.flat_map(Value::metadata_strings).collect(),
+            // SAFETY: the host is alive.
+            is_position_independent: unsafe { ffi::ounce_host_is_pic(self.host) },
         }
     }
 
@@ -109,6 +123,10 @@ impl Module for LlvmModule {
         callee.users().filter(|user| user.direct_callee() == Some(callee)).collect()
     }
 
+    fn caller(&self, site: Value) -> FunctionId {
+        self.id(site.surroundings().expect("a site is a call in a function").1)
+    }
+
     fn call(&self, site: Value) -> Call {
         self.read_call(site)
     }
@@ -128,5 +146,10 @@ impl Module for LlvmModule {
 
     fn rehearse(&self, rehearsal: &Rehearsal<'_>) -> Option<Body> {
         self.rehearse_in_scratch(rehearsal)
+    }
+
+    fn backend(&self, moment: Moment) -> Option<impl Backend> {
+        // SAFETY: the host is alive.
+        unsafe { TrialSource::new(self.host, moment) }
     }
 }

@@ -2,7 +2,7 @@
 
 use ounce_advisor::ir::{Body, FunctionId, Module, Rehearsal};
 
-use super::LlvmModule;
+use super::{LlvmModule, Value};
 use crate::ffi::{self, Text};
 
 /// Owns the shim's scratch module.
@@ -34,6 +34,11 @@ impl LlvmModule {
         let scratch = (!made.is_null()).then(|| Scratch(made))?;
         // SAFETY: the scratch module outlives this reader, which is dropped before it.
         let copy = unsafe { LlvmModule::new(ffi::ounce_scratch_host(scratch.0)) };
-        copy.body(FunctionId(0))
+        let mut body = copy.body(FunctionId(0))?;
+        body.renumber_functions(|id| match self.module.get_function(&copy.symbol(id)) {
+            Some(original) => self.id(Value::of(original)),
+            None => FunctionId(u32::MAX - id.0),
+        });
+        Some(body)
     }
 }

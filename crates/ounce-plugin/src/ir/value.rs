@@ -144,6 +144,30 @@ impl Value {
         llvm!(!LLVMIsAGlobalVariable(self.0).is_null() && LLVMIsGlobalConstant(self.0) != 0)
     }
 
+    pub fn is_thread_local(self) -> bool {
+        llvm!(!LLVMIsAGlobalVariable(self.0).is_null() && LLVMIsThreadLocal(self.0) != 0)
+    }
+
+    /// 0 unless this compares floats.
+    pub fn float_predicate(self) -> u32 {
+        if self.is(LLVMOpcode::LLVMFCmp) { llvm!(LLVMGetFCmpPredicate(self.0)) as u32 } else { 0 }
+    }
+
+    /// The values of a switch's cases.
+    pub fn cases(self) -> Vec<i64> {
+        let is_switch = self.is(LLVMOpcode::LLVMSwitch);
+        let count = if is_switch { llvm!(LLVMGetNumSuccessors(self.0)) - 1 } else { 0 };
+        (0..count).map(|index| llvm!(ffi::ounce_switch_case(self.0, index))).collect()
+    }
+
+    /// Whether this is a call with a result that takes no argument and reads no memory.
+    pub fn has_no_input(self) -> bool {
+        self.called().is_some()
+            && self.arguments().next().is_none()
+            && self.class() != TypeClass::Void
+            && llvm!(ffi::ounce_call_reads_nothing(self.0))
+    }
+
     /// The value of an integer constant, saturated if it is wider than 64 bits.
     pub fn integer(self) -> Option<i64> {
         (self.kind() == LLVMValueKind::LLVMConstantIntValueKind).then(|| match self.class() {

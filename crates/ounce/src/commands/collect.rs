@@ -14,7 +14,13 @@ use crate::output::claim;
 use crate::progress::Status;
 use crate::report::text::counted;
 
-/// Measure flips on a project's linked size, as labels for `ounce-train`. A second run resumes
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Kind {
+    Inlining,
+    Passes,
+}
+
+/// Measure flips and pass choices on a project, as labels for `ounce-train`. A second run resumes
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ounce collect build -o labels --trials 20")]
 pub struct Collect {
@@ -26,6 +32,9 @@ pub struct Collect {
     /// Stop after this many builds; 0 only renews the features [default: measure every flip]
     #[arg(long, value_name = "N")]
     trials: Option<usize>,
+    /// Measure only one kind of label
+    #[arg(long, value_name = "KIND")]
+    labels: Option<Kind>,
     #[command(flatten)]
     settings: SettingsArguments,
 }
@@ -35,15 +44,18 @@ impl Collect {
         let (base, variant) = (self.settings.policy_id()?, self.settings.variant()?);
         let _claim = claim(&self.output)?;
         let project = self.project.open()?;
-        let purpose = if self.trials == Some(0) { Purpose::Report } else { Purpose::Search };
+        let measures_passes = self.trials != Some(0) && self.labels != Some(Kind::Inlining);
+        let trials = if self.labels == Some(Kind::Passes) { Some(0) } else { self.trials };
+        let purpose = if trials == Some(0) { Purpose::Report } else { Purpose::Search };
         let status = Status::new("building the starting point");
         let builder = builder_for(&project, purpose)?;
-        let collection = Collection { folder: &self.output, base, variant, trials: self.trials };
+        let collection =
+            Collection { folder: &self.output, base, variant, trials, measures_passes };
         let report = |Progress { trials, measured_moves, open_moves, .. }| {
             let (flips, trials) = (counted(measured_moves, "flip"), counted(trials, "trial"));
             status.set(format!("{flips} measured in {trials}; {open_moves} to go"));
         };
-        let Collected { trials, labels, candidates, failures } =
+        let Collected { trials, labels, candidates, pass_labels, failures } =
             collection.run(&*builder, &report)?;
         drop(status);
         warn_of_failures(&failures);
@@ -51,7 +63,8 @@ impl Collect {
         let folder = self.output.display();
         writeln!(
             stdout(),
-            "{labels} in '{folder}', of {candidates} possible; {trials} in this run"
+            "{labels} in '{folder}', of {candidates} possible; {trials} in this run; pass choices of {}",
+            counted(pass_labels, "function")
         )?;
         Ok(ExitCode::SUCCESS)
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use ounce_formats::features::{FunctionCounts, Histogram, SiteFeatures};
+use ounce_formats::features::{FunctionCounts, Histogram, ShapeFeatures, SiteFeatures};
 use ounce_formats::file::write_atomically;
 use ounce_formats::{Language, Phase, Target};
 use ounce_model::file::{ModelFile, Port};
@@ -20,6 +20,7 @@ use crate::store;
 pub enum Kind {
     Policy,
     Size,
+    Passes,
 }
 
 /// Look inside an ONNX model, or export an embedded one
@@ -98,11 +99,13 @@ impl Model {
                 writeln!(out, "{:#}", json!({ "tensors": rows(&file, axis)? }))?
             }
             Self::Stats { file, axis, json: false } => print_rows(out, &rows(&file, axis)?)?,
-            Self::Export { kind: Kind::Policy, output } => {
-                write_atomically(&output, embedded::POLICY_ONNX)?
-            }
-            Self::Export { kind: Kind::Size, output } => {
-                write_atomically(&output, embedded::SIZE_ONNX)?
+            Self::Export { kind, output } => {
+                let bytes = match kind {
+                    Kind::Policy => embedded::POLICY_ONNX,
+                    Kind::Size => embedded::SIZE_ONNX,
+                    Kind::Passes => embedded::PASSES_ONNX,
+                };
+                write_atomically(&output, bytes)?
             }
             Self::Features { kind, json: true } => {
                 let values = json!({
@@ -176,6 +179,7 @@ fn features(kind: Kind) -> Vec<Feature> {
     let (scalars, histograms) = match kind {
         Kind::Policy => (SiteFeatures::schema(), &[][..]),
         Kind::Size => (FunctionCounts::SCHEMA.to_vec(), Histogram::ALL),
+        Kind::Passes => ([ShapeFeatures::SCHEMA, FunctionCounts::SCHEMA].concat(), Histogram::ALL),
     };
     let scalars = scalars.iter().map(|one| (one.name, 1, one.meaning));
     let histograms = histograms.iter().map(|&one| (one.into(), one.length(), one.meaning()));

@@ -9,8 +9,10 @@ use rustc_hash::FxHashMap;
 
 use crate::advisor::reported;
 use crate::ffi::{self, CppString, Host, Text};
-use crate::ir::LlvmModule;
+use crate::ir::{LlvmModule, Remarks};
 use crate::process::{configuration, configuration_if_usable, without_panic};
+
+const REMARKS: Remarks = Remarks { pass: c"inline", made: c"Released", missed: c"StaysForced" };
 
 /// Returns whether the module changed.
 #[unsafe(no_mangle)]
@@ -28,21 +30,31 @@ unsafe extern "C" fn ounce_release_forced(host: *mut Host) -> bool {
     without_panic(run).unwrap_or(true)
 }
 
+/// Undoes [`ounce_release_forced`] in a build that makes or reads a profile.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ounce_restore_forced(host: *mut Host) {
+    // SAFETY: the shim owns the host until this call returns.
+    let module = unsafe { LlvmModule::new(host) };
+    without_panic(|| module.restore_forced());
+}
+
 fn remark_on(module: &LlvmModule, plan: &Plan) {
-    if !module.wants_remarks() {
+    if !module.wants_remarks(REMARKS) {
         return;
     }
+    let remark =
+        |id, is_missed, text: &str| module.remark(REMARKS, &module.symbol(id), is_missed, text);
     for &function in &plan.released {
-        module.remark(function, false, "is released from always_inline by ounce");
+        remark(function, false, "is released from always_inline by ounce");
     }
     for (function, reason) in &plan.kept {
-        module.remark(*function, true, &format!("stays always_inline, kept by {reason}"));
+        remark(*function, true, &format!("stays always_inline, kept by {reason}"));
     }
     for call in plan.pinned.iter().filter(|call| plan.released.binary_search(&call.callee).is_ok())
     {
         let (caller, reason) = (module.symbol(call.caller), call.reason);
         let message = format!("stays always_inline in '{caller}', kept by {reason}");
-        module.remark(call.callee, true, &message);
+        remark(call.callee, true, &message);
     }
 }
 

@@ -1,12 +1,15 @@
 //! The folder that `ounce collect` writes and `ounce-train` reads.
 //!
-//! `dataset.json` and `labels.csv` hold what is dear to measure. `samples.csv` and
-//! `functions.json` hold features, which one build recomputes.
+//! `dataset.json`, `labels.csv` and `passes.csv` hold what is dear to measure. The other files hold
+//! features, which one build recomputes.
+
+mod passes;
 
 use std::collections::BTreeSet;
 use std::error::Error;
 use std::path::Path;
 
+pub use passes::{PassLabels, PassSample};
 use serde::{Deserialize, Serialize};
 
 use crate::features::{FunctionCounts, Histogram, SiteFeatures};
@@ -88,6 +91,20 @@ pub struct MeasuredFunction<'a> {
     pub features: &'a [(usize, i64)],
 }
 
+/// A tensor's name, and a name for each of its elements.
+type NamedTensor = (&'static str, Vec<String>);
+
+#[derive(Serialize)]
+struct Functions<'a, T> {
+    tensors: Vec<NamedTensor>,
+    functions: &'a [T],
+}
+
+fn function_tensors() -> impl Iterator<Item = NamedTensor> {
+    let counts = FunctionCounts::SCHEMA.iter().map(|count| (count.name, vec![String::new()]));
+    counts.chain(Histogram::ALL.iter().map(|kind| (kind.into(), kind.element_names())))
+}
+
 pub struct Dataset<'a>(pub &'a Path);
 
 impl Dataset<'_> {
@@ -145,14 +162,7 @@ impl Dataset<'_> {
     }
 
     pub fn save_functions(&self, functions: &[MeasuredFunction<'_>]) -> Result<(), FileError> {
-        let counts = FunctionCounts::SCHEMA.iter().map(|count| (count.name, vec![String::new()]));
-        let histograms = Histogram::ALL.iter().map(|kind| (kind.into(), kind.element_names()));
-        let tensors: Vec<(&str, Vec<String>)> = counts.chain(histograms).collect();
-        #[derive(Serialize)]
-        struct Functions<'a> {
-            tensors: Vec<(&'a str, Vec<String>)>,
-            functions: &'a [MeasuredFunction<'a>],
-        }
+        let tensors = function_tensors().collect();
         write_json(&self.0.join(FUNCTIONS), &Functions { tensors, functions })
     }
 

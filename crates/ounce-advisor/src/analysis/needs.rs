@@ -1,0 +1,90 @@
+//! What a body needs from the link: the symbols that it names, and the run-time routines that
+//! the back end calls for what the processor cannot do.
+
+use ounce_formats::Target;
+use ounce_formats::features::{Opcode, TypeClass};
+use rustc_hash::FxHashSet;
+
+use crate::ir::{Body, FunctionId, Global, Header, Instruction, Operand};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Need {
+    Function(FunctionId),
+    Variable(Global),
+    Routine(Routine),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Routine {
+    pub operation: (u32, TypeClass),
+    /// A constant divisor, shift or length may need no routine after all.
+    pub has_constant: bool,
+}
+
+/// What a function's processor does without help. In doubt, it does not.
+#[derive(Clone, Copy)]
+pub struct Processor {
+    /// It has 64-bit integers and both sizes of float.
+    pub is_large: bool,
+    has_divider: bool,
+    has_multiplier: bool,
+}
+
+impl Processor {
+    pub fn of(header: &Header, target: Target) -> Self {
+        let is_large = matches!(target, Target::X86_64 | Target::AArch64 | Target::Wasm32);
+        let has_divider = is_large || header.has_divider;
+        Self { is_large, has_divider, has_multiplier: has_divider || target == Target::Thumb }
+    }
+
+    /// Whether a product may be a call, as even that of an index and its stride can be.
+    pub fn calls_to_multiply(self, body: &Body) -> bool {
+        let is_call = |one| self.routine(body, one).is_some();
+        let mut products = body.instructions.iter().filter(|one| one.opcode == Opcode::Mul);
+        !self.has_multiplier || products.any(is_call)
+    }
+
+    pub fn routine(self, body: &Body, instruction: &Instruction) -> Option<Routine> {
+        use {Opcode::*, TypeClass::*};
+        let class = instruction.class;
+        let is_wide = class == WideInt || (class == Int64 && !self.is_large);
+        let has_constant = !deciding_operands(body, instruction).iter().all(|it| it.is_variable());
+        let is_routine = match instruction.opcode {
+            FloatAdd | FloatMul | FloatCompare | FloatCast => {
+                !self.is_large || instruction.is_exotic
+            }
+            Divide => is_wide || !self.has_divider,
+            Mul | CheckedArithmetic => !self.has_multiplier || (is_wide && !self.has_divider),
+            ShiftLeft | ShiftRight => is_wide && !has_constant,
+            // Such as `pow` and `floor`, or on a small processor the counting of bits.
+            Intrinsic => matches!(class, Float | Double) || (!self.is_large && class != Void),
+            Atomic => !self.is_large && class != Void,
+            MemoryIntrinsic => true,
+            _ => false,
+        };
+        is_routine.then_some(Routine { operation: (instruction.operation, class), has_constant })
+    }
+
+    pub fn needs(self, body: &Body, instruction: &Instruction) -> impl Iterator<Item = Need> {
+        let symbols = body.values_of(instruction).filter_map(|operand| match operand {
+            Operand::Function(function) => Some(Need::Function(function)),
+            Operand::Global(global) => Some(Need::Variable(global)),
+            _ => None,
+        });
+        let routine = self.routine(body, instruction).map(Need::Routine);
+        symbols.chain(instruction.callee().map(Need::Function)).chain(routine)
+    }
+
+    pub fn all_needs(self, body: &Body) -> FxHashSet<Need> {
+        body.instructions.iter().flat_map(|one| self.needs(body, one)).collect()
+    }
+}
+
+/// The operands of a routine that, as constants, may do away with it.
+pub fn deciding_operands<'b>(body: &'b Body, instruction: &Instruction) -> &'b [Operand] {
+    let operands = body.operands_of(instruction);
+    match instruction.opcode {
+        Opcode::MemoryIntrinsic => operands.get(2..3).unwrap_or_default(),
+        _ => operands,
+    }
+}

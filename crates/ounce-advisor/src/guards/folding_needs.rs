@@ -1,0 +1,131 @@
+//! Finds the symbols that a module needs only until stock's inlining has folded them away.
+//!
+//! Nothing in the IR says that a symbol may not exist, or is dear to link. It shows only as a
+//! need that the module would lose if some values became constants.
+
+use ounce_formats::{Guard, Target, is_rust_symbol};
+use rustc_hash::FxHashSet;
+
+use super::constants::{Constants, Knowledge, sure_blocks};
+use crate::analysis::needs::{Need, Processor, deciding_operands};
+use crate::functions::Snapshot;
+use crate::ir::{Body, FunctionId, Header, Operand};
+
+pub struct Findings {
+    /// The values that must become constants, each in its function.
+    pub demands: Vec<(FunctionId, Operand, Guard)>,
+    /// What the module needs however its calls are inlined.
+    pub sure_needs: FxHashSet<Need>,
+}
+
+pub fn analyse(snapshot: &Snapshot, target: Target, constants: &Constants<'_>) -> Findings {
+    let is_extern = |id| may_not_exist(snapshot.header(id));
+    let mut findings = search(snapshot, target, &constants.under_stock(), |need| match need {
+        Need::Function(id) => is_extern(id),
+        Need::Variable(global) => global.is_declaration,
+        Need::Routine(_) => true,
+    });
+    // A function without parameters is the usual way to fail a link on purpose, so it is
+    // followed further, at a cost in precision that other declarations could not bear.
+    let is_link_error = |id| {
+        let header = snapshot.header(id);
+        is_extern(id) && header.parameters == 0 && !header.is_library && !header.is_standard()
+    };
+    if snapshot.ids().any(is_link_error) {
+        let is_suspect = |need| matches!(need, Need::Function(id) if is_link_error(id));
+        findings.demands.extend(search(snapshot, target, &constants.at_best(), is_suspect).demands);
+    }
+    findings
+}
+
+/// A function's needs, by what becomes of them when the values that can fold do.
+#[derive(Default)]
+struct Needs {
+    sure: Vec<Need>,
+    behind_branches: Vec<Need>,
+    conditions: Vec<Operand>,
+    /// Routines, each with an operand that can fold.
+    computed: Vec<(Need, Operand)>,
+}
+
+impl Needs {
+    fn of(function: FunctionId, body: &Body, processor: Processor, known: &Knowledge<'_>) -> Self {
+        let folds = known.folding_branches(function, body);
+        let folding_blocks = (0..folds.len()).filter(|&block| folds[block]);
+        let conditions = folding_blocks.filter_map(|block| body.condition(block)).collect();
+        let mut needs = Self { conditions, ..Self::default() };
+        for (block, is_sure) in body.blocks.iter().zip(sure_blocks(body, &folds)) {
+            for instruction in &body.instructions[block.clone()] {
+                for need in processor.needs(body, instruction) {
+                    let operands = deciding_operands(body, instruction).iter();
+                    let folding = operands.filter(|&&operand| {
+                        matches!(need, Need::Routine(_)) && known.inlining_folds(function, operand)
+                    });
+                    let before = needs.computed.len();
+                    needs.computed.extend(folding.map(|&operand| (need, operand)));
+                    if !is_sure {
+                        needs.behind_branches.push(need);
+                    } else if needs.computed.len() == before {
+                        needs.sure.push(need);
+                    }
+                }
+            }
+        }
+        needs
+    }
+}
+
+fn search(
+    snapshot: &Snapshot,
+    target: Target,
+    knowledge: &Knowledge<'_>,
+    is_suspect: impl Fn(Need) -> bool,
+) -> Findings {
+    let needs_of = |id| {
+        let processor = Processor::of(snapshot.header(id), target);
+        snapshot.body(id).map(|body| Needs::of(id, body, processor, knowledge)).unwrap_or_default()
+    };
+    let all: Vec<_> = snapshot.ids().map(needs_of).collect();
+    let roots = snapshot.ids().filter(|&id| is_emitted(snapshot.header(id)));
+    let is_needed = snapshot.reach(roots, |id| all[id.index()].sure.iter().filter_map(as_function));
+    let needed = snapshot.ids().filter(|id| is_needed[id.index()]);
+    let sure_needs: FxHashSet<_> = needed.flat_map(|id| &all[id.index()].sure).copied().collect();
+
+    let is_missing = |&need: &Need| is_suspect(need) && !sure_needs.contains(&need);
+    let has_missing = |id: &FunctionId| {
+        let Needs { sure, behind_branches, computed, .. } = &all[id.index()];
+        let mut own = sure.iter().chain(behind_branches).chain(computed.iter().map(|it| &it.0));
+        !is_needed[id.index()] && own.any(is_missing)
+    };
+    let must_vanish = snapshot.reach(snapshot.ids().filter(has_missing), |id| {
+        snapshot.callers(id).iter().copied().filter(|caller| !is_needed[caller.index()])
+    });
+    let mut demands = Vec::new();
+    for (function, needs) in snapshot.ids().zip(&all) {
+        let must_go = |need: &&Need| {
+            is_missing(need) || as_function(need).is_some_and(|id| must_vanish[id.index()])
+        };
+        if let Some(need) = needs.behind_branches.iter().find(must_go) {
+            let guard = as_function(need).map_or(Guard::ExtraSymbol, |_| Guard::FoldingCall);
+            demands.extend(needs.conditions.iter().map(|&value| (function, value, guard)));
+        }
+        let computed = needs.computed.iter().filter(|(need, _)| is_missing(need));
+        demands.extend(computed.map(|&(_, value)| (function, value, Guard::ExtraSymbol)));
+    }
+    Findings { demands, sure_needs }
+}
+
+fn as_function(need: &Need) -> Option<FunctionId> {
+    match *need {
+        Need::Function(id) => Some(id),
+        _ => None,
+    }
+}
+
+fn may_not_exist(header: &Header) -> bool {
+    !header.is_definition && !is_rust_symbol(&header.symbol)
+}
+
+fn is_emitted(header: &Header) -> bool {
+    header.is_definition && (header.is_address_taken || !header.is_discardable())
+}

@@ -1,0 +1,84 @@
+//! Inlines a call into a copy of its caller, to see whether overruling LLVM would leave the link
+//! with a symbol to find that stock's code does without.
+
+use ounce_formats::Decision;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Site;
+use crate::analysis::needs::{Need, Processor};
+use crate::ir::{FunctionId, Module, Question, Rehearsal};
+
+/// Work is counted in instructions that are copied and simplified.
+const MAX_WORK: i64 = 2000;
+const LEAST_BUDGET: i64 = 20_000;
+
+pub struct Rehearsals {
+    /// What the module needs however its calls are inlined.
+    sure_needs: FxHashSet<Need>,
+    /// By caller and callee. One rehearsal inlines all the calls between them.
+    findings: FxHashMap<(FunctionId, FunctionId, Decision), bool>,
+    budget: i64,
+}
+
+impl Rehearsals {
+    pub fn new(sure_needs: FxHashSet<Need>, module_instructions: i64) -> Self {
+        let budget = LEAST_BUDGET + module_instructions;
+        Self { sure_needs, findings: FxHashMap::default(), budget }
+    }
+
+    pub fn overruling_adds_need<M: Module>(&mut self, site: &Site<'_, M>) -> bool {
+        let Question { caller, callee, default, .. } = *site.question;
+        let processor = Processor::of(&site.caller.header, site.functions.context.target);
+        let has_constants = site.call.arguments.iter().any(|argument| argument.is_constant());
+        // Only constants turn one routine into another, such as a product into a sum.
+        if default == Decision::Keep && (processor.is_large || !has_constants) {
+            return false;
+        }
+        if let Some(&found) = self.findings.get(&(caller, callee, default)) {
+            return found;
+        }
+        let needs_of = |id| site.functions.module.body(id).map(|body| processor.all_needs(&body));
+        let needs = needs_of(callee).unwrap_or_default();
+        let is_in_doubt = |need: &Need| match need {
+            Need::Routine(_) if !processor.is_large => true,
+            _ if default == Decision::Keep => false,
+            // The link may drop the other functions that need it.
+            _ => has_constants || !self.sure_needs.contains(need),
+        };
+        if !needs.iter().any(is_in_doubt) {
+            return false;
+        }
+        let found = match (self.rehearse(site, processor), default) {
+            (None, _) => default == Decision::Inline,
+            (Some(merged), Decision::Inline) => !needs.is_subset(&merged),
+            (Some(merged), Decision::Keep) => {
+                let own = needs_of(caller).unwrap_or_default();
+                let before: FxHashSet<_> = needs.union(&own).filter_map(operation).collect();
+                merged.iter().filter_map(operation).any(|after| !before.contains(&after))
+            }
+        };
+        self.findings.insert((caller, callee, default), found);
+        found
+    }
+
+    /// What the caller needs with the callee inlined. `None` if that cannot be told.
+    fn rehearse<M: Module>(
+        &mut self,
+        site: &Site<'_, M>,
+        processor: Processor,
+    ) -> Option<FxHashSet<Need>> {
+        let Question { caller, callee, .. } = *site.question;
+        let work = site.caller.instructions() + site.callee.instructions();
+        (work <= MAX_WORK.min(self.budget) && caller != callee).then_some(())?;
+        self.budget -= work;
+        let merged = site.functions.module.rehearse(&Rehearsal { caller, callees: &[callee] })?;
+        Some(processor.all_needs(&merged))
+    }
+}
+
+fn operation(need: &Need) -> Option<impl std::hash::Hash + Eq + use<>> {
+    match need {
+        Need::Routine(routine) => Some(routine.operation),
+        _ => None,
+    }
+}

@@ -1,0 +1,71 @@
+//! The choices among the passes that simplify each function while the inliner runs.
+//!
+//! No model predicts them, since the function is not yet what it will be. They come from the
+//! decisions file, or from trials of the functions that inlining leaves as they are.
+
+use ounce_formats::passes::{Moment, PassChoice, PassChoices};
+use ounce_formats::settings::Passes;
+use ounce_formats::{Decider, Phase};
+
+use super::{Candidate, Chosen, given_choices, measure};
+use crate::functions::Function;
+use crate::guards::Clearance;
+use crate::ir::Module;
+use crate::{Configuration, Knowledge};
+
+/// A trial runs the whole pipeline, so it takes only small functions, and only this share of the
+/// module beyond the first few.
+const MAX_INSTRUCTIONS: i64 = 120;
+const LEAST_BUDGET: i64 = 250;
+const BUDGET_PERCENT: i64 = 4;
+
+pub fn choose_before_inlining<M: Module>(
+    Knowledge { functions, guards }: Knowledge<'_, M>,
+    configuration: &Configuration,
+) -> Vec<Chosen> {
+    let (context, early) = (&functions.context, PassChoices::at(Moment::BeforeInlining));
+    // Under LTO the link inlines these functions after all, and simplifies them again.
+    let measures = configuration.passes == Passes::Measure && context.phase == Phase::NoLto;
+    let stands_alone = |function: &Function| {
+        function.summary.defined_calls == 0
+            && (function.initial_uses == 0 || function.header.is_noinline)
+            && function.instructions() <= MAX_INSTRUCTIONS
+    };
+    let mut candidates = Vec::new();
+    for (id, function) in functions.iter().filter(|(_, one)| one.header.is_minsize) {
+        let Function { header, origin, .. } = function;
+        let given = given_choices(&header.symbol, origin.as_ref(), configuration);
+        let is_free = given.is_none() && measures && stands_alone(function);
+        let wanted = given.unwrap_or((PassChoices::default(), Decider::Measurement));
+        let matters = is_free || !wanted.0.intersection(early).is_empty();
+        let body = (matters && !header.symbol.is_empty()).then(|| functions.module.body(id));
+        let Some(body) = body.flatten() else { continue };
+        let record = guards.record(function);
+        let clearance = Clearance::new(header, &body, &record, context, configuration.stack_growth);
+        let mut candidate = Candidate::new(header, &body, clearance, context);
+        // Inlining may yet give the function the loop that a line is about.
+        candidate.open =
+            if is_free { candidate.open } else { clearance.allowed }.intersection(early);
+        candidate.is_free = is_free && !candidate.open.is_empty();
+        candidate.take(wanted);
+        candidates.push(candidate);
+    }
+
+    let (mut free, mut given): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|it| it.is_free);
+    free.sort_by_key(|one| std::cmp::Reverse(one.open.iter().count()));
+    let instructions: i64 = functions.iter().map(|(_, function)| function.instructions()).sum();
+    let mut budget = LEAST_BUDGET + instructions * BUDGET_PERCENT / 100;
+    free.retain(|one| {
+        budget -= one.instructions;
+        budget >= 0
+    });
+    let backend = (!free.is_empty()).then(|| functions.module.backend(Moment::BeforeInlining));
+    if let Some(backend) = backend.flatten() {
+        // Otherwise the back end would hoist what the trial has left in its loop.
+        let base = [PassChoice::SkipMachineLicm].into_iter().collect();
+        measure::measure(&backend, &mut free, context, base);
+        free.iter_mut().for_each(|one| one.choices = one.choices.intersection(early));
+        given.extend(free);
+    }
+    given.iter().filter(|one| !one.choices.is_empty()).map(Candidate::chosen).collect()
+}

@@ -1,0 +1,53 @@
+//! One function, while its passes are chosen.
+
+use ounce_formats::Decider;
+use ounce_formats::features::Opcode;
+use ounce_formats::passes::{PassChoice, PassChoices, Precondition};
+
+use super::model::Forecast;
+use crate::analysis::loops::may_loop;
+use crate::functions::Context;
+use crate::guards::Clearance;
+use crate::ir::{Body, Header};
+
+pub struct Candidate {
+    pub symbol: String,
+    pub instructions: i64,
+    pub choices: PassChoices,
+    pub decider: Decider,
+    /// The choices that could change it, and that the guards allow.
+    pub open: PassChoices,
+    pub forecasts: Vec<Forecast>,
+    /// Whether trials may change `choices`.
+    pub is_free: bool,
+    pub clearance: Clearance,
+}
+
+impl Candidate {
+    /// With stock's passes.
+    pub fn new(header: &Header, body: &Body, clearance: Clearance, context: &Context) -> Self {
+        let has_loop = may_loop(body);
+        let has_switch = body.instructions.iter().any(|one| one.opcode == Opcode::Switch);
+        let applies = |choice: &PassChoice| {
+            let entry = choice.entry();
+            let is_met = match entry.needs {
+                Precondition::Nothing => true,
+                Precondition::Branches => body.blocks.len() > 1,
+                Precondition::Loop => has_loop,
+                Precondition::Switch => has_switch,
+                Precondition::NotMinsize => !header.is_minsize,
+            };
+            is_met && entry.targets.contains(&context.target)
+        };
+        Self {
+            symbol: header.symbol.clone(),
+            instructions: body.instructions.len() as i64,
+            choices: PassChoices::default(),
+            decider: Decider::StockPasses,
+            open: clearance.allowed.iter().filter(applies).collect(),
+            forecasts: Vec::new(),
+            is_free: false,
+            clearance,
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Which optional passes each function gets. Each is resolved, guarded and recorded.
+
+mod after_inlining;
+mod before_inlining;
+mod candidate;
+mod measure;
+mod model;
+
+pub use after_inlining::choose_after_inlining;
+pub use before_inlining::choose_before_inlining;
+use candidate::Candidate;
+pub(crate) use model::PassModel;
+use ounce_formats::passes::{PassChoice, PassChoices};
+use ounce_formats::settings::Passes;
+use ounce_formats::{Decider, Phase};
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::guards::GuardRecord;
+use crate::ir::{Module, Origin};
+use crate::{Configuration, Knowledge};
+
+/// The passes of one function.
+#[derive(Clone)]
+pub struct Chosen {
+    pub symbol: String,
+    pub choices: PassChoices,
+    pub decider: Decider,
+}
+
+/// What the inliner knows of one function.
+#[derive(Default)]
+struct History {
+    origin: Option<Origin>,
+    guards: GuardRecord,
+    before_inlining: Option<Chosen>,
+}
+
+/// What the inliner hands on to the choice of passes.
+pub struct Histories {
+    phase: Phase,
+    /// By symbol, since the passes in between replace functions but keep their names.
+    functions: FxHashMap<String, History>,
+}
+
+impl Histories {
+    /// For a module in which the inliner found no `minsize` code.
+    pub fn empty(phase: Phase) -> Self {
+        Self { phase, functions: FxHashMap::default() }
+    }
+
+    /// It does not read the module, which may be gone.
+    pub fn new<M: Module>(known: Knowledge<'_, M>, before_inlining: Vec<Chosen>) -> Self {
+        let mut histories = Self::empty(known.functions.context.phase);
+        for (_, function) in known.functions.iter().filter(|(_, one)| one.header.is_definition) {
+            let (origin, guards) = (function.origin.clone(), known.guards.record(function));
+            let history = History { origin, guards, before_inlining: None };
+            histories.functions.insert(function.header.symbol.clone(), history);
+        }
+        for chosen in before_inlining {
+            let history = histories.functions.entry(chosen.symbol.clone()).or_default();
+            history.before_inlining = Some(chosen);
+        }
+        histories
+    }
+}
+
+/// The choices that the decisions file or the settings fix. `None` leaves them to the model, or to
+/// measurement.
+fn given_choices(
+    symbol: &str,
+    origin: Option<&Origin>,
+    configuration: &Configuration,
+) -> Option<(PassChoices, Decider)> {
+    let stock = PassChoices::default();
+    if let (Some(decisions), Some(Origin { key, source, fingerprint })) =
+        (&configuration.decisions, origin)
+    {
+        let line = decisions.pass_line(key, source, *fingerprint);
+        if decisions.is_stock(&key.name, source) {
+            return Some((stock, Decider::StockLine));
+        } else if let Some(line) = line.filter(|_| configuration.obeys_pass_lines) {
+            return Some((line.choices, Decider::DecisionsFile));
+        }
+    }
+    match configuration.passes {
+        Passes::Predict | Passes::Measure => None,
+        Passes::Stock => Some((stock, Decider::StockPasses)),
+        Passes::Random { seed } => {
+            let bits = xxh3_64_with_seed(symbol.as_bytes(), seed);
+            let taken = PassChoice::ALL.iter().filter(|&&choice| bits >> choice as u32 & 1 == 1);
+            Some((taken.copied().collect(), Decider::FixedPolicy))
+        }
+    }
+}
+
+impl Candidate {
+    /// Takes as much of what is wanted as the guards allow.
+    fn take(&mut self, (wanted, decider): (PassChoices, Decider)) {
+        self.choices = wanted.intersection(self.open);
+        self.decider = self.clearance.objection.map_or(decider, Decider::Guard);
+    }
+
+    fn chosen(&self) -> Chosen {
+        Chosen { symbol: self.symbol.clone(), choices: self.choices, decider: self.decider }
+    }
+}

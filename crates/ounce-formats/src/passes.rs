@@ -1,0 +1,221 @@
+//! The one table of what may be chosen for a function's passes.
+//!
+//! LLVM also offers required passes to its gate, so nothing outside this table is ever skipped.
+//! No entry lowers code, hardens it or turns branches into selects, and none adds a pass that LLVM
+//! ships switched off.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantArray};
+
+use crate::Target;
+use crate::settings::stored_as_text;
+
+/// Savings count in hundredths of a byte, since functions share the code that is outlined.
+pub const SAVING_SCALE: i64 = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// By the pass's names in the supported LLVM versions, newest first.
+    Skip(&'static [&'static str]),
+    /// A function pipeline, as `opt -passes` takes it.
+    Rerun(&'static str),
+    Attribute(&'static str),
+}
+
+/// When a choice must be made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    BeforeInlining,
+    AfterInlining,
+}
+
+/// What a function must have for a choice to change it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precondition {
+    Nothing,
+    Branches,
+    Loop,
+    Switch,
+    /// It was compiled for speed, as Rust's prebuilt standard library is.
+    NotMinsize,
+}
+
+pub struct Entry {
+    pub moment: Moment,
+    pub action: Action,
+    pub needs: Precondition,
+    /// Where it was measured to pay.
+    pub targets: &'static [Target],
+    pub reason: &'static str,
+}
+
+macro_rules! choices {
+    ($(#[doc = $reason:literal] $name:ident: $moment:ident, $action:expr, $needs:ident, $targets:expr;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Display, EnumString, VariantArray, Serialize, Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        #[strum(serialize_all = "kebab-case")]
+        pub enum PassChoice {
+            $(#[doc = $reason] $name,)*
+        }
+
+        impl PassChoice {
+            pub fn entry(self) -> Entry {
+                use {Action::*, Target::*};
+                match self {
+                    $(Self::$name => Entry {
+                        moment: Moment::$moment,
+                        action: $action,
+                        needs: Precondition::$needs,
+                        targets: &$targets,
+                        reason: $reason.trim_ascii(),
+                    },)*
+                }
+            }
+        }
+    };
+}
+
+const NATIVE: [Target; 4] = [Target::X86_64, Target::AArch64, Target::Thumb, Target::RiscV32];
+const ALL: [Target; 5] =
+    [Target::X86_64, Target::AArch64, Target::Thumb, Target::RiscV32, Target::Wasm32];
+
+choices! {
+    /// Code that was compiled for speed gets the short encodings, and no padding.
+    Minsize: AfterInlining, Attribute("minsize"), NotMinsize, ALL;
+    /// A sparse jump table is larger than the comparisons that it saves.
+    NoJumpTables: AfterInlining, Attribute("no-jump-tables"), Switch, NATIVE;
+    /// Hoisted addresses and constants take registers that must be saved.
+    SkipMachineLicm: AfterInlining,
+        Skip(&["early-machinelicm", "Early Machine Loop Invariant Code Motion"]), Loop, ALL;
+    /// Strength reduction makes a counter for each scaled index.
+    SkipLsr: AfterInlining, Skip(&["Loop Strength Reduction"]), Loop, ALL;
+    /// Moving unlikely blocks away lengthens branches and adds jumps.
+    SkipBlockPlacement: AfterInlining,
+        Skip(&["block-placement", "Branch Probability Basic Block Placement"]), Branches, NATIVE;
+    /// A shared value can cost more to keep than to make again.
+    SkipMachineCse: AfterInlining,
+        Skip(&["machine-cse", "Machine Common Subexpression Elimination"]), Nothing, ALL;
+    /// Sinking splits edges, which adds blocks and jumps.
+    SkipMachineSink: AfterInlining, Skip(&["machine-sink", "Machine code sinking"]), Branches, ALL;
+    /// Addresses and comparisons are copied into each block that uses them.
+    SkipCodegenPrepare: AfterInlining, Skip(&["codegenprepare", "CodeGen Prepare"]), Branches, ALL;
+    /// Scheduling for latency keeps more values live.
+    SkipScheduler: AfterInlining,
+        Skip(&["machine-scheduler", "Machine Instruction Scheduler"]), Nothing,
+        [X86_64, AArch64, RiscV32];
+    /// Reordering hides repeated sequences from the outliner.
+    SkipLateScheduler: AfterInlining,
+        Skip(&[
+            "postmisched",
+            "post-RA-sched",
+            "PostRA Machine Instruction Scheduler",
+            "Post RA top-down list latency scheduler",
+        ]),
+        Nothing, [AArch64, Thumb];
+    /// A hoisted constant holds a register throughout.
+    SkipConstantHoisting: AfterInlining, Skip(&["consthoist", "Constant Hoisting"]), Nothing, [Thumb];
+    /// Pairing loads and stores early constrains the register allocator.
+    SkipLoadPairing: AfterInlining,
+        Skip(&["arm-prera-ldst-opt", "ARM pre- register allocation load / store optimization pass"]),
+        Nothing, [Thumb];
+    /// Reusing an address keeps it in a register.
+    SkipLeaReuse: AfterInlining, Skip(&["x86-optimize-leas", "X86 LEA Optimize"]), Nothing, [X86_64];
+    /// A slow `lea` is split into two instructions.
+    SkipLeaFixup: AfterInlining, Skip(&["x86-fixup-leas", "X86 LEA Fixup"]), Nothing, [X86_64];
+    /// Late simplification leaves loops that rotation can shorten by a jump.
+    RerunLoopRotate: AfterInlining, Rerun("loop(loop-rotate<no-header-duplication>)"), Loop, ALL;
+    /// Hoisted sums outnumber the registers, and spill.
+    SkipLicm: BeforeInlining, Skip(&["licm", "LICMPass"]), Loop, ALL;
+    /// Counters are widened, and short loops become long closed forms.
+    SkipIndvars: BeforeInlining, Skip(&["indvars", "IndVarSimplifyPass"]), Loop, ALL;
+    /// A reused load can cost more to keep than to repeat.
+    SkipGvn: BeforeInlining, Skip(&["gvn", "GVNPass"]), Branches, ALL;
+    /// The code between two tests of one condition is copied.
+    SkipJumpThreading: BeforeInlining, Skip(&["jump-threading", "JumpThreadingPass"]), Branches, ALL;
+    /// Vector constants come from a pool.
+    SkipSlp: BeforeInlining, Skip(&["slp-vectorizer", "SLPVectorizerPass"]), Nothing, [X86_64, AArch64];
+    /// A few ranges of cases become a wide table of results.
+    NoLookupTables: BeforeInlining, Attribute("no-jump-tables"), Switch, ALL;
+}
+
+impl PassChoice {
+    pub const ALL: &[Self] = Self::VARIANTS;
+
+    /// Its name as a model's output and as a column of labels.
+    pub fn identifier(self) -> String {
+        self.to_string().replace('-', "_")
+    }
+}
+
+/// A set of choices. The empty set is stock's passes.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(try_from = "String", into = "String")]
+pub struct PassChoices(u32);
+
+impl PassChoices {
+    pub fn at(moment: Moment) -> Self {
+        PassChoice::ALL.iter().copied().filter(|one| one.entry().moment == moment).collect()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn contains(self, choice: PassChoice) -> bool {
+        self.0 >> choice as u32 & 1 == 1
+    }
+
+    /// With the choice if it lacked it, and else without.
+    pub fn toggled(self, choice: PassChoice) -> Self {
+        Self(self.0 ^ 1 << choice as u32)
+    }
+
+    pub fn without(self, choice: PassChoice) -> Self {
+        Self(self.0 & !(1 << choice as u32))
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub fn intersection(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = PassChoice> {
+        PassChoice::ALL.iter().copied().filter(move |&choice| self.contains(choice))
+    }
+}
+
+impl FromIterator<PassChoice> for PassChoices {
+    fn from_iter<I: IntoIterator<Item = PassChoice>>(choices: I) -> Self {
+        Self(choices.into_iter().fold(0, |bits, choice| bits | 1 << choice as u32))
+    }
+}
+
+impl fmt::Display for PassChoices {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.iter().map(|choice| choice.to_string()).collect();
+        if names.is_empty() { f.write_str("stock") } else { f.write_str(&names.join(",")) }
+    }
+}
+
+impl FromStr for PassChoices {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let choice = |name: &str| {
+            let all: Self = PassChoice::ALL.iter().copied().collect();
+            name.parse().map_err(|_| format!("expected stock or some of {all}, found '{name}'"))
+        };
+        if text == "stock" { Ok(Self::default()) } else { text.split(',').map(choice).collect() }
+    }
+}
+
+stored_as_text!(PassChoices);

@@ -1,0 +1,84 @@
+// Skips optional passes for single functions, through the gate that LLVM has for bisection.
+
+#include "bridge.h"
+#include "host.h"
+#include "versions.h"
+
+#include "llvm/ADT/StringSet.h"
+#include "llvm/IR/OptBisect.h"
+#include "llvm/Passes/StandardInstrumentations.h"
+
+using namespace llvm;
+
+namespace ounce {
+namespace {
+class Gate final : public OptPassGate {
+public:
+  explicit Gate(LLVMContext &Context) : Earlier(Context.getOptPassGate()), Asker(Context) {}
+
+  void skip(Function &F, StringRef Pass) {
+    if (Members.empty() || Members.back() != &F)
+      Members.emplace_back(&F);
+    FunctionsByPass[Pass].insert(F.getName());
+  }
+
+  // The optimiser asks a gate only if one was enabled when its pipeline was built.
+  void joinOptimiser(PassInstrumentationCallbacks &Callbacks) {
+    if (!Earlier.isEnabled())
+      Asker.registerCallbacks(Callbacks);
+  }
+
+  bool isEnabled() const override { return true; }
+
+  bool shouldRunPass(StringRef Pass, StringRef Subject) OUNCE_GATE_CONST override {
+    bool IsAllowed = !Earlier.isEnabled() || Earlier.shouldRunPass(Pass, Subject);
+    if (is_contained(PassAfterLoopPasses, Pass))
+      Finished = subjectOf(Subject);
+    auto Skipping = FunctionsByPass.find(Pass);
+    Function *F = Skipping == FunctionsByPass.end() ? nullptr : subjectOf(Subject);
+    return IsAllowed && !(F && Skipping->second.contains(F->getName()));
+  }
+
+private:
+  Function *subjectOf(StringRef Subject) const {
+    auto Alive = find_if(Members, [](const WeakVH &Member) -> bool { return Member; });
+    if (Alive == Members.end())
+      return nullptr;
+    Module &M = *cast<Function>(*Alive)->getParent();
+    if (Subject != "loop" && Subject != "function ()") {
+      if (Subject.consume_front("function ("))
+        Subject.consume_back(")");
+      else if (Subject.starts_with("loop "))
+        Subject = Subject.split(" in function ").second;
+      return M.getFunction(Subject);
+    }
+    // The back end does not say whose loop it is, but it takes the functions in order.
+    auto *Last = cast_or_null<Function>(Finished);
+    auto Next = std::find_if(Last ? std::next(Last->getIterator()) : M.begin(), M.end(),
+                             [](Function &F) { return !F.isDeclaration(); });
+    return Next == M.end() ? nullptr : &*Next;
+  }
+
+  OptPassGate &Earlier;
+  OptPassGateInstrumentation Asker;
+  StringMap<StringSet<>> FunctionsByPass;
+  // They lead to the module for as long as it lives.
+  SmallVector<WeakVH> Members;
+  mutable WeakVH Finished;
+};
+} // namespace
+
+extern "C" void ounce_host_skip(Host *H, const Skip *Skips, size_t Count, bool InOptimiser) {
+  auto Made = std::make_unique<Gate>(H->Context);
+  for (const Skip &One : ArrayRef(Skips, Count))
+    Made->skip(*One.Function, One.Pass.ref());
+  H->Context.setOptPassGate(*Made);
+  if (InOptimiser && H->Instrumentation)
+    Made->joinOptimiser(*H->Instrumentation);
+  // A context does not own its gate, and the host's may generate code later on another thread.
+  if (H->Gates)
+    H->Gates->push_back(std::move(Made));
+  else
+    (void)Made.release();
+}
+} // namespace ounce

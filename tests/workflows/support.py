@@ -23,6 +23,8 @@ int first(void) { return mix(0) + 1; }
 int second(void) { return mix(1) + 2; }
 int main(void) { return first() + second() - 3; }
 """
+# With a choice of its own, `compare` makes no third build to try `weigh`.
+ALWAYS = ["--policy", "always", "--always-inline", "keep"]
 
 
 def run(*words, cwd=None, status=0, env=None):
@@ -40,6 +42,10 @@ def ounce(*words, **options):
 
 def flags(*settings, cwd=None):
     return shlex.split(ounce("flags", CLANG, *settings, cwd=cwd).stdout)
+
+
+def record(folder, script, status=0):
+    return ounce("record", "-o", "recorded", "--", "sh", "-ec", script, cwd=folder, status=status)
 
 
 def compare(*words, **options):
@@ -71,5 +77,9 @@ def write(folder, files):
 
 def snapshot(folder):
     """Enough to notice any write in the folder, even of the same bytes."""
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return {f: (f.stat().st_mtime_ns, hashlib.sha256(f.read_bytes()).digest()) for f in files}
+    return {
+        path: (path.stat().st_mtime_ns, hashlib.sha256(path.read_bytes()).digest())
+        if path.is_file()
+        else None
+        for path in folder.rglob("*")
+    }

@@ -4,20 +4,14 @@ import json
 import shlex
 
 import pytest
-from support import CLANG, PROGRAM, compare, ounce, run, size, snapshot, write
+from support import ALWAYS, CLANG, PROGRAM, compare, ounce, record, run, size, snapshot, write
 
 FLAGS = ["-Oz", "-ffunction-sections", "-fdata-sections"]
-# With a choice of its own, `compare` makes no third build to try `weigh`.
-ALWAYS = ["--policy", "always", "--always-inline", "keep"]
 
 
 def sizes(*words, **options):
     report = compare(*ALWAYS, *words, **options)
     return report["stock_bytes"], report["ounce_bytes"]
-
-
-def record(folder, script, status=0):
-    return ounce("record", "-o", "recorded", "--", "sh", "-ec", script, cwd=folder, status=status)
 
 
 def test_every_form_without_a_link_gives_the_same_sizes(program):
@@ -100,6 +94,8 @@ def test_an_overflowing_image_is_measured(program):
     [image] = report["binaries"]
     assert image["stock_overflows"] == [{"region": "ROM", "bytes": image["stock_bytes"] - 32}]
     assert image["ounce_overflows"] == [{"region": "ROM", "bytes": image["ounce_bytes"] - 32}]
+    used = {"stock_bytes": image["stock_bytes"], "ounce_bytes": image["ounce_bytes"]}
+    assert image["regions"][0] == {"name": "ROM", "capacity": 32} | used
     assert f"stock overflows by {image['stock_bytes'] - 32} bytes" in report["notes"][-1]
 
 

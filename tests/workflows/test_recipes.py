@@ -17,7 +17,7 @@ CHECKS = {
     "CMake": ("makefile", "active in 2 of 2 files"),
     "Make": ("makefile", "active in 2 of 2 files"),
     "Meson": ("makefile", "active in 2 of 2 files"),
-    "Cargo": ("cargo", "active in 1 of 1"),
+    "Cargo": ("cargo", "matches your binary"),
     "LTO": ("makefile", "14"),
     "wasm": ("wasm", "active in 1 of 1"),
     "A size gate in CI": ("makefile", "Wrote"),

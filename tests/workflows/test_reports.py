@@ -2,7 +2,7 @@
 
 import html
 
-from support import compare, ounce, write
+from support import ALWAYS, compare, ounce, write
 
 TEMPLATES = """
 volatile int input;
@@ -44,9 +44,30 @@ def test_growth_is_reported_and_fails_the_gates(tmp_path):
 
     limit = report["ounce_bytes"]
     text = ounce("compare", *arguments, "--max-bytes", limit, cwd=tmp_path).stdout
-    assert "active in 1 of 2 files" in text and "Stack frames that grew" in text
+    assert (
+        "active in 1 of 2 files; 1 is without a function" in text
+        and "Stack frames that grew" in text
+    )
     over = ounce("compare", *arguments, "--max-bytes", limit - 1, cwd=tmp_path, status=1)
     assert "1 over the limit" in over.stderr
+
+
+def test_a_long_list_is_folded_in_the_text_alone(tmp_path):
+    users = "".join(f"int f{n}(const Box<int> &a) {{ return (a < a) + {n}; }}\n" for n in range(9))
+    write(tmp_path, {"box.cpp": TEMPLATES + users})
+    text = ounce("compare", "box.cpp", *ALWAYS, "--html=page", cwd=tmp_path).stdout
+    frames = text.split("Stack frames that grew:\n")[1].split("\n\n")[0].splitlines()
+    assert len(frames) == 6 and frames[-1].endswith("and 6 more")
+    page = (tmp_path / "page").read_text().split("Stack frames that grew")[1]
+    assert page.count('scope="row"') == 11
+
+
+def test_an_idle_model_and_a_foreign_decisions_file_are_pointed_out(program):
+    write(program, {"other": "ounce-decisions 1\nllvm 19\nkeep gone\n"})
+    words = ["app.c", "--decisions=other", "--passes=stock", "--", "--target=msp430"]
+    text = ounce("compare", *words, cwd=program).stdout
+    assert "active in 0 of 1 file" in text and "not trained" in text
+    assert "with LLVM 19" in text and "nothing in this build matches `keep" in text
 
 
 def test_weighing_is_suggested_with_its_saving(tmp_path):

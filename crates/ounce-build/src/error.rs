@@ -13,6 +13,11 @@ pub enum Error {
     /// From `fs_err`, whose messages name the file.
     #[error("{0}. Check the path, its permissions and the room on the disk.")]
     Io(#[from] std::io::Error),
+    #[error(
+        "cannot write in the temporary folder '{folder}': {0}. Create it, or set TMPDIR to another.",
+        folder = std::env::temp_dir().display()
+    )]
+    NoTemporaryFolder(std::io::Error),
     #[error("cannot run '{program}': {cause}. Install it, or put it on PATH.")]
     NotRun { program: String, cause: std::io::Error },
     #[error("this command failed ({status}):\n  {command}\n{output}")]
@@ -38,7 +43,7 @@ pub enum Error {
         "cannot follow the build's processes: {0}. Recording needs ptrace, which a container or \
          another tracer can withhold. A compile_commands.json works without it."
     )]
-    Tracing(#[from] nix::Error),
+    Tracing(String),
     #[error(
         "'{}' was tuned for {found}, and this project builds for {wanted}. Name another file.",
         path.display()
@@ -59,4 +64,11 @@ pub enum Error {
         path.display()
     )]
     OtherDataset { path: PathBuf, found: String, wanted: String },
+}
+
+impl Error {
+    /// Whether the user's tools refused a build, as opposed to the plugin or the machine failing.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Failed { status, .. } if status != crate::process::PLUGIN_FAILED)
+    }
 }

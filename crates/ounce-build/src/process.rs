@@ -1,5 +1,7 @@
 //! Runs tools, with a limit on time and an error that shows the command.
 
+mod confined;
+
 use std::io::{Read, Seek};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -8,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
+pub use confined::attempt_confined;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use wait_timeout::ChildExt;
 
@@ -17,6 +20,8 @@ use crate::{Error, Result};
 const DEFAULT_TIME_LIMIT_SECONDS: u64 = 60 * 60;
 const TIME_LIMIT_VARIABLE: &str = "OUNCE_TOOL_SECONDS";
 const SHOWN_OUTPUT_CHARS: usize = 3000;
+/// The status of a tool in which the plugin gave up.
+pub(crate) const PLUGIN_FAILED: &str = "ounce's plugin failed";
 
 static IS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
@@ -68,15 +73,25 @@ pub fn run(command: &mut Command) -> Result<Output> {
 
 /// As [`run`], for a caller that reads what a failed tool said.
 pub fn attempt(command: &mut Command) -> Result<Output> {
+    attempt_with(command, Command::spawn)
+}
+
+fn attempt_with(
+    command: &mut Command,
+    spawn: impl FnOnce(&mut Command) -> std::io::Result<Child>,
+) -> Result<Output> {
     check_interruption()?;
     let limit = time_limit()?;
     // Files, unlike pipes, cannot fill up while the tool is awaited.
-    let (mut stdout, mut stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let file = || tempfile::tempfile().map_err(Error::NoTemporaryFolder);
+    let (mut stdout, mut stderr) = (file()?, file()?);
     command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     // A cache that poses as the compiler would skip the plugin's traces.
-    command.env("CCACHE_DISABLE", "1").env("LC_MESSAGES", "C");
+    command.env("CCACHE_DISABLE", "1").env("LC_MESSAGES", "C").env_remove("LC_ALL");
+    // A fallback to LLVM's advice must never be measured as the model.
+    command.env("OUNCE_STRICT", "1");
     let program = command.get_program().to_string_lossy().into_owned();
-    let mut child = command.spawn().map_err(|cause| Error::NotRun { program, cause })?;
+    let mut child = spawn(command).map_err(|cause| Error::NotRun { program, cause })?;
     let status = wait(&mut child, limit)?;
     check_interruption()?;
     let status = status.ok_or_else(|| Error::Hung { command: shown(&display(command)), limit })?;
@@ -85,8 +100,11 @@ pub fn attempt(command: &mut Command) -> Result<Output> {
         return Err(Error::Interrupted);
     }
     let (stdout, stderr) = (read_back(&mut stdout)?, read_back(&mut stderr)?);
-    // A fallback to LLVM's advice must never be measured as the model.
-    let fallback = stderr.contains("warning: ounce:").then(|| "ounce fell back".to_owned());
+    let gave_up = |line: &str| {
+        (line.contains("warning: ounce:") || line.contains("error: ounce:"))
+            && !line.contains("warning: ounce: the decisions file")
+    };
+    let fallback = stderr.lines().any(gave_up).then(|| PLUGIN_FAILED.to_owned());
     let failure = fallback.or_else(|| (!status.success()).then(|| status.to_string()));
     Ok(Output { stdout, stderr, failure })
 }

@@ -3,17 +3,21 @@
 //! Wrappers on PATH would miss a compiler that is named by its full path, and clang's own log
 //! has neither the working folder nor the archives.
 
+mod generated;
+
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use nix::sys::ptrace::{self, Event, Options};
+use generated::Generated;
 use nix::sys::signal::{Signal, kill};
-use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
-use nix::unistd::Pid;
+use nix::sys::wait::{WaitPidFlag, waitpid};
+use rustc_hash::{FxHashMap, FxHashSet};
+use safeptrace::{Event, ExitStatus, Options, Pid, Running, Wait};
 
-use crate::project::{Invocation, Recording};
+use crate::project::objects::Contents;
+use crate::project::{CompileStep, Invocation, Recording, holds_code, steps_of};
 use crate::{Error, Result};
 
 /// The variables that change what a compiler or linker makes. No other is stored.
@@ -39,40 +43,125 @@ pub fn record(command: &[OsString]) -> Result<Recorded> {
     shell.args(["-c", r#"kill -STOP $$ && exec "$@""#, "ounce record"]).args(command);
     let child = shell.spawn().map_err(|cause| Error::NotRun { program: "sh".into(), cause })?;
     let build = Pid::from_raw(child.id().cast_signed());
-    waitpid(build, Some(WaitPidFlag::WUNTRACED))?;
+    let untraceable = |cause: &dyn ToString| Error::Tracing(cause.to_string());
+    waitpid(Some(build.into()), Some(WaitPidFlag::WUNTRACED))
+        .map_err(|cause| untraceable(&cause))?;
     let events = Options::PTRACE_O_TRACEFORK
         | Options::PTRACE_O_TRACEVFORK
         | Options::PTRACE_O_TRACECLONE
         | Options::PTRACE_O_TRACEEXEC;
-    let seized = ptrace::seize(build, events);
-    kill(build, if seized.is_ok() { Signal::SIGCONT } else { Signal::SIGKILL })?;
-    seized?;
+    let seized = Running::seize(build, events);
+    let signal = if seized.is_ok() { Signal::SIGCONT } else { Signal::SIGKILL };
+    kill(build.into(), signal).map_err(|cause| untraceable(&cause))?;
+    seized.map_err(|cause| untraceable(&cause))?;
 
-    let mut recording = Recording::default();
-    let failure = loop {
-        // A process can die while it is stopped, so a failure to resume one is no error.
-        let _ = match waitpid(None, Some(WaitPidFlag::__WALL))? {
-            WaitStatus::Exited(pid, 0) if pid == build => break None,
-            WaitStatus::Exited(pid, code) if pid == build => {
-                break Some(format!("exit status {code}"));
-            }
-            WaitStatus::Signaled(pid, signal, _) if pid == build => break Some(signal.to_string()),
-            WaitStatus::PtraceEvent(pid, _, event) if event == Event::PTRACE_EVENT_EXEC as i32 => {
-                match tool_in(pid) {
-                    // What a tool starts in turn is its own business.
-                    Some(invocation) => {
-                        recording.invocations.push(invocation);
-                        ptrace::detach(pid, None)
-                    }
-                    None => ptrace::cont(pid, None),
+    let mut notes = Notes::new();
+    let status = loop {
+        let (process, event) = match safeptrace::wait_all() {
+            Ok(Some(Wait::Exited(pid, status))) if pid == build => break status,
+            Ok(Some(Wait::Stopped(process, event))) => (process, event),
+            Ok(Some(Wait::Exited(..))) | Err(safeptrace::Error::Died(_)) => continue,
+            Ok(None) => return Err(untraceable(&"the build is gone")),
+            Err(cause) => return Err(untraceable(&cause)),
+        };
+        // A process can die while it is stopped, so a failure to reach one is no error.
+        if matches!(event, Event::Exec(_))
+            && let Some(invocation) = tool_in(process.pid())
+        {
+            // What a tool starts in turn is its own business.
+            let _ = process.setoptions(Options::PTRACE_O_TRACEEXIT);
+            notes.start(process.pid(), invocation);
+        } else if event == Event::Exit {
+            notes.end(process.pid(), process.getevent().is_ok_and(|status| status == 0));
+        }
+        let _ = process.resume_raw(event.signal().map_or(0, |signal| signal.raw()));
+    };
+    let failure = match status {
+        ExitStatus::Exited(0) => None,
+        ExitStatus::Exited(code) => Some(format!("exit status {code}")),
+        ExitStatus::Signaled(signal, _) => Some(signal.to_string()),
+        ExitStatus::SignaledRaw(number, _) => Some(format!("signal {number}")),
+    };
+    Ok(Recorded { recording: notes.finish(failure.is_some()), failure })
+}
+
+/// The tools that have run. Each is stopped as it starts and ends, so its files hold still.
+struct Notes {
+    /// Each with whether it failed.
+    tools: Vec<(Invocation, bool)>,
+    /// The place in `tools` of each running one, and what it will write.
+    running: FxHashMap<Pid, (usize, Vec<PathBuf>)>,
+    /// The outputs of known steps, with the contents of those that were compiled.
+    made: FxHashMap<PathBuf, Option<Contents>>,
+    digests: FxHashSet<u64>,
+    generated: Generated,
+}
+
+impl Notes {
+    fn new() -> Self {
+        let (tools, running, made, digests) = Default::default();
+        Self { tools, running, made, digests, generated: Generated::new() }
+    }
+
+    fn start(&mut self, pid: Pid, mut invocation: Invocation) {
+        let Some((compiles, link)) = invocation.role().map(|role| steps_of(&invocation, role))
+        else {
+            return;
+        };
+        let mut read: Vec<_> = compiles.iter().map(CompileStep::source_path).collect();
+        if let Some(link) = link {
+            // An archiver may add to a copy.
+            let archive = (!link.makes_binary()).then_some(&link.output);
+            for path in link.inputs.iter().chain(archive) {
+                let made = self.made.get(path);
+                if made != Some(&None)
+                    && let Some(contents) = holds_code(path).then(|| Contents::of(path)).flatten()
+                    && made.and_then(Option::as_ref) != Some(&contents)
+                    && contents.digests().iter().any(|digest| self.digests.contains(digest))
+                {
+                    invocation.contents.insert(path.clone(), contents);
                 }
             }
-            WaitStatus::PtraceEvent(pid, ..) => ptrace::cont(pid, None),
-            WaitStatus::Stopped(pid, signal) => ptrace::cont(pid, signal),
-            _ => Ok(()),
+            self.made.insert(link.output, None);
+            read.extend(link.inputs);
+        }
+        self.generated.note(&mut invocation, read);
+        let outputs = compiles.into_iter().map(|step| step.output).collect();
+        self.running.insert(pid, (self.tools.len(), outputs));
+        self.tools.push((invocation, false));
+    }
+
+    fn end(&mut self, pid: Pid, has_succeeded: bool) {
+        let Some((index, outputs)) = self.running.remove(&pid) else { return };
+        let (invocation, has_failed) = &mut self.tools[index];
+        *has_failed = !has_succeeded;
+        for output in outputs.into_iter().filter(|_| has_succeeded) {
+            let Some(contents) = Contents::of(&output) else { continue };
+            self.digests.extend(contents.digests());
+            self.made.insert(output.clone(), Some(contents.clone()));
+            invocation.contents.insert(output, contents);
+        }
+    }
+
+    /// A tool that failed was a probe, unless it may be the link that overflowed and ended the build.
+    fn finish(self, has_build_failed: bool) -> Recording {
+        let last = self.tools.len().saturating_sub(1);
+        let names_script = |word: &String| {
+            word.split(',').any(|one| {
+                one.starts_with("-T") || one.starts_with("--script") || one.ends_with(".ld")
+            })
         };
-    };
-    Ok(Recorded { recording, failure })
+        let kept = self.tools.into_iter().enumerate().filter(|(index, (tool, has_failed))| {
+            !has_failed
+                || has_build_failed && (*index == last || tool.arguments.iter().any(names_script))
+        });
+        let mut invocations: Vec<_> = kept.map(|(_, (tool, _))| tool).collect();
+        Recording {
+            copies: self.generated.lost(&mut invocations),
+            invocations,
+            ..Recording::default()
+        }
+    }
 }
 
 /// `None` unless the process has just become a compiler, an archiver or a linker.

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::process::run;
+use crate::project::Invocation;
 use crate::{Error, Result};
 
 /// The LLVM majors that the plugin supports, newest first.
@@ -66,13 +67,28 @@ impl Host {
         })
     }
 
-    /// The newest clang on PATH whose major is among `majors`.
-    pub fn newest_clang(majors: &[u32]) -> Option<Self> {
-        let find = |name: &str| Self::identify(&which::which(name).ok()?).ok();
-        majors.iter().find_map(|&major| {
-            let names = [format!("clang-{major}"), "clang".to_owned()];
-            names.iter().filter_map(|name| find(name)).find(|host| host.llvm == major)
-        })
+    /// `$CC` where that is a clang, and else the newest clang on PATH whose major is among `majors`.
+    pub fn default_clang(majors: &[u32]) -> Result<Option<Self>> {
+        let find = |name: &str| match which::which(name).ok().map(|path| Self::identify(&path)) {
+            Some(Err(error @ (Error::NoTemporaryFolder(_) | Error::NoNumber { .. }))) => Err(error),
+            found => Ok(found.and_then(Result::ok).filter(|host| host.kind == HostKind::Clang)),
+        };
+        // It may hold a launcher and flags as well.
+        let words =
+            std::env::var("CC").ok().and_then(|line| shlex::split(&line)).unwrap_or_default();
+        if let Some(chosen) = Invocation::new(&words, Path::new("."))
+            && let Some(host) = find(&chosen.program.to_string_lossy())?
+        {
+            return Ok(Some(host));
+        }
+        for &major in majors {
+            for name in [&format!("clang-{major}"), "clang"] {
+                if let Some(host) = find(name)?.filter(|host| host.llvm == major) {
+                    return Ok(Some(host));
+                }
+            }
+        }
+        Ok(None)
     }
 
     /// A tool of the same LLVM as this clang, such as `ld.lld`.

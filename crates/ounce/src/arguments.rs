@@ -65,12 +65,7 @@ impl SettingsArguments {
     }
 
     pub fn variant(&self) -> Result<Variant> {
-        let decisions = self.decisions.as_deref().map(Decisions::load).transpose()?;
-        for model in self.model.iter().chain(&self.size_model).chain(&self.pass_model) {
-            store::MODEL.read(model)?;
-        }
-        let settings = Settings { decisions: None, ..self.settings()? };
-        Ok(Variant { settings, decisions: decisions.unwrap_or_default() })
+        variant_of(self.settings()?)
     }
 
     /// Names the policy: a fixed one's name, or a model's id.
@@ -83,9 +78,18 @@ impl SettingsArguments {
     }
 }
 
+/// Reads the files that the settings name.
+pub fn variant_of(mut settings: Settings) -> Result<Variant> {
+    let decisions = settings.decisions.take().as_deref().map(Decisions::load).transpose()?;
+    for model in settings.model.iter().chain(&settings.size_model).chain(&settings.pass_model) {
+        store::MODEL.read(model)?;
+    }
+    Ok(Variant { settings, decisions: decisions.unwrap_or_default() })
+}
+
 #[derive(Args)]
 pub struct HostArgument {
-    /// A clang, opt, lld or rustc [default: the newest supported clang on PATH]
+    /// A clang, opt, lld or rustc [default: $CC if it is a clang, else the newest supported clang on PATH]
     compiler: Option<PathBuf>,
 }
 
@@ -94,7 +98,7 @@ impl HostArgument {
         let majors = store::majors();
         match &self.compiler {
             Some(compiler) => Ok(Host::identify(compiler)?),
-            None => Host::newest_clang(&majors).with_context(|| {
+            None => Host::default_clang(&majors)?.with_context(|| {
                 let wanted =
                     majors.iter().map(|major| format!("clang-{major}")).collect::<Vec<_>>();
                 format!("no supported clang is on PATH. Install {}.", wanted.join(" or "))

@@ -12,6 +12,7 @@ use object::elf::{SHF_ALLOC, SHT_NOBITS};
 use object::read::elf::{ElfFile, FileHeader, SectionHeader};
 use object::{Architecture, File, Object, ObjectSection, ObjectSymbol, SymbolKind};
 
+use crate::project::AsFound;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,6 +43,14 @@ pub struct Overflow {
     pub bytes: u64,
 }
 
+/// A memory region of the linker script, as the linker counts it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Region {
+    pub name: String,
+    pub capacity: u64,
+    pub bytes: u64,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Image {
     pub name: String,
@@ -53,6 +62,9 @@ pub struct Image {
     pub overflows: Vec<Overflow>,
     /// In the link of all objects, each symbol that none defines, with some functions that use it.
     pub unresolved: BTreeMap<String, Vec<String>>,
+    pub regions: Vec<Region>,
+    /// The inputs of its link that were not compiled again.
+    pub as_found: Vec<AsFound>,
     /// For wasm, whether the link ran wasm-opt.
     pub wasm_opt: Option<bool>,
     /// Where the user's own build writes this binary.

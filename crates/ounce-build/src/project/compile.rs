@@ -1,5 +1,6 @@
 //! One compile, taken apart so that it can run again without writing where it did.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -28,8 +29,8 @@ pub struct CompileStep {
     pub language: Option<String>,
     pub kind: SourceKind,
     pub output: PathBuf,
-    /// Whether the user's build loads the plugin here.
-    pub had_plugin: bool,
+    /// The flags with which the user's build loads the plugin here.
+    pub own_flags: Vec<String>,
 }
 
 impl CompileStep {
@@ -40,7 +41,7 @@ impl CompileStep {
             return Vec::new();
         }
         let (compiler, mut flags) = (invocation.tool(), line.flags());
-        let had_plugin = own_flags::remove(&mut flags);
+        let own_flags = own_flags::remove(&mut flags);
         let step = |(position, argument): (usize, &Argument<'_>)| {
             let &Argument::Source { name, language, kind } = argument else { return None };
             Some(Self {
@@ -50,7 +51,7 @@ impl CompileStep {
                 source: name.to_owned(),
                 language: language.map(str::to_owned),
                 kind,
-                had_plugin,
+                own_flags: own_flags.clone(),
             })
         };
         line.arguments.iter().enumerate().filter_map(step).collect()
@@ -62,6 +63,15 @@ impl CompileStep {
 
     pub fn takes_plugin(&self) -> bool {
         matches!(self.kind, SourceKind::Source | SourceKind::Ir)
+    }
+
+    /// Whichever compiler takes it.
+    pub fn is_assembly(&self) -> bool {
+        super::kind_of(&self.source, self.language.as_deref()) == Some(SourceKind::Assembly)
+    }
+
+    pub fn is_at_oz(&self) -> bool {
+        self.flags.iter().rfind(|flag| flag.starts_with("-O")).is_some_and(|level| level == "-Oz")
     }
 
     pub fn uses_lto(&self) -> bool {
@@ -95,25 +105,55 @@ impl CompileStep {
         language.chain([self.source.as_str()]).collect()
     }
 
-    /// CMake also passes the header itself, which serves where its compiled form is missing or
-    /// was made at another optimisation level.
-    pub fn drop_precompiled_header(&mut self, is_unusable: impl Fn(&Path) -> bool) {
-        let directory = &self.compiler.directory;
-        let names_one = |words: &[String]| {
-            words[..3] == ["-Xclang", "-include-pch", "-Xclang"]
-                && is_unusable(&directory.join(&words[3]))
+    /// Includes the header itself where its compiled form is missing or was made at another
+    /// optimisation level. `headers` has the header behind each compiled one that the build makes.
+    pub fn drop_precompiled_header(
+        &mut self,
+        headers: &BTreeMap<PathBuf, PathBuf>,
+        is_unusable: impl Fn(&Path) -> bool,
+    ) {
+        let unusable = |name: &str| {
+            Some(resolved(&self.compiler.directory.join(name))).filter(|path| is_unusable(path))
         };
-        if let Some(start) = self.flags.windows(4).position(names_one) {
-            self.flags.drain(start..start + 4);
+        // The driver would look for a compiled form beside the header, and the front end does not.
+        let include =
+            |header: &str| ["-Xclang", "-include", "-Xclang", header].map(String::from).to_vec();
+        let header_of = |name: &str| Some(include(headers.get(&unusable(name)?)?.to_str()?));
+        let words: Vec<_> = self.flags.iter().map(String::as_str).collect();
+        let found = (0..words.len()).find_map(|at| match words[at..] {
+            // CMake also passes the header.
+            ["-Xclang", "-include-pch", "-Xclang", name, ..] => {
+                Some((at..at + 4, unusable(name).and(Some(Vec::new()))?))
+            }
+            ["-include-pch", name, ..] => Some((at..at + 2, header_of(name)?)),
+            ["-include", name, ..] => {
+                let mut compiled = ["pch", "gch"].iter().map(|end| format!("{name}.{end}"));
+                Some((at..at + 2, compiled.find_map(|name| header_of(&name))?))
+            }
+            _ => None,
+        });
+        if let Some((range, replacement)) = found {
+            self.flags.splice(range, replacement);
         }
     }
+}
+
+/// What a command writes and the header that it compiles, if it does that.
+pub(super) fn precompiled_header(invocation: &Invocation) -> Option<(PathBuf, PathBuf)> {
+    let line = DriverLine::parse(&invocation.arguments);
+    let output = line.output.filter(|name| name.ends_with(".pch") || name.ends_with(".gch"))?;
+    let header = line.arguments.iter().rev().find_map(|argument| match *argument {
+        Argument::LinkerInput(name) => Some(name),
+        _ => None,
+    });
+    Some([output, header?].map(|name| resolved(&invocation.directory.join(name))).into())
 }
 
 /// The object of the source at `position`. A command that also links gets a name made up for it.
 pub(super) fn object_name(line: &DriverLine<'_>, position: usize, source: &str) -> String {
     let stem = Path::new(source).file_stem().unwrap_or_default().to_string_lossy();
     match line.action {
-        Action::Compile => line.output.map_or_else(|| format!("{stem}.o"), str::to_owned),
+        Action::Compile(end) => line.output.map_or_else(|| format!("{stem}.{end}"), str::to_owned),
         _ => format!("{}-{position}-{stem}.o", line.output.unwrap_or("a.out")),
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::{CompileStep, SourceKind};
-use crate::Result;
 use crate::toolchain::{Host, HostKind};
+use crate::{Error, Result};
 
 /// The clang that compiles the most files. The steps of other compilers are marked as foreign.
 pub fn find_clang<'a>(steps: impl Iterator<Item = &'a mut CompileStep>) -> Result<Option<Host>> {
@@ -24,7 +24,14 @@ pub fn find_clang<'a>(steps: impl Iterator<Item = &'a mut CompileStep>) -> Resul
     if !steps.iter().any(|step| step.takes_plugin()) {
         return Ok(None);
     }
-    let clang = host?;
+    let clang = host.map_err(|error| match error {
+        Error::Failed { .. } => super::unusable(
+            &steps[0].compiler.program,
+            "the build compiles with it, and it does not answer `--version`. If it is a launcher \
+             or a wrapper, clean the build and run it under `ounce record`.",
+        ),
+        other => other,
+    })?;
     for (other, steps) in compilers {
         if !other.is_ok_and(|other| (other.kind, other.llvm) == (HostKind::Clang, clang.llvm)) {
             steps.into_iter().for_each(|step| step.kind = SourceKind::Foreign);

@@ -62,7 +62,7 @@ pub fn read(folder: &Path, clang: &Path) -> Result<Vec<CompileStep>> {
             language: Some("ir".into()),
             kind: SourceKind::Ir,
             output: folder.join(format!("{module}.o")),
-            had_plugin: false,
+            own_flags: Vec::new(),
         })
     };
     description.modules.iter().map(step).collect()

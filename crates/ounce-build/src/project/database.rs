@@ -41,7 +41,9 @@ pub fn read(path: &Path) -> Result<Vec<CompileStep>> {
             );
         }
         let invocations = match (&entry.arguments, &entry.command) {
-            (Some(words), _) => Invocation::new(words, &directory).map(|one| vec![one]),
+            (Some(words), _) => Invocation::new(words, &directory)
+                .and_then(Invocation::launched)
+                .map(|one| vec![one]),
             (None, Some(line)) => Invocation::of_shell_line(line, &directory),
             (None, None) => None,
         };

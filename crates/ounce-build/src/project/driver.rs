@@ -9,30 +9,21 @@ const WITH_VALUE: &str = "-A -B -D -F -I -L -T -U -Xassembler -Xclang -Xlinker -
     -arch -cxx-isystem -e -idirafter -iframework -imacros -include -include-pch -iprefix -iquote \
     -isysroot -isystem -isystem-after -ivfsoverlay -iwithprefix -iwithprefixbefore -iwithsysroot \
     -l -mllvm -resource-dir -rpath -specs -stdlib++-isystem -target -u -z --config --param \
-    --sysroot";
-const OUTPUTS_WITH_VALUE: [&str; 7] =
-    ["-MF", "-MT", "-MQ", "-MJ", "-dependency-file", "--serialize-diagnostics", "-dumpdir"];
+    --sysroot -Xanalyzer -Xcuda-fatbinary";
+// A replay cannot write the user's files in any case. Without these it need not try, or run twice.
+const OUTPUTS_WITH_VALUE: &str = "-MF -MT -MQ -MJ -dependency-file -dumpdir \
+    -serialize-diagnostics --serialize-diagnostics -gen-cdb-fragment-path";
 const OUTPUTS: [&str; 6] = ["-MD", "-MMD", "-MP", "-emit-llvm", "-fstack-usage", "--"];
-const OUTPUT_PREFIXES: [&str; 12] = [
-    "-MF",
-    "-MJ",
-    "-MT",
-    "-Wp,-M",
-    "-Wa,-a",
-    "-save-temps",
-    "--save-temps",
-    "-ftime-trace",
-    "-foptimization-record-file=",
-    "-fproc-stat-report",
-    "-fthin-link-bitcode=",
-    "-fdiagnostics-color",
-];
+const OUTPUT_PREFIXES: &str = "-MF -MJ -MT -Wp,-M -Wa,-a -save-temps --save-temps -save-stats \
+    --save-stats -ftime-trace -foptimization-record-file= -fproc-stat-report -fthin-link-bitcode= \
+    -fdiagnostics-color -fmodule-output -fmodules-cache-path=";
 /// With one of these, the command makes no object or program, or only repeats a driver's work.
-const QUERIES: [&str; 7] = ["-E", "-M", "-MM", "-fsyntax-only", "-###", "--version", "-cc1"];
+const QUERIES: &str = "-E -M -MM -fsyntax-only -### --version -cc1 --precompile --analyze";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
-    Compile,
+    /// With the extension of what it writes.
+    Compile(&'static str),
     Link,
     Query,
 }
@@ -63,20 +54,25 @@ impl<'a> DriverLine<'a> {
         let (mut language, mut is_query) = (None, false);
         while let [word, rest @ ..] = words {
             let (word, value) = (word.as_str(), rest.first().map(String::as_str));
-            let has_value = ["-o", "-x"].contains(&word)
-                || OUTPUTS_WITH_VALUE.contains(&word)
-                || WITH_VALUE.split(' ').any(|option| option == word);
+            let has_value = ["-o", "--output", "-x"].contains(&word)
+                || is_among(OUTPUTS_WITH_VALUE, word)
+                || is_among(WITH_VALUE, word);
             let (taken, rest) = words.split_at(if has_value { words.len().min(2) } else { 1 });
             let joined =
                 |option: &str| if word == option { value } else { word.strip_prefix(option) };
-            if let Some(path) = joined("-o").filter(|_| !word.starts_with("-obj")) {
+            let long = word.strip_prefix("--output=").or(value.filter(|_| word == "--output"));
+            if let Some(path) = long.or(joined("-o").filter(|_| !word.starts_with("-obj"))) {
                 line.output = Some(path);
             } else if let Some(name) = joined("-x") {
                 language = Some(name).filter(|&name| name != "none");
                 is_query |= name.ends_with("-header");
-            } else if word == "-c" || word == "-S" {
-                line.action = Action::Compile;
-            } else if QUERIES.contains(&word) {
+            } else if word == "-S" {
+                line.action = Action::Compile("s");
+            } else if word == "-c" || word == "--compile" {
+                if line.action == Action::Link {
+                    line.action = Action::Compile("o");
+                }
+            } else if is_among(QUERIES, word) {
                 is_query = true;
             } else if !word.starts_with('-') {
                 line.arguments.push(match kind_of(word, language) {
@@ -98,7 +94,7 @@ impl<'a> DriverLine<'a> {
         let words = |argument: &Argument<'_>| match *argument {
             Argument::Flag(words) => words.to_vec(),
             // Where nothing is linked, it is the value of an option that is not listed above.
-            Argument::LinkerInput(word) if self.action == Action::Compile => vec![word.to_owned()],
+            Argument::LinkerInput(word) if self.action != Action::Link => vec![word.to_owned()],
             _ => Vec::new(),
         };
         self.arguments.iter().flat_map(words).collect()
@@ -107,14 +103,20 @@ impl<'a> DriverLine<'a> {
 
 fn is_output(word: &str) -> bool {
     OUTPUTS.contains(&word)
-        || OUTPUTS_WITH_VALUE.contains(&word)
-        || OUTPUT_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
+        || is_among(OUTPUTS_WITH_VALUE, word)
+        || OUTPUT_PREFIXES.split(' ').any(|prefix| word.starts_with(prefix))
+}
+
+pub fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
 }
 
 pub fn kind_of(name: &str, language: Option<&str>) -> Option<SourceKind> {
     match language.or_else(|| Path::new(name).extension()?.to_str())? {
         "c" | "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "i" | "ii" | "m" | "mm"
-        | "objective-c" | "objective-c++" => Some(SourceKind::Source),
+        | "objective-c" | "objective-c++" | "c++-module" | "cppm" | "ccm" | "cxxm" | "pcm" => {
+            Some(SourceKind::Source)
+        }
         "ll" | "bc" | "ir" => Some(SourceKind::Ir),
         "s" | "S" | "asm" | "assembler" | "assembler-with-cpp" => Some(SourceKind::Assembly),
         _ => None,

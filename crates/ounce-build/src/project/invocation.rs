@@ -5,25 +5,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use ounce_formats::file::Format;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
+use super::objects::Contents;
 
 const LAUNCHERS: [&str; 6] = ["ccache", "sccache", "distcc", "icecc", "buildcache", "env"];
 const SHELL_OPERATORS: [&str; 4] = ["&&", "||", ";", "|"];
-/// Only response files that name themselves, or each other over and over, come near this.
-const MAX_RESPONSE_FILES: usize = 256;
-
-static RESPONSE_FILE: Format = Format {
-    name: "response file",
-    max_bytes: 256 << 20,
-    remedy: "If the build generates it, run the build once first.",
-};
 
 static TOOL_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    let names = r"(clang|clang\+\+|cc|c\+\+|gcc|g\+\+)|(ld|ld\.\w+)|(ar)";
+    let names = r"(clang|clang\+\+|cc|c\+\+|gcc|g\+\+)|(ld|ld\.\w+)|(ar)|(as)";
     Regex::new(&format!(r"^(?:.*-)?(?:{names})(?:-[\d.]+)?$")).expect("the pattern is valid")
 });
 
@@ -33,6 +24,16 @@ pub enum Role {
     Driver,
     Linker,
     Archiver,
+    Assembler,
+}
+
+impl Role {
+    /// What a program's name says that it is.
+    pub fn of(program: &Path) -> Option<Self> {
+        let found = TOOL_NAME.captures(program.file_name()?.to_str()?)?;
+        let roles = [Self::Driver, Self::Linker, Self::Archiver, Self::Assembler];
+        roles.into_iter().zip(1..).find_map(|(role, group)| found.get(group).map(|_| role))
+    }
 }
 
 /// A program, with where and how it runs.
@@ -41,6 +42,8 @@ pub struct Tool {
     pub program: PathBuf,
     pub directory: PathBuf,
     pub environment: BTreeMap<String, String>,
+    /// Each file that it read and that is gone, with the path of a copy.
+    pub saved: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl Tool {
@@ -51,7 +54,7 @@ impl Tool {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Invocation {
     pub directory: PathBuf,
     /// Without launchers such as ccache.
@@ -59,6 +62,12 @@ pub struct Invocation {
     pub arguments: Vec<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub environment: BTreeMap<String, String>,
+    /// What a compile wrote, and what a link or an archiver was given under another name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub contents: BTreeMap<PathBuf, Contents>,
+    /// Each file that it read and the build then deleted or overwrote, with the name of its copy.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub saved: BTreeMap<PathBuf, String>,
     /// Whether the build runs it only for a target that is asked for by name.
     #[serde(skip)]
     pub is_on_demand: bool,
@@ -85,7 +94,7 @@ impl Invocation {
             directory: directory.to_owned(),
             arguments: words.cloned().collect(),
             environment,
-            is_on_demand: false,
+            ..Self::default()
         })
     }
 
@@ -98,49 +107,39 @@ impl Invocation {
                 words.iter().position(|word| word.starts_with('>') || word.starts_with("2>"));
             match &words[..redirection.unwrap_or(words.len())] {
                 [cd, folder] if cd == "cd" => directory.push(folder),
-                words => all.extend(Self::new(words, &directory)),
+                words => all.extend(Self::new(words, &directory).and_then(Self::launched)),
             }
         }
         Some(all)
     }
 
-    /// What the program's name says that it is.
     pub fn role(&self) -> Option<Role> {
-        let found = TOOL_NAME.captures(self.program.file_name()?.to_str()?)?;
-        let roles = [Role::Driver, Role::Linker, Role::Archiver];
-        roles.into_iter().zip(1..).find_map(|(role, group)| found.get(group).map(|_| role))
+        Role::of(&self.program)
     }
 
     pub fn tool(&self) -> Tool {
-        let Self { program, directory, environment, .. } = self.clone();
-        Tool { program, directory: resolved(&directory), environment }
+        Tool {
+            program: self.program.clone(),
+            directory: resolved(&self.directory),
+            environment: self.environment.clone(),
+            saved: self.saved.iter().map(|(path, copy)| (path.clone(), copy.into())).collect(),
+        }
     }
 
-    pub fn expand_response_files(&mut self) -> Result<()> {
-        let mut pending: Vec<_> = self.arguments.drain(..).rev().collect();
-        let (mut files, mut bytes) = (0, 0);
-        while let Some(word) = pending.pop() {
-            let Some(name) = word.strip_prefix('@') else {
-                self.arguments.push(word);
-                continue;
-            };
-            let path = self.directory.join(name);
-            let text = RESPONSE_FILE.read_text(&path)?.replace("\r\n", "\n");
-            (files, bytes) = (files + 1, bytes + text.len() as u64);
-            if files > MAX_RESPONSE_FILES || bytes > RESPONSE_FILE.max_bytes {
-                let cause = format!(
-                    "it includes itself, or one command passes the limit of {MAX_RESPONSE_FILES} \
-                     response files or {} MiB",
-                    RESPONSE_FILE.max_bytes >> 20
-                );
-                return Err(RESPONSE_FILE.error(&path, cause).into());
-            }
-            let words = shlex::split(&text)
-                .ok_or_else(|| RESPONSE_FILE.error(&path, "a quote is not closed"))?;
-            pending.extend(words.into_iter().rev());
-        }
-        Ok(())
+    pub fn values_of(&self, option: &str) -> impl Iterator<Item = &str> {
+        values_of(&self.arguments, option)
     }
+}
+
+/// The values of an option, each joined to it or in the next word.
+pub fn values_of<'a>(words: &'a [impl AsRef<str>], option: &str) -> impl Iterator<Item = &'a str> {
+    words.iter().enumerate().filter_map(move |(index, word)| {
+        match word.as_ref().strip_prefix(option)? {
+            "" => Some(words.get(index + 1)?.as_ref()),
+            joined if option.starts_with("--") => joined.strip_prefix('='),
+            joined => Some(joined),
+        }
+    })
 }
 
 /// The one name of a file that need not exist yet.

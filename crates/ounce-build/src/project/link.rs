@@ -1,35 +1,30 @@
 //! One link or archive, taken apart so that it can run again without writing where it did.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::compile::object_name;
-use super::driver::{Action, Argument, DriverLine};
-use super::invocation::{Invocation, Tool, resolved};
-use super::own_flags;
+use super::driver::{Action, Argument, DriverLine, is_among};
+use super::invocation::{Invocation, Tool, resolved, values_of};
+use super::{objects, own_flags};
 
 /// Linker options that name a file or folder to write, as the next word or after `=`.
-const OUTPUTS_WITH_VALUE: [&str; 11] = [
-    "o",
-    "output",
-    "Map",
-    "dependency-file",
-    "out-implib",
-    "reproduce",
-    "why-extract",
-    "print-archive-stats",
-    "print-symbol-order",
-    "thinlto-cache-dir",
-    "lto-obj-path",
-];
-const OUTPUT_PREFIXES: [&str; 7] = [
-    "save-temps",
-    "time-trace",
-    "print-gc-sections",
-    "plugin-opt=cache-dir",
-    "plugin-opt=obj-path",
-    "plugin-opt=save-temps",
-    "plugin-opt=dwo_dir",
-];
+const OUTPUTS_WITH_VALUE: &str = "o output Map dependency-file out-implib reproduce why-extract \
+    print-archive-stats print-symbol-order thinlto-cache-dir lto-obj-path opt-remarks-filename";
+const OUTPUT_PREFIXES: &str = "save-temps time-trace print-gc-sections plugin-opt=cache-dir \
+    plugin-opt=obj-path plugin-opt=save-temps plugin-opt=dwo_dir";
+/// Larger inputs are objects and libraries.
+pub const MAX_SCRIPT_BYTES: u64 = 1 << 20;
+/// Only scripts that name each other come near this.
+const MAX_SCRIPTS: usize = 256;
+
+/// A file or a library in a linker script, as in `INPUT`, `GROUP`, `STARTUP` and `INCLUDE`.
+static SCRIPT_INPUT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#""([^"\n]+)"|([^\s(),;:*"]+\.(?:o|obj|a|so|ld|lds|x)\b|\B-l[^\s(),]+)"#)
+        .expect("the pattern is valid")
+});
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Word {
@@ -38,10 +33,16 @@ pub struct Word {
     pub is_for_linker: bool,
 }
 
+impl AsRef<str> for Word {
+    fn as_ref(&self) -> &str {
+        &self.text
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Recipe {
-    /// The step's inputs are the members, in order.
-    Archive { is_thin: bool },
+    /// The step's inputs are the members, in order. The modifiers are those that shape the result.
+    Archive { modifiers: String },
     /// No word names an output, strips symbols or loads the plugin.
     Link { words: Vec<Word>, has_driver: bool },
 }
@@ -50,12 +51,14 @@ pub enum Recipe {
 pub struct LinkStep {
     pub tool: Tool,
     pub recipe: Recipe,
-    /// Every file that the command line may name, directly or through `-l`.
+    /// Every file that the command line may name, directly, through `-l` or in a script.
     pub inputs: Vec<PathBuf>,
     pub output: PathBuf,
     pub is_on_demand: bool,
     /// What reports call it. `None` for a step that only serves another.
     pub name: Option<String>,
+    /// The flags with which the user's build loads the plugin here.
+    pub own_flags: Vec<String>,
 }
 
 impl LinkStep {
@@ -86,15 +89,24 @@ impl LinkStep {
     }
 
     pub fn of_linker(invocation: &Invocation) -> Self {
-        let arguments = &invocation.arguments;
-        let output = arguments.windows(2).rfind(|pair| pair[0] == "-o").map(|pair| &*pair[1]);
-        let words = arguments.iter().map(|text| Word { text: text.clone(), is_for_linker: true });
-        Self::link(invocation, words.collect(), output, false)
+        let words = invocation.arguments.iter();
+        let words = words.map(|text| Word { text: text.clone(), is_for_linker: true });
+        Self::link(invocation, words.collect(), None, false)
     }
 
     /// `None` unless the command adds members to an archive.
     pub fn of_archiver(invocation: &Invocation) -> Option<Self> {
-        let mut words = invocation.arguments.iter().filter(|word| !word.starts_with("--"));
+        let is_value = |at: usize| {
+            at > 0
+                && is_among(
+                    "--format --plugin --target --rsp-quoting",
+                    &invocation.arguments[at - 1],
+                )
+        };
+        let words = invocation.arguments.iter().enumerate();
+        let mut words = words
+            .filter(|&(at, word)| !word.starts_with("--") && !is_value(at))
+            .map(|(_, word)| word);
         let mut operation = words.next()?.clone();
         let mut names = Vec::new();
         for word in words {
@@ -102,11 +114,12 @@ impl LinkStep {
         }
         let (archive, members) = names.split_first().filter(|_| operation.contains(['q', 'r']))?;
         let tool = invocation.tool();
-        let is_thin = operation.contains('T') || invocation.arguments.contains(&"--thin".into());
+        operation.extend(invocation.arguments.contains(&"--thin".into()).then_some('T'));
         Some(Self {
             inputs: members.iter().map(|name| resolved(&tool.directory.join(name))).collect(),
             output: resolved(&tool.directory.join(archive)),
-            recipe: Recipe::Archive { is_thin },
+            recipe: Recipe::Archive { modifiers: operation.matches(['T', 'L']).collect() },
+            own_flags: Vec::new(),
             is_on_demand: invocation.is_on_demand,
             name: None,
             tool,
@@ -114,10 +127,17 @@ impl LinkStep {
     }
 
     fn link(from: &Invocation, words: Vec<Word>, output: Option<&str>, has_driver: bool) -> Self {
-        let (tool, words) = (from.tool(), replayable(words));
+        let for_linker: Vec<_> = words.iter().filter(|word| word.is_for_linker).collect();
+        let named =
+            for_linker.windows(2).rfind(|pair| pair[0].text == "-o").map(|pair| &*pair[1].text);
+        let output = named.or(values_of(&for_linker, "--output").last()).or(output);
+        let tool = from.tool();
+        let output = resolved(&tool.directory.join(output.unwrap_or("a.out")));
+        let (words, own_flags) = replayable(words);
         Self {
-            inputs: inputs(&words, &tool.directory),
-            output: resolved(&tool.directory.join(output.unwrap_or("a.out"))),
+            inputs: inputs(&words, &tool),
+            output,
+            own_flags,
             recipe: Recipe::Link { words, has_driver },
             is_on_demand: from.is_on_demand,
             name: None,
@@ -132,12 +152,13 @@ impl LinkStep {
     }
 }
 
-fn replayable(words: Vec<Word>) -> Vec<Word> {
-    let mut kept = Vec::new();
+/// With ounce's own flags for the linker, which are left out.
+fn replayable(words: Vec<Word>) -> (Vec<Word>, Vec<String>) {
+    let (mut kept, mut ours) = (Vec::new(), Vec::new());
     for run in words.chunk_by(|left, right| left.is_for_linker == right.is_for_linker) {
         let is_for_linker = run[0].is_for_linker;
         let mut texts: Vec<_> = run.iter().map(|word| word.text.clone()).collect();
-        own_flags::remove(&mut texts);
+        ours.extend(own_flags::remove(&mut texts).into_iter().filter(|_| is_for_linker));
         kept.extend(texts.into_iter().map(|text| Word { text, is_for_linker }));
     }
     let (mut words, mut kept) = (kept.into_iter(), Vec::new());
@@ -151,38 +172,63 @@ fn replayable(words: Vec<Word>) -> Vec<Word> {
             kept.push(Word { text: "--strip-debug".into(), is_for_linker: true });
         } else if !word.is_for_linker {
             kept.push(word);
-        } else if OUTPUTS_WITH_VALUE.contains(&name) {
+        } else if is_among(OUTPUTS_WITH_VALUE, name) {
             if !has_value {
                 words.next();
             }
-        } else if !OUTPUT_PREFIXES.iter().any(|prefix| option.starts_with(prefix)) {
+        } else if !OUTPUT_PREFIXES.split(' ').any(|prefix| option.starts_with(prefix)) {
             kept.push(word);
         }
     }
-    kept
+    (kept, ours)
 }
 
-fn inputs(words: &[Word], directory: &Path) -> Vec<PathBuf> {
-    let values_of = |option: &'static str| {
-        words.iter().enumerate().filter_map(move |(index, word)| {
-            match word.text.strip_prefix(option)? {
-                "" => Some(words.get(index + 1)?.text.as_str()),
-                joined => Some(joined),
-            }
-        })
+fn inputs(words: &[Word], tool: &Tool) -> Vec<PathBuf> {
+    let values = |options: [&'static str; 2]| {
+        options.into_iter().flat_map(|option| values_of(words, option))
     };
-    let bare = words.iter().filter(|word| !word.text.starts_with('-'));
-    let mut paths: Vec<PathBuf> = bare.map(|word| word.text.as_str().into()).collect();
-    for library in values_of("-l") {
-        let names = match library.strip_prefix(':') {
+    let folders: Vec<_> =
+        values(["-L", "--library-path"]).map(|one| tool.directory.join(one)).collect();
+    let searched = |name: String| folders.iter().map(move |folder| resolved(&folder.join(&name)));
+    let library = |name: &str| {
+        let names = match name.strip_prefix(':') {
             Some(exact) => vec![exact.to_owned()],
-            None => vec![format!("lib{library}.so"), format!("lib{library}.a")],
+            None => vec![format!("lib{name}.so"), format!("lib{name}.a")],
         };
-        for folder in values_of("-L") {
-            paths.extend(names.iter().map(|name| Path::new(folder).join(name)));
+        names.into_iter().flat_map(searched).collect::<Vec<_>>()
+    };
+    let bare = words.iter().map(AsRef::as_ref).filter(|text| !text.starts_with('-'));
+    let mut paths: Vec<_> = bare.map(|name| resolved(&tool.directory.join(name))).collect();
+    paths.extend(values(["-l", "--library"]).flat_map(library));
+    for name in values(["-T", "--script"]) {
+        paths.extend(
+            [resolved(&tool.directory.join(name))].into_iter().chain(searched(name.into())),
+        );
+    }
+    let (mut next, mut scripts) = (0, 0);
+    while let Some(path) = paths.get(next).cloned().filter(|_| scripts < MAX_SCRIPTS) {
+        next += 1;
+        let Some(script) = script_text(tool.saved.get(&path).unwrap_or(&path)) else { continue };
+        scripts += 1;
+        for (_, [name]) in SCRIPT_INPUT.captures_iter(&script).map(|found| found.extract()) {
+            let near = [tool.directory.join(name), path.with_file_name("").join(name)];
+            let near = near.iter().map(|path| resolved(path)).chain(searched(name.into()));
+            let found = name.strip_prefix("-l").map_or_else(|| near.collect(), library);
+            found.into_iter().for_each(|one| {
+                if !paths.contains(&one) {
+                    paths.push(one)
+                }
+            });
         }
     }
-    paths.iter().map(|path| resolved(&directory.join(path))).collect()
+    paths
+}
+
+/// `None` unless the file may be a linker script.
+pub fn script_text(path: &Path) -> Option<String> {
+    let is_small = path.metadata().ok()?.len() <= MAX_SCRIPT_BYTES;
+    let bytes = (is_small && !objects::holds_code(path)).then(|| objects::read(path))??;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 #[cfg(test)]
@@ -207,8 +253,8 @@ mod tests {
 
     #[test]
     fn only_adding_members_makes_an_archive() {
-        let step = LinkStep::of_archiver(&invocation("ar -c -rT libx.a a.o")).unwrap();
-        assert_eq!(step.recipe, Recipe::Archive { is_thin: true });
+        let step = LinkStep::of_archiver(&invocation("ar --format gnu -c -rT libx.a a.o")).unwrap();
+        assert_eq!(step.recipe, Recipe::Archive { modifiers: "T".into() });
         assert_eq!(step.inputs, [Path::new("/build/a.o")]);
         assert_eq!(LinkStep::of_archiver(&invocation("ar t libx.a")), None);
     }

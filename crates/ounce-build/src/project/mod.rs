@@ -1,29 +1,40 @@
 //! A user's build as steps that can be run again somewhere else.
 
+mod as_found;
 mod compile;
 mod compilers;
 mod corpus;
 pub(crate) mod database;
 mod driver;
 mod invocation;
+mod launchers;
 mod link;
 mod makefiles;
 mod ninja;
+pub(crate) mod objects;
+mod origins;
 mod own_flags;
 mod package;
 mod recorded;
+mod response_files;
 mod steps;
 
 use std::path::{Path, PathBuf};
 
+pub use as_found::AsFound;
 pub use compile::{CompileStep, SourceKind};
+pub(crate) use driver::kind_of;
 pub use invocation::{Invocation, Tool, resolved};
+pub(crate) use link::script_text;
 pub use link::{LinkStep, Recipe, Word};
+pub(crate) use objects::holds_code;
+use ounce_formats::settings::Settings;
+pub use own_flags::{CONFIG_FILE, WATCHER};
 pub use package::Package;
 pub use recorded::Recording;
 use regex::Regex;
-pub(crate) use steps::Graph;
 pub use steps::Steps;
+pub(crate) use steps::{Graph, steps_of};
 
 use crate::toolchain::Host;
 use crate::{Error, Result};
@@ -75,7 +86,7 @@ impl Project {
         let host = host.ok_or_else(|| unusable(named, "it compiles no C, C++ or LLVM IR."))?;
         if let Build::Clang(steps) = &mut build {
             for step in &mut steps.compiles {
-                step.drop_precompiled_header(|header| !header.exists());
+                step.drop_precompiled_header(&steps.headers, |header| !header.exists());
             }
         }
         let is_narrowed = !request.binaries.is_empty();
@@ -101,6 +112,65 @@ impl Project {
         }
     }
 
+    pub fn links(&self) -> impl Iterator<Item = &LinkStep> {
+        let rounds = match &self.build {
+            Build::Clang(steps) => &steps.links[..],
+            Build::Cargo(_) => &[],
+        };
+        rounds.iter().flatten()
+    }
+
+    /// Whether the user's build loads the plugin anywhere.
+    pub fn has_own_flags(&self) -> bool {
+        self.compiles().iter().any(|step| !step.own_flags.is_empty())
+            || self.links().any(|step| !step.own_flags.is_empty())
+    }
+
+    /// The settings that ounce's flags stand for in the build itself, the most used first. `None`
+    /// stands for flags whose plugin is gone.
+    pub fn own_settings(&self) -> Result<Vec<Option<Settings>>> {
+        let compiles =
+            self.compiles().iter().map(|step| (&step.own_flags, &step.compiler.directory));
+        let links = self.links().map(|step| (&step.own_flags, &step.tool.directory));
+        let mut uses: Vec<(Option<Settings>, usize)> = Vec::new();
+        for (flags, directory) in compiles.chain(links).filter(|(flags, _)| !flags.is_empty()) {
+            let settings = own_flags::settings(flags, directory)?;
+            match uses.iter_mut().find(|(known, _)| *known == settings) {
+                Some((_, count)) => *count += 1,
+                None => uses.push((settings, 1)),
+            }
+        }
+        uses.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        Ok(uses.into_iter().map(|(settings, _)| settings).collect())
+    }
+
+    /// The same project with more flags, as a driver takes them, for its sources and its binaries.
+    /// For Cargo, `compile` holds settings of the release profile.
+    pub fn with_flags(&self, compile: &[&str], link: &[&str]) -> Self {
+        let mut project = self.clone();
+        let steps = match &mut project.build {
+            Build::Clang(steps) => steps,
+            Build::Cargo(package) => {
+                package
+                    .arguments
+                    .extend(compile.iter().map(|line| format!("--config=profile.release.{line}")));
+                return project;
+            }
+        };
+        for step in steps.compiles.iter_mut().filter(|step| step.takes_plugin()) {
+            step.flags.extend(compile.iter().map(ToString::to_string));
+        }
+        for step in steps.links.iter_mut().flatten().filter(|step| step.name.is_some()) {
+            let Recipe::Link { words, has_driver } = &mut step.recipe else { continue };
+            let added = link.iter().map(|flag| {
+                let passed_on = flag.strip_prefix("-Wl,");
+                Word { text: passed_on.unwrap_or(flag).into(), is_for_linker: passed_on.is_some() }
+            });
+            words.extend(added.filter(|word| *has_driver || word.is_for_linker));
+        }
+        project
+    }
+
     /// The same project with every file at -Oz.
     pub fn at_oz(&self) -> Self {
         let mut project = self.clone();
@@ -108,7 +178,7 @@ impl Project {
             Build::Cargo(package) => package.switch_to_oz(),
             Build::Clang(steps) => {
                 for step in steps.compiles.iter_mut().filter(|step| step.takes_plugin()) {
-                    step.drop_precompiled_header(|_| true);
+                    step.drop_precompiled_header(&steps.headers, |_| true);
                     step.flags.push("-Oz".into());
                 }
             }
@@ -121,7 +191,7 @@ fn read(named: &Path, request: &Request) -> Result<(Option<Host>, Build)> {
     let path = fs_err::canonicalize(named)?;
     let without_links = |mut compiles: Vec<CompileStep>| {
         let clang = compilers::find_clang(compiles.iter_mut())?;
-        Ok((clang, Build::Clang(Steps { compiles, links: Vec::new() })))
+        Ok((clang, Build::Clang(Steps { compiles, ..Steps::default() })))
     };
     let (folder, marker) = if path.is_dir() {
         let marker = MARKERS.into_iter().find(|marker| path.join(marker).exists());
@@ -187,7 +257,7 @@ pub(crate) fn no_such_binary(wanted: &str, names: &[&str]) -> String {
 }
 
 fn default_clang(path: &Path, request: &Request) -> Result<PathBuf> {
-    let clang = Host::newest_clang(&request.majors);
+    let clang = Host::default_clang(&request.majors)?;
     Ok(clang
         .ok_or_else(|| unusable(path, "no supported clang is on PATH. Install clang-22."))?
         .path)
@@ -205,8 +275,7 @@ fn loose_files(request: &Request) -> Result<Vec<CompileStep>> {
             directory: directory.clone(),
             program: program.clone(),
             arguments: [&defaults[..], &request.flags, std::slice::from_ref(&source)].concat(),
-            environment: Default::default(),
-            is_on_demand: false,
+            ..Invocation::default()
         };
         invocation.expand_response_files()?;
         let step = CompileStep::all_of(&invocation).into_iter().rfind(|step| step.source == source);

@@ -2,16 +2,25 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 use super::invocation::Invocation;
+use super::response_files::for_linker;
 use super::unusable;
-use crate::Result;
 use crate::process::run;
+use crate::{Error, Result};
 
 pub const FILE_NAME: &str = "build.ninja";
+
+/// A quoted response file, as GN writes it, or a line that reads another manifest.
+static QUOTED_OR_NESTED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)@"([^"\n]+)"|@'([^'\n]+)'|^((?:include|subninja) +)([^$\n]+)$"#)
+        .expect("the pattern is valid")
+});
 
 #[derive(Deserialize)]
 struct Edge {
@@ -20,7 +29,7 @@ struct Edge {
 
 pub fn read(folder: &Path) -> Result<Vec<Invocation>> {
     let ask = |tool: &[&str]| -> Result<String> {
-        Ok(run(Command::new("ninja").current_dir(folder).arg("-t").args(tool))?.stdout)
+        Ok(run(Command::new("ninja").current_dir(folder).args(tool))?.stdout)
     };
     let edges = |tool: &[&str]| {
         serde_json::from_str::<Vec<Edge>>(&ask(tool)?).map_err(|error| {
@@ -33,13 +42,52 @@ pub fn read(folder: &Path) -> Result<Vec<Invocation>> {
         })
     };
     // Only `commands` knows the default targets, and only `compdb -x` has the response files.
-    let by_default = ask(&["commands"])?;
+    let by_default = ask(&["-t", "commands"])?;
     let by_default: FxHashSet<_> = by_default.lines().collect();
+    let (typed, scratch) =
+        (edges(&["-t", "compdb"])?, tempfile::tempdir().map_err(Error::NoTemporaryFolder)?);
+    let mut manifest = FILE_NAME.to_owned();
+    if typed.iter().any(|edge| edge.command.contains("@\"") || edge.command.contains("@'")) {
+        manifest = without_quotes(FILE_NAME, folder, scratch.path(), &mut 0);
+    }
+    let plain =
+        if manifest == FILE_NAME { None } else { Some(edges(&["-f", &manifest, "-t", "compdb"])?) };
+    let expanded = edges(&["-f", &manifest, "-t", "compdb", "-x"])?;
     let mut invocations = Vec::new();
-    for (typed, expanded) in edges(&["compdb"])?.iter().zip(edges(&["compdb", "-x"])?) {
+    for ((typed, plain), expanded) in
+        typed.iter().zip(plain.as_ref().unwrap_or(&typed)).zip(expanded)
+    {
         let is_on_demand = !by_default.contains(typed.command.as_str());
-        let programs = Invocation::of_shell_line(&expanded.command, folder).unwrap_or_default();
+        let line = passed_on(&plain.command, &expanded.command).unwrap_or(expanded.command);
+        let programs = Invocation::of_shell_line(&line, folder).unwrap_or_default();
         invocations.extend(programs.into_iter().map(|one| Invocation { is_on_demand, ..one }));
     }
     Ok(invocations)
+}
+
+/// ninja expands no response file whose name is quoted. Returns the path of a copy of the manifest
+/// without those quotes, or else `name`.
+fn without_quotes(name: &str, folder: &Path, scratch: &Path, copies: &mut usize) -> String {
+    let Ok(text) = std::fs::read_to_string(folder.join(name)) else { return name.to_owned() };
+    *copies += 1;
+    let copy = scratch.join(copies.to_string());
+    let text = QUOTED_OR_NESTED.replace_all(&text, |found: &Captures<'_>| {
+        match found.get(1).or(found.get(2)) {
+            Some(file) => format!("@{}", file.as_str()),
+            None => {
+                let nested = without_quotes(&found[4], folder, scratch, copies);
+                format!("{}{}", &found[3], nested.replace('$', "$$").replace(' ', "$ "))
+            }
+        }
+    });
+    std::fs::write(&copy, &*text).map_or(name.to_owned(), |()| copy.display().to_string())
+}
+
+/// For `-Wl,@file`, ninja puts all of the file's words after the comma. Gives each its own carrier.
+fn passed_on(typed: &str, expanded: &str) -> Option<String> {
+    let (before, name) = typed.split_once("-Wl,@")?;
+    let after = name.find(' ').map_or("", |end| &name[end..]);
+    let contents = expanded.strip_prefix(before)?.strip_prefix("-Wl,")?.strip_suffix(after)?;
+    let words: Vec<_> = shlex::split(contents)?.iter().flat_map(|word| for_linker(word)).collect();
+    Some(format!("{before}{}{after}", shlex::try_join(words.iter().map(String::as_str)).ok()?))
 }

@@ -1,14 +1,17 @@
 //! The file that `ounce record` writes.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use ounce_formats::file::{Format, Version, write_json};
+use ounce_formats::file::{Format, Version, write_atomically, write_json};
 use serde::{Deserialize, Serialize};
 
 use super::invocation::Invocation;
 use crate::Result;
 
 pub const FILE_NAME: &str = "ounce-build.json";
+/// Beside that file, the copies that [`Invocation::saved`] names.
+const COPIES: &str = "ounce-files";
 
 static FORMAT: Format = Format {
     name: "recorded build",
@@ -21,14 +24,25 @@ pub struct Recording {
     pub version: Version<1>,
     /// Compilers, archivers and linkers, in the order in which they started.
     pub invocations: Vec<Invocation>,
+    /// The copies to save, by name.
+    #[serde(skip)]
+    pub copies: BTreeMap<String, Vec<u8>>,
 }
 
 impl Recording {
     pub fn load(folder: &Path) -> Result<Self> {
-        Ok(FORMAT.read_json(&folder.join(FILE_NAME))?)
+        let mut recording: Self = FORMAT.read_json(&folder.join(FILE_NAME))?;
+        for copy in recording.invocations.iter_mut().flat_map(|one| one.saved.values_mut()) {
+            *copy = folder.join(COPIES).join(&*copy).display().to_string();
+        }
+        Ok(recording)
     }
 
     pub fn save(&self, folder: &Path) -> Result<()> {
+        for (name, bytes) in &self.copies {
+            fs_err::create_dir_all(folder.join(COPIES))?;
+            write_atomically(&folder.join(COPIES).join(name), bytes)?;
+        }
         Ok(write_json(&folder.join(FILE_NAME), self)?)
     }
 }

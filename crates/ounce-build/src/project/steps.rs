@@ -5,25 +5,42 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::CompileStep;
+use super::as_found::{AsFound, Tree};
+use super::compile::precompiled_header;
 use super::compilers::find_clang;
 use super::invocation::{Invocation, Role};
 use super::link::{LinkStep, Recipe};
+use super::objects::Contents;
+use super::{CompileStep, SourceKind};
 use crate::Result;
 use crate::toolchain::Host;
+
+const NOWHERE: &str = "/dev/null";
 
 #[derive(Clone, Debug, Default)]
 pub struct Steps {
     pub compiles: Vec<CompileStep>,
     /// Each round needs only those before it. Empty where the project describes no link.
     pub links: Vec<Vec<LinkStep>>,
+    pub tree: Tree,
+    /// The build's -Oz code that is known to stay as it is, before any link has run.
+    pub not_rebuilt: Vec<AsFound>,
+    /// Whether only the steps that had ounce's flags get the plugin.
+    pub keeps_own_reach: bool,
+    /// The header behind each precompiled one.
+    pub(super) headers: BTreeMap<PathBuf, PathBuf>,
 }
 
 /// All that a build can make. Where two steps write one file, the later counts.
 #[derive(Default)]
 pub struct Graph {
-    compiles: BTreeMap<PathBuf, CompileStep>,
-    links: BTreeMap<PathBuf, LinkStep>,
+    pub(super) compiles: BTreeMap<PathBuf, CompileStep>,
+    pub(super) links: BTreeMap<PathBuf, LinkStep>,
+    /// The compile behind each object whose bytes are known.
+    pub(super) by_digest: FxHashMap<u64, CompileStep>,
+    headers: BTreeMap<PathBuf, PathBuf>,
+    /// The binaries behind which no compile by clang is known.
+    foreign: Vec<LinkStep>,
     /// The objects, in the order in which the build names them.
     order: Vec<PathBuf>,
 }
@@ -48,37 +65,89 @@ impl Graph {
             invocation.expand_response_files()?;
             graph.add(&invocation, role);
         }
+        // Ninja lists its commands in any order.
+        for output in graph.order.clone() {
+            let step = graph.through_assembly(graph.compiles[&output].clone());
+            graph.compiles.insert(output, step);
+        }
+        graph.adopt_from_disk();
         Ok(graph)
     }
 
+    pub(super) fn add_compile(&mut self, step: CompileStep) {
+        self.order.push(step.output.clone());
+        self.compiles.insert(step.output.clone(), step);
+    }
+
     fn add(&mut self, invocation: &Invocation, role: Role) {
-        let link = match role {
-            Role::Linker => Some(LinkStep::of_linker(invocation)),
-            Role::Archiver => LinkStep::of_archiver(invocation),
-            Role::Driver => {
-                for step in CompileStep::all_of(invocation) {
-                    self.order.push(step.output.clone());
-                    self.compiles.insert(step.output.clone(), step);
-                }
-                LinkStep::of_driver(invocation)
+        let (compiles, link) = steps_of(invocation, role);
+        self.headers.extend(precompiled_header(invocation));
+        let mut given = invocation.contents.clone();
+        for step in compiles {
+            let step = self.through_assembly(step);
+            // A bare assembler is replayed only as the second half of a compile.
+            if role == Role::Assembler && step.compiler.program == invocation.program {
+                continue;
             }
-        };
+            if let Some(Contents::File(digest)) = given.remove(&step.output) {
+                self.by_digest.insert(digest, step.clone());
+            }
+            self.add_compile(step);
+        }
+        given.iter().for_each(|(path, contents)| self.adopt(path, contents));
         let Some(mut link) = link.filter(|link| !link.inputs.is_empty()) else { return };
         if let (Recipe::Archive { .. }, Some(earlier)) =
             (&link.recipe, self.links.get(&link.output))
         {
             let members: FxHashSet<_> = earlier.inputs.iter().collect();
             let added = link.inputs.iter().filter(|member| !members.contains(member));
-            link.inputs = earlier.inputs.iter().chain(added).cloned().collect();
+            // A member that was there before the build gives way to a new one of its name.
+            let is_replaced = |old: &&PathBuf| {
+                !old.exists()
+                    && !self.compiles.contains_key(*old)
+                    && link
+                        .inputs
+                        .iter()
+                        .any(|new| new != *old && new.file_name() == old.file_name())
+            };
+            link.inputs = earlier
+                .inputs
+                .iter()
+                .filter(|old| !is_replaced(old))
+                .chain(added)
+                .cloned()
+                .collect();
         }
         self.links.insert(link.output.clone(), link);
     }
 
-    /// Forgets the probes of a configure step, whose sources or results were deleted again.
+    /// Forgets the probes of a configure step, whose sources and results were deleted again.
     pub fn drop_probes(&mut self) {
         self.compiles.retain(|_, step| {
             let source = step.source_path();
-            source.exists() && !source.to_string_lossy().contains("/CompilerId")
+            let is_named = |name: &str| source.to_string_lossy().contains(name);
+            (source.is_file() || step.compiler.saved.contains_key(&source))
+                && !["/CompilerId", "/meson-private/"].into_iter().any(is_named)
+                && step.output != Path::new(NOWHERE)
+        });
+        let is_fleeting = |file: &PathBuf| match self.compiles.get(file) {
+            Some(step) => step.compiler.saved.contains_key(&step.source_path()),
+            None => !self.links.contains_key(file),
+        };
+        let is_probe = |link: &&LinkStep| {
+            link.output == Path::new(NOWHERE)
+                || link.makes_binary()
+                    && !link.output.exists()
+                    && link.inputs.iter().all(is_fleeting)
+        };
+        let probes: FxHashSet<_> =
+            self.links.values().filter(is_probe).map(|link| link.output.clone()).collect();
+        self.links.retain(|output, _| !probes.contains(output));
+        let used: FxHashSet<_> = self.links.values().flat_map(|link| &link.inputs).collect();
+        self.compiles.retain(|output, step| {
+            used.contains(output)
+                || !step.compiler.saved.contains_key(&step.source_path())
+                || output.exists()
         });
     }
 
@@ -94,7 +163,7 @@ impl Graph {
             self.links.values().filter(|link| link.makes_binary()).map(|link| &link.output);
         let foreign: Vec<_> =
             binaries.filter(|one| self.visit(one, &mut depths).is_none()).cloned().collect();
-        foreign.iter().for_each(|output| _ = self.links.remove(output));
+        self.foreign.extend(foreign.iter().filter_map(|output| self.links.remove(output)));
         self.compiles.extend::<BTreeMap<_, _>>(others);
         Ok(clang)
     }
@@ -120,7 +189,27 @@ impl Graph {
         let mut depths = FxHashMap::default();
         chosen.keys().for_each(|output| _ = self.visit(output, &mut depths));
 
-        let mut steps = Steps::default();
+        let mut linked = FxHashMap::default();
+        binaries.iter().for_each(|(output, _)| _ = self.visit(output, &mut linked));
+        let mut steps = Steps { headers: std::mem::take(&mut self.headers), ..Steps::default() };
+        for (output, step) in &self.compiles {
+            steps.tree.add(step, !linked.contains_key(output));
+            // Its input is what another compile optimised, without the plugin.
+            if step.kind == SourceKind::Ir
+                && depths.contains_key(output)
+                && let Some(first) =
+                    self.compiles.get(&step.source_path()).filter(|one| one.is_at_oz())
+            {
+                let source = Some(first.source.clone());
+                steps.not_rebuilt.push(AsFound { input: step.source.clone(), source });
+            }
+        }
+        for link in self.foreign.iter().filter(|link| wanted.is_empty() && link.output.exists()) {
+            for input in &link.inputs {
+                let found = steps.tree.judge(input, input, &link.tool.directory, |_| true);
+                steps.not_rebuilt.extend(found.into_iter().filter(|one| one.source.is_some()));
+            }
+        }
         for output in self.order.iter().filter(|one| chosen.is_empty() || depths.contains_key(*one))
         {
             steps.compiles.extend(self.compiles.remove(output));
@@ -169,15 +258,16 @@ impl Graph {
     }
 }
 
-impl Steps {
-    /// The objects that a link takes and no known step makes.
-    pub fn prebuilt_objects(&self) -> usize {
-        let links = || self.links.iter().flatten();
-        let objects = self.compiles.iter().map(|step| &step.output);
-        let made: FxHashSet<_> = objects.chain(links().map(|link| &link.output)).collect();
-        let inputs: FxHashSet<_> = links().flat_map(|link| &link.inputs).collect();
-        let is_object =
-            |path: &Path| path.extension().is_some_and(|end| end == "o" || end == "obj");
-        inputs.difference(&made).filter(|path| is_object(path)).count()
+/// The compiles of one command, and its link or archive.
+pub fn steps_of(invocation: &Invocation, role: Role) -> (Vec<CompileStep>, Option<LinkStep>) {
+    match role {
+        Role::Linker => (Vec::new(), Some(LinkStep::of_linker(invocation))),
+        Role::Archiver => (Vec::new(), LinkStep::of_archiver(invocation)),
+        Role::Driver => (CompileStep::all_of(invocation), LinkStep::of_driver(invocation)),
+        Role::Assembler => {
+            let mut compile = invocation.clone();
+            compile.arguments.push("-c".into());
+            (CompileStep::all_of(&compile), None)
+        }
     }
 }

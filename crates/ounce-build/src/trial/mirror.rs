@@ -10,6 +10,8 @@ use rustc_hash::FxHashSet;
 use crate::Result;
 use crate::project::resolved;
 
+const SEARCH_OPTIONS: [&str; 5] = ["-L", "--library-path", "--library-path=", "-I", "-iquote"];
+
 pub struct Mirror {
     root: PathBuf,
     own_files: FxHashSet<PathBuf>,
@@ -60,19 +62,23 @@ impl Mirror {
         if self.own_files.contains(original) { self.path(original) } else { original.to_owned() }
     }
 
-    /// Points a word of a command here if it is the absolute path of one of our files.
-    pub fn file_word(&self, word: &str) -> String {
-        self.redirected(word, &self.own_files)
+    /// The user's path that a resolved one stands for.
+    pub fn original(&self, path: &Path) -> PathBuf {
+        Path::new("/").join(path.strip_prefix(&self.root).unwrap_or(path))
     }
 
-    pub fn folder_word(&self, word: &str) -> String {
-        self.redirected(word, &self.folders)
-    }
-
-    fn redirected(&self, word: &str, among: &FxHashSet<PathBuf>) -> String {
-        let path = word.starts_with('/').then(|| resolved(word.as_ref()));
-        match path.filter(|path| among.contains(path)) {
-            Some(path) => self.path(&path).display().to_string(),
+    /// Points a word of a command here if it is, or its option ends in, the absolute path of one of
+    /// our files. So too for a folder, if the word or the one before it asks to search there.
+    pub fn word(&self, previous: &str, word: &str) -> String {
+        let (option, path) = word.split_at(word.find('/').unwrap_or(0));
+        let searches = SEARCH_OPTIONS.contains(&if option.is_empty() { previous } else { option });
+        let is_ours = |path: &PathBuf| {
+            self.own_files.contains(path) || searches && self.folders.contains(path)
+        };
+        let is_path =
+            path.starts_with('/') && (searches || ["", "-T", "--script="].contains(&option));
+        match is_path.then(|| resolved(path.as_ref())).filter(is_ours) {
+            Some(path) => format!("{option}{}", self.path(&path).display()),
             None => word.to_owned(),
         }
     }

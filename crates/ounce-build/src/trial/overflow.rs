@@ -1,4 +1,4 @@
-//! Measures an image that does not fit its memory regions, for which lld writes no file.
+//! Measures an image's memory regions, even where it does not fit them and lld writes no file.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -8,10 +8,16 @@ use regex::bytes::Captures;
 use regex::{Regex, bytes};
 
 use crate::Result;
-use crate::image::Overflow;
+use crate::image::{Overflow, Region};
+use crate::project::script_text;
 
-/// Larger inputs are objects and libraries.
-const MAX_SCRIPT_BYTES: u64 = 1 << 20;
+/// Makes lld and GNU ld print the table that [`regions_in`] reads.
+pub const USAGE_FLAG: &str = "--print-memory-usage";
+
+/// A row of that table. A size has a larger unit only where it is a whole number of them.
+static USAGE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^ *(\S+): *(\d+) +([KMG]?)B *(\d+) +([KMG]?)B").expect("the pattern is valid")
+});
 
 /// lld's message and GNU ld's.
 static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
@@ -24,6 +30,21 @@ static REGION: LazyLock<bytes::Regex> = LazyLock::new(|| {
         r"([\w.$]+)\s*(?:\([^)]*\))?\s*:\s*(?:ORIGIN|org|o)\s*=[^;}]*?\b(?:LENGTH|len|l)\s*=";
     bytes::Regex::new(pattern).expect("the pattern is valid")
 });
+
+pub fn regions_in(output: &str) -> Vec<Region> {
+    let size = |number: &str, unit: &str| {
+        let power = ["", "K", "M", "G"].iter().position(|known| *known == unit)?;
+        number.parse::<u64>().ok()?.checked_mul(1 << (10 * power))
+    };
+    let region = |(_, [name, used, used_unit, room, room_unit]): (_, [&str; 5])| {
+        Some(Region {
+            name: name.into(),
+            capacity: size(room, room_unit)?,
+            bytes: size(used, used_unit)?,
+        })
+    };
+    USAGE.captures_iter(output).map(|found| found.extract()).filter_map(region).collect()
+}
 
 pub fn reported_in(output: &str) -> Vec<Overflow> {
     let mut worst = BTreeMap::new();
@@ -44,11 +65,9 @@ pub fn widening_flags(
 ) -> Result<Vec<String>> {
     let mut flags = Vec::new();
     for (_, name) in verbose.lines().filter_map(|line| line.split_once(": ")) {
-        let path = directory.join(name);
-        if !path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_SCRIPT_BYTES) {
+        let Some(script) = script_text(&directory.join(name)).map(String::into_bytes) else {
             continue;
-        }
-        let script = fs_err::read(path)?;
+        };
         let roomier = widened(&script, overflows);
         if roomier != script {
             let copy = folder.join(format!("{}.ld", flags.len()));

@@ -1,18 +1,30 @@
 //! Runs a project's own archives and links again, on a trial's objects.
 
+mod inputs;
+
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use rayon::prelude::*;
+use regex::{Captures, Regex};
+use rustc_hash::FxHashSet;
 
 use super::mirror::Mirror;
 use super::{Linked, Unit, frames, overflow};
-use crate::Result;
 use crate::image::{Image, Overflow};
-use crate::process::{Output, attempt, response_file, run};
-use crate::project::{CompileStep, LinkStep, Recipe, Steps, Word};
+use crate::process::{Output, attempt_confined};
+use crate::project::{
+    AsFound, CompileStep, LinkStep, Recipe, Steps, Word, objects, resolved, script_text,
+};
 use crate::toolchain::HostKind;
+use crate::{Error, Result};
+
+/// An absolute path in a linker script, with or without quotes.
+static SCRIPT_PATH: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(")(/[^"\n]+)|([\s(,])(/[^\s(),;*]+)"#).expect("the pattern is valid")
+});
 
 /// What a link command turns out to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,38 +34,52 @@ enum Linker {
     Other,
 }
 
+/// What the first run of a link has shown.
+#[derive(Clone)]
+struct Known {
+    linker: Linker,
+    as_found: Vec<AsFound>,
+}
+
 pub struct Replay<'a> {
     steps: &'a Steps,
     /// In the shape of `steps.links`.
-    linkers: Vec<Vec<OnceLock<Linker>>>,
+    known: Vec<Vec<OnceLock<Known>>>,
+    /// The linker scripts that are gone, or that name an object of the build by its absolute path.
+    scripts: BTreeMap<&'a Path, String>,
     uses_lto: bool,
 }
 
 impl<'a> Replay<'a> {
     pub fn new(steps: &'a Steps) -> Self {
-        let linkers = steps.links.iter().map(|round| vec![OnceLock::new(); round.len()]).collect();
-        Self { steps, linkers, uses_lto: steps.compiles.iter().any(CompileStep::uses_lto) }
+        let known = steps.links.iter().map(|round| vec![OnceLock::new(); round.len()]).collect();
+        let (made, mut scripts): (FxHashSet<_>, _) = (outputs(steps).collect(), BTreeMap::new());
+        for step in steps.links.iter().flatten() {
+            for input in step.inputs.iter().filter(|input| !made.contains(input.as_path())) {
+                let copy = step.tool.saved.get(input);
+                let names_ours = |found: Captures<'_>| {
+                    made.contains(&*resolved(found.extract::<2>().1[1].as_ref()))
+                };
+                let text = script_text(copy.unwrap_or(input)).filter(|text| {
+                    copy.is_some() || SCRIPT_PATH.captures_iter(text).any(names_ours)
+                });
+                scripts.extend(text.map(|text| (input.as_path(), text)));
+            }
+        }
+        Self { steps, known, scripts, uses_lto: steps.compiles.iter().any(CompileStep::uses_lto) }
     }
 
     pub fn run(&self, units: &[Arc<Unit>], plugin: Option<&Path>, folder: &Path) -> Result<Linked> {
-        let (objects, links) = (&self.steps.compiles, || self.steps.links.iter().flatten());
-        let outputs =
-            objects.iter().map(|step| &*step.output).chain(links().map(|link| &*link.output));
-        let working_folders = links().map(|link| &*link.tool.directory);
-        let mirror = Mirror::create(&folder.join("mirror"), outputs, working_folders)?;
-        for (step, object) in objects.iter().zip(units.iter().flat_map(|unit| &unit.object)) {
-            fs_err::hard_link(object, mirror.path(&step.output))?;
-        }
+        let mirror = self.mirror(units, &folder.join("mirror"))?;
+        let trial = Trial { replay: self, mirror, plugin, folder, compiled: OnceLock::new() };
         let mut all = Linked { images: Vec::new(), remarks: String::new() };
-        for (round, linkers) in self.steps.links.iter().zip(&self.linkers) {
-            let made = round.par_iter().zip(linkers).map(|(step, linker)| {
-                let scratch = tempfile::tempdir_in(folder)?;
-                let run = Run { step, mirror: &mirror, folder: scratch.path() };
+        for (round, known) in self.steps.links.iter().zip(&self.known) {
+            let made = round.par_iter().zip(known).map(|(step, known)| {
+                let run = Run { step, trial: &trial, folder: tempfile::tempdir_in(folder)?.keep() };
                 match &step.recipe {
-                    &Recipe::Archive { is_thin } => run.archive(is_thin).map(|()| None),
+                    Recipe::Archive { modifiers } => run.archive(modifiers).map(|()| None),
                     Recipe::Link { words, has_driver } => {
-                        let link = Link { run, words, has_driver: *has_driver };
-                        link.measure(linker, self.uses_lto, plugin)
+                        Link { run, words, has_driver: *has_driver }.measure(known)
                     }
                 }
             });
@@ -62,45 +88,92 @@ impl<'a> Replay<'a> {
                 all.remarks += &remarks;
             }
         }
+        let steps = self.steps.links.iter().flatten().zip(self.known.iter().flatten());
+        let partial =
+            steps.filter(|(step, _)| !step.makes_binary()).filter_map(|(_, known)| known.get());
+        for Known { as_found, .. } in partial {
+            all.images.iter_mut().for_each(|image| image.as_found.extend(as_found.clone()));
+        }
         all.images.sort_by(|left, right| left.name.cmp(&right.name));
         Ok(all)
     }
+
+    fn mirror(&self, units: &[Arc<Unit>], root: &Path) -> Result<Mirror> {
+        let own_files = outputs(self.steps).chain(self.scripts.keys().copied());
+        let working_folders = self.steps.links.iter().flatten().map(|link| &*link.tool.directory);
+        let mirror = Mirror::create(root, own_files, working_folders)?;
+        for (step, object) in
+            self.steps.compiles.iter().zip(units.iter().flat_map(|unit| &unit.object))
+        {
+            fs_err::hard_link(object, mirror.path(&step.output))?;
+        }
+        for (path, text) in &self.scripts {
+            let redirect = |found: &Captures<'_>| {
+                let (_, [before, path]) = found.extract();
+                format!("{before}{}", mirror.word("", path))
+            };
+            fs_err::write(mirror.path(path), &*SCRIPT_PATH.replace_all(text, redirect))?;
+        }
+        Ok(mirror)
+    }
+}
+
+fn outputs(steps: &Steps) -> impl Iterator<Item = &Path> {
+    let links = steps.links.iter().flatten().map(|link| &*link.output);
+    steps.compiles.iter().map(|step| &*step.output).chain(links)
+}
+
+/// What the steps of one trial share.
+struct Trial<'a> {
+    replay: &'a Replay<'a>,
+    mirror: Mirror,
+    plugin: Option<&'a Path>,
+    /// The only place where a step can write.
+    folder: &'a Path,
+    compiled: OnceLock<FxHashSet<u64>>,
 }
 
 /// One step in one trial.
 struct Run<'a> {
     step: &'a LinkStep,
-    mirror: &'a Mirror,
-    folder: &'a Path,
+    trial: &'a Trial<'a>,
+    folder: PathBuf,
 }
 
 impl Run<'_> {
     fn directory(&self) -> PathBuf {
-        self.mirror.path(&self.step.tool.directory)
+        self.trial.mirror.path(&self.step.tool.directory)
     }
 
-    fn output(&self) -> PathBuf {
-        self.mirror.path(&self.step.output)
+    fn attempt(&self, command: &Command) -> Result<Output> {
+        attempt_confined(command, self.trial.folder)
     }
 
-    fn command(&self, words: Vec<String>) -> Result<Command> {
-        /// Short commands stay readable in an error message.
-        const MAX_DIRECT_WORDS: usize = 200;
-        let mut command = self.step.tool.command_in(&self.directory());
-        if words.len() > MAX_DIRECT_WORDS {
-            command.arg(response_file(words, &self.folder.join("arguments"))?);
-        } else {
-            command.args(words);
+    fn run(&self, command: &Command) -> Result<Output> {
+        self.attempt(command)?.success(command)
+    }
+
+    fn archive(&self, modifiers: &str) -> Result<()> {
+        let (step, mirror) = (self.step, &self.trial.mirror);
+        let mut command = step.tool.command_in(&self.directory());
+        command.arg(format!("qcs{modifiers}")).arg(mirror.path(&step.output));
+        let packed = LazyLock::new(|| objects::members(&step.output).unwrap_or_default());
+        for (position, input) in step.inputs.iter().enumerate() {
+            let mut member = mirror.file(input);
+            // Of what no step makes, only the user's archive may be left.
+            if !member.exists() {
+                let mut candidates = packed.get(position).into_iter().chain(packed.iter());
+                let Some(found) = candidates.find(|one| input.ends_with(&one.name)) else {
+                    let [file, missing] =
+                        [&step.output, input].map(|path| path.display().to_string());
+                    return Err(Error::MissingInput { file, missing });
+                };
+                member = tempfile::tempdir_in(&self.folder)?.keep().join(&found.name);
+                fs_err::write(&member, &found.bytes)?;
+            }
+            command.arg(member);
         }
-        Ok(command)
-    }
-
-    fn archive(&self, is_thin: bool) -> Result<()> {
-        let members = self.step.inputs.iter().map(|member| self.mirror.file(member));
-        let files =
-            [self.output()].into_iter().chain(members).map(|path| path.display().to_string());
-        let operation = if is_thin { "qcsT" } else { "qcs" };
-        run(&mut self.command([operation.to_owned()].into_iter().chain(files).collect())?).map(drop)
+        self.run(&command).map(drop)
     }
 }
 
@@ -112,41 +185,56 @@ struct Link<'a> {
 
 impl Link<'_> {
     /// The image and the linker's remarks, or `None` for a link that only serves another.
-    fn measure(
-        &self,
-        known: &OnceLock<Linker>,
-        uses_lto: bool,
-        plugin: Option<&Path>,
-    ) -> Result<Option<(Image, String)>> {
-        let linker = match known.get() {
-            Some(&linker) => linker,
-            None => self.identify().map(|found| *known.get_or_init(|| found))?,
+    fn measure(&self, known: &OnceLock<Known>) -> Result<Option<(Image, String)>> {
+        let Run { step, trial, folder } = &self.run;
+        let linker = known.get().map_or_else(|| self.identify(), |known| Ok(known.linker))?;
+        // Some outputs are named after the binary, and here none of them exists yet.
+        let output = folder.join("out").join(step.output.file_name().unwrap_or_default());
+        fs_err::create_dir(folder.join("out"))?;
+        let map = folder.join("map");
+        let mut flags = match linker {
+            Linker::Lld => vec![format!("-Map={}", map.display()), overflow::USAGE_FLAG.into()],
+            Linker::Wasm { .. } => vec!["--no-demangle".into()],
+            Linker::Other => vec![overflow::USAGE_FLAG.into()],
         };
-        let (output, map) = (self.run.output(), self.run.folder.join("map"));
-        let mut flags = Vec::new();
-        match linker {
-            Linker::Lld => flags.push(format!("-Map={}", map.display())),
-            Linker::Wasm { .. } => flags.push("--no-demangle".into()),
-            Linker::Other => {}
+        if known.get().is_none() {
+            flags.extend(inputs::TRACE_FLAGS.map(String::from));
         }
-        if uses_lto && linker == Linker::Lld {
+        let steps = trial.replay.steps;
+        if trial.replay.uses_lto && linker == Linker::Lld {
             flags.push(frames::LINKER_FLAG.into());
+            let plugin =
+                trial.plugin.filter(|_| !steps.keeps_own_reach || !step.own_flags.is_empty());
             flags.extend(plugin.map(|plugin| HostKind::Lld.load_flag(plugin)));
         }
         let (said, overflows) = self.link_even_if_too_large(linker, &mut flags, &output)?;
-        let Some(name) = &self.run.step.name else { return Ok(None) };
+        fs_err::hard_link(&output, trial.mirror.path(&step.output))?;
+        let Known { as_found, .. } = known.get_or_init(|| {
+            let compiled = trial.compiled.get_or_init(|| inputs::compiled(steps, &trial.mirror));
+            Known {
+                linker,
+                as_found: inputs::as_found(steps, step, &said.stdout, &trial.mirror, compiled),
+            }
+        });
+        let Some(name) = &step.name else { return Ok(None) };
         let mut image = Image::read(name, &output, (linker == Linker::Lld).then_some(&map))?;
-        (image.overflows, image.original) = (overflows, Some(self.run.step.output.clone()));
+        image.regions = overflow::regions_in(&said.stdout);
+        for region in image.regions.iter_mut().filter(|_| linker == Linker::Lld) {
+            let widened = overflows.iter().find(|one| one.region == region.name);
+            region.capacity = region.capacity.saturating_sub(widened.map_or(0, |one| one.bytes));
+        }
+        (image.overflows, image.as_found) = (overflows, as_found.clone());
+        image.original = Some(step.output.clone());
 
-        let second = self.run.folder.join("second");
+        let second = folder.join("second");
         if linker == (Linker::Wasm { runs_wasm_opt: true }) {
             // wasm-opt merges functions and drops their names.
-            run(self.command(&flags, &second)?.arg("--no-wasm-opt"))?;
+            self.run.run(self.command(&flags, &second).arg("--no-wasm-opt"))?;
             (image.functions, image.wasm_opt) =
                 (Image::read(name, &second, None)?.functions, Some(true));
         } else if image.has_code_in_several_sections() {
             flags.push("--emit-relocs".into());
-            run(&mut self.command(&flags, &second)?)?;
+            self.run.run(&self.command(&flags, &second))?;
             image.find_crossings(&second)?;
         }
         Ok(Some((image, said.stderr)))
@@ -159,34 +247,36 @@ impl Link<'_> {
         flags: &mut Vec<String>,
         output: &Path,
     ) -> Result<(Output, Vec<Overflow>)> {
-        let mut command = self.command(flags, output)?;
-        let said = attempt(&mut command)?;
+        let command = self.command(flags, output);
+        let said = self.run.attempt(&command)?;
+        // gold, mold and lld before 17 lack the option.
+        if said.stderr.contains(overflow::USAGE_FLAG)
+            && flags.iter().any(|one| one == overflow::USAGE_FLAG)
+        {
+            flags.retain(|flag| flag != overflow::USAGE_FLAG);
+            return self.link_even_if_too_large(linker, flags, output);
+        }
         let overflows = overflow::reported_in(&said.stderr);
         if overflows.is_empty() || said.stderr.contains("undefined") {
             return Ok((said.success(&command)?, overflows));
         }
         flags.extend(["--noinhibit-exec", "--no-check-sections"].map(String::from));
         if linker != Linker::Lld {
-            return Ok((run(&mut self.command(flags, output)?)?, overflows));
+            return Ok((self.run.run(&self.command(flags, output))?, overflows));
         }
         // Without a limit on errors, lld names every section that does not fit.
         let verbose = [&flags[..], &["--verbose".into(), "--error-limit=0".into()]].concat();
-        let verbose = attempt(&mut self.command(&verbose, output)?)?.stderr;
+        let verbose = self.run.attempt(&self.command(&verbose, output))?.stderr;
         let overflows = overflow::reported_in(&verbose);
-        let Run { folder, .. } = self.run;
-        flags.extend(overflow::widening_flags(
-            &verbose,
-            &overflows,
-            &self.run.directory(),
-            folder,
-        )?);
-        Ok((run(&mut self.command(flags, output)?)?, overflows))
+        let (directory, folder) = (self.run.directory(), &self.run.folder);
+        flags.extend(overflow::widening_flags(&verbose, &overflows, &directory, folder)?);
+        Ok((self.run.run(&self.command(flags, output))?, overflows))
     }
 
     fn identify(&self) -> Result<Linker> {
         let program = &self.run.step.tool.program;
         let commands = if self.has_driver {
-            run(self.command(&[], &self.run.output())?.arg("-###"))?.stderr
+            self.run.run(self.command(&[], &self.run.folder.join("out")).arg("-###"))?.stderr
         } else {
             format!(" \"{}\"", program.display())
         };
@@ -204,23 +294,18 @@ impl Link<'_> {
         })
     }
 
-    fn command(&self, linker_flags: &[String], output: &Path) -> Result<Command> {
-        let (mirror, mut words, mut previous) = (self.run.mirror, Vec::new(), "");
-        let mut push = |text: String, is_for_linker: bool| {
-            words.extend((is_for_linker && self.has_driver).then(|| "-Xlinker".to_owned()));
-            words.push(text);
+    fn command(&self, linker_flags: &[String], output: &Path) -> Command {
+        let mut command = self.run.step.tool.command_in(&self.run.directory());
+        let mut push = |text: &str, is_for_linker: bool| {
+            command.args((is_for_linker && self.has_driver).then_some("-Xlinker")).arg(text);
         };
+        let mut previous = "";
         for Word { text, is_for_linker } in self.words {
-            let redirected = match text.strip_prefix("-L") {
-                Some(folder) => format!("-L{}", mirror.folder_word(folder)),
-                None if previous == "-L" => mirror.folder_word(text),
-                None => mirror.file_word(text),
-            };
-            push(redirected, *is_for_linker);
+            push(&self.run.trial.mirror.word(previous, text), *is_for_linker);
             previous = text;
         }
-        linker_flags.iter().for_each(|flag| push(flag.clone(), true));
-        words.extend(["-o".to_owned(), output.display().to_string()]);
-        self.run.command(words)
+        linker_flags.iter().for_each(|flag| push(flag, true));
+        command.arg("-o").arg(output);
+        command
     }
 }

@@ -11,16 +11,17 @@ use regex::Regex;
 use tempfile::TempDir;
 
 use super::change::Difference;
+use super::mirror::Mirror;
 use super::replay::Replay;
 use super::synthetic_link::SyntheticLink;
 use super::{Builder, Built, Frames, Purpose, Unit, Variant, scratch_folder};
-use crate::process::attempt;
+use crate::process::attempt_confined;
 use crate::project::{CompileStep, Project, SourceKind, Steps};
 use crate::toolchain::HostKind;
 use crate::{Error, Result, plugin_folder};
 
 static MISSING_FILE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"error: (?:'([^']+)' file not found|no such file or directory: '([^']+)')")
+    Regex::new(r"error: (?:'([^']+)' file not found|module (?:file )?'([^']+)' not found|no such file or directory: '([^']+)')")
         .expect("the pattern is valid")
 });
 
@@ -31,6 +32,7 @@ enum Link<'a> {
 
 pub struct Workspace<'a> {
     compiles: &'a [CompileStep],
+    keeps_own_reach: bool,
     scratch: TempDir,
     /// A copy inside `scratch`, so that hard links to it work.
     library: PathBuf,
@@ -50,9 +52,7 @@ impl<'a> Workspace<'a> {
         let library = plugin_folder::create(scratch.path(), library, &Settings::default())?;
         let saved = steps.compiles.par_iter().enumerate().with_max_len(1).map(|(index, step)| {
             let is_saved = purpose == Purpose::Search && step.kind == SourceKind::Source;
-            is_saved
-                .then(|| save_bitcode(step, scratch.path().join(format!("{index}.bc"))))
-                .transpose()
+            is_saved.then(|| save_bitcode(step, index, scratch.path())).transpose()
         });
         let bitcode = saved.collect::<Result<_>>()?;
         let link = if project.has_links() {
@@ -60,7 +60,8 @@ impl<'a> Workspace<'a> {
         } else {
             Link::Synthetic(SyntheticLink::new(project)?)
         };
-        Ok(Self { compiles: &steps.compiles, scratch, library, bitcode, link })
+        let Steps { compiles, keeps_own_reach, .. } = steps;
+        Ok(Self { compiles, keeps_own_reach: *keeps_own_reach, scratch, library, bitcode, link })
     }
 
     /// A plugin in `folder` that traces into it.
@@ -74,7 +75,8 @@ impl<'a> Workspace<'a> {
         let folder = tempfile::tempdir_in(&self.scratch)?;
         let object = folder.path().join(format!("{index}.o"));
         let mut command = step.command();
-        let plugin = settings.filter(|_| step.takes_plugin());
+        let is_left_out = self.keeps_own_reach && step.own_flags.is_empty();
+        let plugin = settings.filter(|_| step.takes_plugin() && !is_left_out);
         let plugin = plugin.map(|settings| self.plugin_in(folder.path(), settings)).transpose()?;
         command.args(plugin.as_ref().map(|plugin| HostKind::Clang.load_flag(plugin)));
         if step.takes_plugin() && !step.is_cc1() {
@@ -84,7 +86,7 @@ impl<'a> Workspace<'a> {
             Some(bitcode) => command.args(["-x", "ir"]).arg(bitcode),
             None => command.args(step.input()),
         };
-        run_compiler(step, command.arg("-o").arg(&object))?;
+        run_compiler(step, command.arg("-o").arg(&object), self.scratch.path())?;
         // File systems limit the links to one file, some to 65,000.
         plugin.map(fs_err::remove_file).transpose()?;
         let stack_usage = std::fs::read_to_string(object.with_extension("su")).unwrap_or_default();
@@ -133,15 +135,45 @@ impl Builder for Workspace<'_> {
     }
 }
 
-fn save_bitcode(step: &CompileStep, path: PathBuf) -> Result<PathBuf> {
+fn save_bitcode(step: &CompileStep, index: usize, scratch: &Path) -> Result<PathBuf> {
+    let path = scratch.join(format!("{index}.bc"));
     let unoptimised =
         ["-emit-llvm", "-Xclang", "-disable-llvm-passes", "-Xclang", "-emit-llvm-uselists"];
-    run_compiler(step, step.command().args(unoptimised).args(step.input()).arg("-o").arg(&path))?;
+    run_compiler(
+        step,
+        step.command().args(unoptimised).args(step.input()).arg("-o").arg(&path),
+        scratch,
+    )?;
     Ok(path)
 }
 
-fn run_compiler(step: &CompileStep, command: &mut Command) -> Result<()> {
-    let output = attempt(command)?;
+/// The same compile in a mirror at `root`, where the files that the build deleted exist again.
+fn among_saved_files(step: &CompileStep, command: &Command, root: &Path) -> Result<Command> {
+    let (tool, source) = (&step.compiler, step.source_path());
+    let mut files = tool.saved.clone();
+    // A header is looked for beside the source first.
+    files.entry(source.clone()).or_insert(source);
+    let mirror = Mirror::create(root, files.keys().map(PathBuf::as_path), [&*tool.directory])?;
+    for (path, copy) in &files {
+        fs_err::copy(copy, mirror.path(path))?;
+    }
+    let mut mirrored = tool.command_in(&mirror.path(&tool.directory));
+    let mut previous = String::new();
+    for word in command.get_args().map(|word| word.to_string_lossy()) {
+        mirrored.arg(mirror.word(&previous, &word));
+        previous = word.into_owned();
+    }
+    mirrored.arg(format!("-ffile-prefix-map={}=", root.display()));
+    Ok(mirrored)
+}
+
+fn run_compiler(step: &CompileStep, command: &Command, scratch: &Path) -> Result<()> {
+    let output = if step.compiler.saved.is_empty() {
+        attempt_confined(command, scratch)?
+    } else {
+        let root = tempfile::tempdir_in(scratch)?;
+        attempt_confined(&among_saved_files(step, command, root.path())?, scratch)?
+    };
     match MISSING_FILE.captures(&output.stderr).map(|found| found.extract()) {
         Some((_, [missing])) => {
             Err(Error::MissingInput { file: step.source.clone(), missing: missing.to_owned() })

@@ -1,21 +1,26 @@
 //! `ounce compare`.
 
+mod gates;
+mod suggest;
+
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use anyhow::{Context, bail};
+use gates::Gates;
 use indicatif::ProgressBar;
-use ounce_build::Error;
 use ounce_build::project::{Build, Project};
-use ounce_build::trial::{Builder, Built, Purpose, Variant};
+use ounce_build::trial::{Purpose, Variant};
 use ounce_formats::file::write_atomically;
-use ounce_formats::settings::AlwaysInline;
+use ounce_formats::settings::Settings;
+use suggest::{Baseline, WEIGH};
 
 use crate::CHECK_FAILED;
-use crate::arguments::{ProjectArguments, SettingsArguments, builder_for};
+use crate::arguments::{ProjectArguments, SettingsArguments, builder_for, variant_of};
 use crate::output::check_writable;
-use crate::report::text::{self, grouped, percent};
+use crate::report::text::{self, counted, percent};
 use crate::report::{self, Report, link_description};
 
 /// Weighing `always_inline` costs run time, so it is suggested only for a saving of this much.
@@ -25,7 +30,8 @@ const WORTH_WEIGHING_PERCENT: u64 = 1;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ounce compare build --html sizes.html
-  ounce compare build --binary app.elf --decisions app.decisions --max-bytes 65536
+  ounce compare build --binary app.elf --decisions app.decisions --max-bytes FLASH=64K
+  ounce compare build --suggest
   ounce compare src/*.c -- -Iinclude --target=thumbv7em-none-eabi")]
 pub struct Compare {
     /// Print the report as JSON
@@ -34,12 +40,11 @@ pub struct Compare {
     /// Also write it as one self-contained page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Exit with status 1 if any binary is larger than stock
+    #[command(flatten)]
+    gates: Gates,
+    /// Also try LTO, code folding and other options on the build, and list those that pay
     #[arg(long)]
-    fail_if_larger: bool,
-    /// Exit with status 1 if the binaries together exceed N bytes with ounce
-    #[arg(long, value_name = "N")]
-    max_bytes: Option<u64>,
+    suggest: bool,
     /// Switch every file to -Oz, and show the size as built, at -Oz and with ounce
     #[arg(long)]
     oz: bool,
@@ -52,8 +57,10 @@ pub struct Compare {
 impl Compare {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         self.html.as_deref().map(check_writable).transpose()?;
-        let (variant, project) = (self.settings.variant()?, self.project.open()?);
-        let report = self.measure(&project, &variant)?;
+        let (mut variant, mut project) = (self.settings.variant()?, self.project.open()?);
+        let origin = self.adopt_own_settings(&mut project, &mut variant)?;
+        let mut report = self.measure(&project, &variant)?;
+        report.notes.splice(..0, origin);
         let link = link_description(&project);
         if let Some(path) = &self.html {
             write_atomically(path, report::page(&report, link)?.as_bytes())?;
@@ -63,18 +70,58 @@ impl Compare {
         } else {
             text::comparison(&mut stdout(), &report, link)?;
         }
-        let failures = self.failed_checks(&report);
+        let failures = self.gates.failures(&report)?;
         failures.iter().for_each(|failure| eprintln!("check failed: {failure}"));
         Ok(if failures.is_empty() { ExitCode::SUCCESS } else { CHECK_FAILED.into() })
+    }
+
+    /// Where the build has ounce's flags, measures what it ships unless the command names settings.
+    /// Returns the note that says which.
+    fn adopt_own_settings(
+        &self,
+        project: &mut Project,
+        variant: &mut Variant,
+    ) -> anyhow::Result<Option<String>> {
+        if !project.has_own_flags() {
+            return Ok(None);
+        }
+        let unusable =
+            "the build's own settings for ounce are unusable. Mend them, or name settings here";
+        let mut source = "takes its settings from this command";
+        if self.settings.settings()? == Settings::default() {
+            let own = project.own_settings().context(unusable)?;
+            source = "has the default settings, since the plugin that they name is gone";
+            if let (Some(Some(settings)), Build::Clang(steps)) = (own.first(), &mut project.build) {
+                (*variant, steps.keeps_own_reach) =
+                    (variant_of(settings.clone()).context(unusable)?, true);
+                source = match own.len() {
+                    1 => "has the build's own settings",
+                    _ => "has the settings that most of its files have, though others differ",
+                };
+            }
+        }
+        Ok(Some(format!(
+            "The build already has ounce's flags. The stock side drops them, and the ounce side {source}."
+        )))
     }
 
     fn measure(&self, as_typed: &Project, variant: &Variant) -> anyhow::Result<Report> {
         let spinner = crate::progress::shown(ProgressBar::new_spinner());
         spinner.enable_steady_tick(Duration::from_millis(120));
         let at_oz = self.oz.then(|| as_typed.at_oz());
-        let builder = builder_for(at_oz.as_ref().unwrap_or(as_typed), Purpose::Report)?;
+        let project = at_oz.as_ref().unwrap_or(as_typed);
+        let builder = builder_for(project, Purpose::Report)?;
         spinner.set_message("building with ounce");
         let ounce = builder.build(Some(variant), None)?;
+        if let (Err(_), [first, ..]) =
+            (ounce.require_trace(), &report::not_rebuilt(project, &ounce.images)[..])
+        {
+            bail!(
+                "no known step compiles code at -Oz, and '{}' is linked as found. Clean the build, \
+                 and run it under `ounce record`.",
+                first.input
+            );
+        }
         ounce.require_trace()?;
         spinner.set_message("building with stock -Oz");
         let stock = builder.build(None, Some(&ounce))?;
@@ -83,61 +130,30 @@ impl Compare {
             spinner.set_message("building as configured");
             as_built = Some(builder_for(as_typed, Purpose::Report)?.build(None, None)?);
         }
-        let mut report = Report::new(as_typed, as_built.as_ref(), &stock, &ounce);
-        // Rust's forced inlining is done before LLVM sees the code.
-        if self.settings.always_inline.is_none() && matches!(as_typed.build, Build::Clang(_)) {
+        let mut report = Report::new(project, as_built.as_ref(), &stock, &ounce);
+        let baseline = Baseline { project, builder: &*builder, variant, built: &ounce };
+        if self.suggest {
+            baseline.suggest(&mut report, |name| spinner.set_message(format!("trying {name}")))?;
+        } else if variant.settings.always_inline.is_none() && baseline.lacks(&WEIGH) {
             spinner.set_message("trying --always-inline weigh");
-            try_weighing(&*builder, variant, &ounce, &mut report)?;
+            try_weighing(&baseline, &mut report)?;
         }
         Ok(report)
     }
-
-    fn failed_checks(&self, report: &Report) -> Vec<String> {
-        let larger = report
-            .binaries
-            .iter()
-            .filter(|one| self.fail_if_larger && one.ounce_bytes > one.stock_bytes);
-        let larger = larger.map(|one| {
-            format!(
-                "{} is {} bytes larger than stock",
-                one.name,
-                grouped(one.ounce_bytes - one.stock_bytes)
-            )
-        });
-        let over = self.max_bytes.filter(|&limit| report.ounce_bytes > limit).map(|limit| {
-            let [bytes, excess, limit] =
-                [report.ounce_bytes, report.ounce_bytes - limit, limit].map(grouped);
-            format!("{bytes} bytes is {excess} over the limit of {limit}")
-        });
-        larger.chain(over).collect()
-    }
 }
 
-fn try_weighing(
-    builder: &dyn Builder,
-    variant: &Variant,
-    ounce: &Built,
-    report: &mut Report,
-) -> anyhow::Result<()> {
-    if variant.decisions.always_inline == Some(AlwaysInline::Weigh) {
-        return Ok(());
-    }
-    let mut weighing = variant.clone();
-    weighing.settings.always_inline = Some(AlwaysInline::Weigh);
-    let bytes = match builder.build(Some(&weighing), Some(ounce)) {
+fn try_weighing(baseline: &Baseline<'_>, report: &mut Report) -> anyhow::Result<()> {
+    let Ok(bytes) = baseline.bytes_with(&[WEIGH])? else {
         // The comparison that was asked for stands without it.
-        Err(Error::Failed { .. }) => {
-            report.notes.push("This project does not build with `--always-inline weigh`.".into());
-            return Ok(());
-        }
-        built => built?.bytes(),
+        report.notes.push("This project does not build with `--always-inline weigh`.".into());
+        return Ok(());
     };
     report.weigh_bytes = Some(bytes);
     let saving = report.ounce_bytes.saturating_sub(bytes);
     if saving > 0 && 100 * saving >= WORTH_WEIGHING_PERCENT * report.ounce_bytes {
         report.notes.push(format!(
-            "`--always-inline weigh` would save {} more bytes ({}), at some cost in run time.",
-            grouped(saving),
+            "`--always-inline weigh` would save {} ({}), at some cost in run time.",
+            counted(saving as usize, "more byte"),
             percent(report.ounce_bytes, bytes)
         ));
     }

@@ -1,5 +1,6 @@
 //! What `compare` found, as data that the text, JSON and HTML forms all show.
 
+mod activity;
 mod html;
 mod notes;
 pub mod text;
@@ -7,9 +8,9 @@ pub mod text;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use html::page;
-pub use notes::{link_description, notes};
+pub use notes::{link_description, not_rebuilt, notes};
 use ounce_build::image::{Image, Overflow};
-use ounce_build::project::Project;
+use ounce_build::project::{AsFound, Project};
 use ounce_build::trial::{Built, Frames};
 use ounce_formats::FunctionKey;
 use serde::Serialize;
@@ -32,9 +33,43 @@ pub struct Report {
     pub link: &'static str,
     pub files: usize,
     pub active_files: usize,
+    /// Where ounce acted and where not, in words.
+    pub summary: String,
+    pub idle: Vec<activity::Idle>,
+    /// Code of the build that both sides hold as it was found.
+    pub not_rebuilt: Vec<AsFound>,
+    /// The lines of the decisions file that apply to nothing.
+    pub unmatched_lines: Vec<String>,
     pub binaries: Vec<Binary>,
     pub grown_frames: Vec<Change>,
+    /// With `--suggest`, those that pay, from the largest saving down.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suggestions: Option<Vec<Suggestion>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub all_suggestions: Option<Suggestion>,
     pub notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Suggestion {
+    pub name: &'static str,
+    /// All of the three kinds below.
+    pub flags: String,
+    /// The total with it, and with ounce.
+    pub bytes: u64,
+    pub compile_flags: String,
+    pub link_flags: String,
+    /// For `ounce flags`.
+    pub settings: String,
+    pub catch: &'static str,
+}
+
+#[derive(Serialize)]
+pub struct Region {
+    pub name: String,
+    pub capacity: u64,
+    pub stock_bytes: u64,
+    pub ounce_bytes: u64,
 }
 
 #[derive(Serialize)]
@@ -50,6 +85,7 @@ pub struct Binary {
     pub wasm_opt: Option<bool>,
     pub stock_overflows: Vec<Overflow>,
     pub ounce_overflows: Vec<Overflow>,
+    pub regions: Vec<Region>,
     pub sections: Vec<Change>,
     pub functions: Vec<Change>,
 }
@@ -79,18 +115,38 @@ impl Report {
             as_built_bytes: as_built.map(|built| built.images[index].bytes),
             ..Binary::new(stock, ounce)
         });
+        let binaries: Vec<_> = binaries.collect();
         let as_typed = &as_built.unwrap_or(stock).images;
+        let (files, active_files) = (ounce.units.len(), ounce.active_units());
+        let (idle, untrained) =
+            (activity::idle_files(project, ounce), activity::untrained_target(ounce));
+        let has_acted = binaries.iter().any(|one| !one.functions.is_empty());
+        let decisions = ounce.variant.as_ref().map(|variant| &variant.decisions);
+        let mut notes = notes(project, as_typed, &stock.images, &ounce.images);
+        notes.extend(
+            decisions.and_then(|decisions| notes::foreign_decisions(project, decisions, ounce)),
+        );
+        // A line may be meant for a binary that was left out.
+        let checked = decisions.filter(|_| !project.is_narrowed);
         Self {
             as_built_bytes: as_built.map(Built::bytes),
             stock_bytes: stock.bytes(),
             ounce_bytes: ounce.bytes(),
             weigh_bytes: None,
             link: if project.has_links() { "replayed" } else { "synthetic" },
-            files: ounce.units.len(),
-            active_files: ounce.active_units(),
-            binaries: binaries.collect(),
+            files,
+            active_files,
+            summary: activity::summary(files, active_files, &idle, untrained, has_acted),
+            idle,
+            not_rebuilt: not_rebuilt(project, &ounce.images),
+            unmatched_lines: checked
+                .map(|decisions| activity::unmatched_lines(decisions, ounce))
+                .unwrap_or_default(),
+            binaries,
+            suggestions: None,
+            all_suggestions: None,
             grown_frames: grown_frames(stock, ounce),
-            notes: notes(project, as_typed, &stock.images, &ounce.images),
+            notes,
         }
     }
 }
@@ -106,6 +162,14 @@ impl Binary {
             wasm_opt: stock.wasm_opt,
             stock_overflows: stock.overflows.clone(),
             ounce_overflows: ounce.overflows.clone(),
+            regions: (stock.regions.iter().zip(&ounce.regions))
+                .map(|(old, new)| Region {
+                    name: old.name.clone(),
+                    capacity: old.capacity,
+                    stock_bytes: old.bytes,
+                    ounce_bytes: new.bytes,
+                })
+                .collect(),
             sections: changes([stock, ounce].map(|image| image.sections.clone())),
             functions: changes([stock, ounce].map(function_sizes)),
         }

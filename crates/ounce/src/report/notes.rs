@@ -1,10 +1,17 @@
 //! What the user must know to trust a figure.
 
-use ounce_build::image::Image;
-use ounce_build::project::{Build, Project};
-use ounce_build::search::tune::added_crossings;
+use std::collections::BTreeSet;
 
-use super::text::{counted, grouped};
+use ounce_build::image::Image;
+use ounce_build::project::{AsFound, Build, Project};
+use ounce_build::search::tune::added_crossings;
+use ounce_build::trial::Built;
+use ounce_formats::decisions::Decisions;
+
+use super::text::{bytes, grouped, listed};
+
+/// Past this many binaries, those whose replay matches share a sentence.
+const NAMED_BINARIES: usize = 3;
 
 pub fn link_description(project: &Project) -> &'static str {
     match &project.build {
@@ -24,25 +31,25 @@ pub fn notes(
     stock: &[Image],
     ounce: &[Image],
 ) -> Vec<String> {
-    let had_plugin = project.compiles().iter().any(|step| step.had_plugin);
-    let mut notes = Vec::new();
-    if had_plugin {
-        let note = "The build already has ounce's flags. The stock side drops them, and the \
-                    ounce side takes its settings from this command.";
-        notes.push(note.into());
-    }
-    if let Build::Clang(steps) = &project.build
-        && let objects @ 1.. = steps.prebuilt_objects()
-    {
-        let objects = counted(objects, "object");
-        notes.push(format!(
-            "No known step makes {objects}, which both sides link as found. For a recorded \
-             build, clean it and record it again."
-        ));
+    let mut notes = as_found(project, ounce);
+    let is_matching = |image: &Image| image.original_bytes() == Some(image.bytes);
+    let matching = as_built.iter().filter(|image| is_matching(image)).count();
+    if matching > NAMED_BINARIES {
+        notes.push(format!("The stock replay matches {matching} of your binaries."));
     }
     for ((as_built, stock), ounce) in as_built.iter().zip(stock).zip(ounce) {
-        notes.extend(replay_check(as_built, ounce, had_plugin));
+        if matching <= NAMED_BINARIES || !is_matching(as_built) {
+            notes.extend(replay_check(as_built, ounce, project.has_own_flags()));
+        }
         notes.extend(overflows(stock, ounce));
+        let added = ounce.unresolved.keys().filter(|name| !stock.unresolved.contains_key(*name));
+        let added: Vec<_> = added.map(|name| crate::names::readable(name)).collect();
+        notes.extend((!added.is_empty()).then(|| {
+            format!(
+                "warning: only the code with ounce needs {}, whose bytes no figure here counts.",
+                listed(&added)
+            )
+        }));
         notes.extend(stock.wasm_opt.map(|ran| {
             let did = if ran { "ran" } else { "did not run" };
             format!("{}: sizes are of the stripped wasm file, and wasm-opt {did}.", stock.name)
@@ -58,8 +65,60 @@ pub fn notes(
     notes
 }
 
+/// The build's own -Oz code that no trial compiles.
+pub fn not_rebuilt(project: &Project, images: &[Image]) -> Vec<AsFound> {
+    let linked = images.iter().flat_map(|image| &image.as_found);
+    let mut all: BTreeSet<_> = linked.filter(|one| one.source.is_some()).collect();
+    if let Build::Clang(steps) = &project.build {
+        all.extend(&steps.not_rebuilt);
+    }
+    all.into_iter().cloned().collect()
+}
+
+fn as_found(project: &Project, images: &[Image]) -> Vec<String> {
+    let own = not_rebuilt(project, images);
+    let sources: Vec<_> = own
+        .iter()
+        .filter_map(|one| Some(format!("{} in {}", one.source.as_ref()?, one.input)))
+        .collect();
+    let inputs = images.iter().flat_map(|image| &image.as_found).map(|one| one.input.clone());
+    let others: BTreeSet<_> =
+        inputs.filter(|input| own.iter().all(|one| one.input != *input)).collect();
+    let warning = (!own.is_empty()).then(|| {
+        format!(
+            "warning: these figures leave out what ounce does to code that was not rebuilt: {}. \
+             No known step leads from the source to the link. If the recording is partial, clean \
+             the build and record it again; `objcopy` and its like are not replayed.",
+            listed(&sources)
+        )
+    });
+    let others = (!others.is_empty()).then(|| {
+        format!(
+            "Both sides link these as found, since no known step makes them: {}.",
+            listed(&Vec::from_iter(others))
+        )
+    });
+    warning.into_iter().chain(others).collect()
+}
+
+pub fn foreign_decisions(
+    project: &Project,
+    decisions: &Decisions,
+    ounce: &Built,
+) -> Option<String> {
+    let (triple, llvm) = (&ounce.require_trace().ok()?.triple, project.host.llvm);
+    let (then_triple, then_llvm) =
+        (decisions.target.as_ref().unwrap_or(triple), decisions.llvm.unwrap_or(llvm));
+    ((then_triple, then_llvm) != (triple, llvm)).then(|| {
+        format!(
+            "warning: the decisions file is for {then_triple} with LLVM {then_llvm}, and this build \
+             is for {triple} with LLVM {llvm}. Run `ounce tune` on this build."
+        )
+    })
+}
+
 fn replay_check(as_built: &Image, ounce: &Image, had_plugin: bool) -> Option<String> {
-    let (name, replayed) = (&as_built.name, grouped(as_built.bytes));
+    let (name, replayed) = (&as_built.name, bytes(as_built.bytes));
     as_built.original.as_ref()?;
     Some(match as_built.original_bytes() {
         None => format!("{name}: not built yet, so the replay could not be checked against it."),
@@ -69,11 +128,14 @@ fn replay_check(as_built: &Image, ounce: &Image, had_plugin: bool) -> Option<Str
         Some(bytes) if bytes == ounce.bytes => {
             format!("{name}: the replay with ounce matches your binary.")
         }
-        Some(bytes) if had_plugin => {
-            format!("{name}: your binary has {} bytes, under its own settings.", grouped(bytes))
+        Some(size) if had_plugin => {
+            format!(
+                "{name}: your binary has {}: it is out of date, or has other settings.",
+                bytes(size)
+            )
         }
         Some(bytes) => format!(
-            "{name}: warning: the stock replay has {replayed} bytes, which differs from the {} of \
+            "{name}: warning: the stock replay has {replayed}, which differs from the {} of \
              your binary. Build it again if it is out of date. If it is not, the build has a step \
              or a setting that the replay lacks, and its sizes will differ from these.",
             grouped(bytes)
@@ -91,7 +153,7 @@ fn overflows(stock: &Image, ounce: &Image) -> Vec<String> {
         .iter()
         .find(|one| one.region == *region)
     {
-        Some(overflow) => format!("overflows by {} bytes", grouped(overflow.bytes)),
+        Some(overflow) => format!("overflows by {}", bytes(overflow.bytes)),
         None => "fits".to_owned(),
     };
     let describe = |region| {

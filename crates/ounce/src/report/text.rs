@@ -4,10 +4,12 @@ use std::io::{Result, Write};
 
 use indicatif::HumanCount;
 
-use super::{Binary, Change, Report, delta};
+use super::{Binary, Change, Report, Suggestion, delta};
 use crate::names;
 
-const SHOWN_FUNCTIONS: usize = 8;
+/// JSON and HTML have the rest of each list.
+const SHOWN_ITEMS: usize = 5;
+const DETAILED_BINARIES: usize = 2;
 
 pub fn grouped(bytes: u64) -> String {
     HumanCount(bytes).to_string()
@@ -28,6 +30,17 @@ pub fn percent(old: u64, new: u64) -> String {
 
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(count as u64), if count == 1 { "" } else { "s" })
+}
+
+pub fn bytes(count: u64) -> String {
+    counted(count as usize, "byte")
+}
+
+pub fn listed(items: &[String]) -> String {
+    match items.split_at(items.len().min(SHOWN_ITEMS)) {
+        (shown, []) => shown.join(", "),
+        (shown, rest) => format!("{} and {} more", shown.join(", "), rest.len()),
+    }
 }
 
 /// A row for each binary and, for several, their total. `last` heads the column of ounce's sizes.
@@ -59,23 +72,74 @@ pub fn totals(out: &mut impl Write, binaries: &[Binary], last: &str) -> Result<(
 }
 
 pub fn comparison(out: &mut impl Write, report: &Report, link: &str) -> Result<()> {
-    writeln!(
-        out,
-        "ounce is active in {} of {} files. {link}\n",
-        report.active_files, report.files
-    )?;
+    writeln!(out, "{} {link}\n", report.summary)?;
     totals(out, &report.binaries, "ounce")?;
-    for Binary { name, functions, .. } in &report.binaries {
+    report.binaries.iter().try_for_each(|binary| regions(out, binary))?;
+    let mut by_change: Vec<_> = report.binaries.iter().collect();
+    by_change.sort_by_key(|one| std::cmp::Reverse(one.stock_bytes.abs_diff(one.ounce_bytes)));
+    for Binary { name, functions, .. } in by_change.into_iter().take(DETAILED_BINARIES) {
         let shrank = functions.iter().filter(|one| one.delta() < 0);
-        changes(out, &format!("Shrank most in {name}"), shrank, SHOWN_FUNCTIONS)?;
+        changes(out, &format!("Shrank most in {name}"), shrank)?;
         let grew = functions.iter().rev().filter(|one| one.delta() > 0);
-        changes(out, &format!("Grew most in {name}"), grew, SHOWN_FUNCTIONS)?;
+        changes(out, &format!("Grew most in {name}"), grew)?;
     }
-    changes(out, "Stack frames that grew", report.grown_frames.iter(), usize::MAX)?;
+    changes(out, "Stack frames that grew", report.grown_frames.iter())?;
     // The lists can push the table off the screen.
     let (stock, ounce) = (report.stock_bytes, report.ounce_bytes);
-    writeln!(out, "\nIn all: {} bytes, {}", signed(delta(stock, ounce)), percent(stock, ounce))?;
-    paragraph(out, &report.notes)
+    let unit = if stock.abs_diff(ounce) == 1 { "byte" } else { "bytes" };
+    writeln!(out, "\nIn all: {} {unit}, {}", signed(delta(stock, ounce)), percent(stock, ounce))?;
+    suggestions(out, report)?;
+    let unmatched = (!report.unmatched_lines.is_empty()).then(|| {
+        let quoted: Vec<_> =
+            report.unmatched_lines.iter().map(|line| format!("`{line}`")).collect();
+        format!("In the decisions file, nothing in this build matches {}.", listed(&quoted))
+    });
+    paragraph(out, &report.notes.iter().cloned().chain(unmatched).collect::<Vec<_>>())
+}
+
+fn regions(out: &mut impl Write, binary: &Binary) -> Result<()> {
+    let used: Vec<_> =
+        binary.regions.iter().filter(|one| one.stock_bytes + one.ounce_bytes > 0).collect();
+    let title = format!("regions of {}", binary.name);
+    let width =
+        used.iter().map(|one| one.name.len()).max().map(|most| most.max(title.chars().count()));
+    let Some(width) = width else { return Ok(()) };
+    writeln!(
+        out,
+        "\n{title:width$}{:>12}{:>12}{:>12}{:>8}",
+        "stock -Oz", "ounce", "capacity", "used"
+    )?;
+    for region in used {
+        let [stock, ounce, capacity] =
+            [region.stock_bytes, region.ounce_bytes, region.capacity].map(grouped);
+        let share = 100.0 * region.ounce_bytes as f64 / region.capacity.max(1) as f64;
+        writeln!(out, "{:width$}{stock:>12}{ounce:>12}{capacity:>12}{share:>7.1}%", region.name)?;
+    }
+    Ok(())
+}
+
+fn suggestions(out: &mut impl Write, report: &Report) -> Result<()> {
+    let Some(all) = &report.suggestions else { return Ok(()) };
+    if all.is_empty() {
+        return writeln!(out, "\nNone of the other options that were tried saves anything.");
+    }
+    writeln!(out, "\nWhat else would shrink it, on top of ounce:")?;
+    let figures = |one: &Suggestion| {
+        let (old, new) = (report.ounce_bytes, one.bytes);
+        format!("{:>8} {:>8}", signed(delta(old, new)), percent(old, new))
+    };
+    for one in all {
+        writeln!(out, "{}  {}: {}", figures(one), one.name, one.catch)?;
+        let places =
+            [("compile", &one.compile_flags), ("link", &one.link_flags), ("ounce", &one.settings)];
+        let places = places.iter().filter(|(_, flags)| !flags.is_empty());
+        let places: Vec<_> = places.map(|(place, flags)| format!("{place}: {flags}")).collect();
+        writeln!(out, "{:21}{}", "", places.join("   "))?;
+    }
+    report
+        .all_suggestions
+        .iter()
+        .try_for_each(|one| writeln!(out, "{}  all together: {}", figures(one), bytes(one.bytes)))
 }
 
 pub fn paragraph(out: &mut impl Write, lines: &[String]) -> Result<()> {
@@ -86,13 +150,12 @@ fn changes<'a>(
     out: &mut impl Write,
     title: &str,
     all: impl Iterator<Item = &'a Change>,
-    limit: usize,
 ) -> Result<()> {
     let all: Vec<_> = all.collect();
     if !all.is_empty() {
         writeln!(out, "\n{title}:")?;
     }
-    let (shown, rest) = all.split_at(all.len().min(limit));
+    let (shown, rest) = all.split_at(all.len().min(SHOWN_ITEMS));
     for change in shown {
         let [old, new] = [change.stock_bytes, change.ounce_bytes].map(grouped);
         let name = names::brief(&change.name);

@@ -1,0 +1,140 @@
+//! Judges the code that reaches a link without having been compiled again.
+//!
+//! A vendor's library is the same with and without ounce. The build's own -Oz code is not, so a
+//! figure that holds any of it as found is wrong.
+
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use object::{Architecture, File, Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
+
+use super::objects::{self, Member};
+use super::{CompileStep, SourceKind, kind_of};
+
+const BUILD_FILES: [&str; 3] = ["CMakeLists.txt", "meson.build", "Makefile"];
+/// For x86, clang aligns functions to this many bytes unless it optimises for size.
+const FAST_ALIGNMENT: u64 = 16;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub struct AsFound {
+    /// An object or an archive, as the link names it.
+    pub input: String,
+    /// The file of the project that it was compiled from, if that may have been at -Oz.
+    pub source: Option<String>,
+}
+
+/// Where a project's files are.
+#[derive(Clone, Debug, Default)]
+pub struct Tree {
+    folders: BTreeSet<PathBuf>,
+    /// The compiles whose objects reach no link by a known way, and whether each is at -Oz.
+    strays: BTreeMap<String, (String, bool)>,
+    /// The names of all sources in `folders`. Like `strays`, by stem.
+    sources: OnceLock<BTreeMap<String, String>>,
+}
+
+impl Tree {
+    pub fn add(&mut self, step: &CompileStep, is_stray: bool) {
+        let source = step.source_path();
+        if source.parent().is_some_and(|parent| self.folders.insert(parent.to_owned())) {
+            self.folders.extend(roots_above(&source));
+        }
+        self.folders.insert(step.compiler.directory.clone());
+        if is_stray && step.kind == SourceKind::Source {
+            let stray = self.strays.entry(stem(&step.source)).or_default();
+            *stray = (step.source.clone(), stray.1 || step.is_at_oz());
+        }
+    }
+
+    /// What is worth naming of the input `original` of a step in `directory`, whose bytes are at
+    /// `path`. Only what `was_taken` counts. Libraries of the toolchain are not worth naming.
+    pub fn judge(
+        &self,
+        original: &Path,
+        path: &Path,
+        directory: &Path,
+        was_taken: impl Fn(&Member) -> bool,
+    ) -> Vec<AsFound> {
+        let input = original.strip_prefix(directory).unwrap_or(original).display();
+        let whole = || {
+            let bytes = objects::holds_code(path).then(|| objects::read(path))??;
+            Some(vec![Member { name: original.file_name()?.to_string_lossy().into(), bytes }])
+        };
+        let is_inside = self.folders.iter().any(|folder| original.starts_with(folder));
+        // A library from elsewhere may come from a part of the build that was not recorded.
+        let nearby = LazyCell::new(|| sources_in(&roots_above(original).collect()));
+        let find = |name: &str| {
+            let sources = if is_inside {
+                self.sources.get_or_init(|| sources_in(&self.folders))
+            } else {
+                &*nearby
+            };
+            let is_beside = kind_of(name, None) == Some(SourceKind::Source)
+                && original.with_file_name(name).exists();
+            sources.get(&stem(name)).cloned().or(is_beside.then(|| name.to_owned()))
+        };
+        let members = objects::members(path).or_else(whole).unwrap_or_default();
+        let judge = |member: Member| {
+            let file = File::parse(&*member.bytes).ok();
+            if file.as_ref().is_some_and(|file| file.kind() == object::ObjectKind::Dynamic) {
+                return None;
+            }
+            let name = minsize_source(&member, file.as_ref());
+            let source = name.and_then(|name| match self.strays.get(&stem(&name)) {
+                Some((source, is_at_oz)) => is_at_oz.then(|| source.clone()),
+                None => find(&name),
+            });
+            (is_inside || source.is_some()).then(|| AsFound { input: input.to_string(), source })
+        };
+        members.into_iter().filter(was_taken).filter_map(judge).collect()
+    }
+}
+
+fn roots_above(file: &Path) -> impl Iterator<Item = PathBuf> {
+    let is_root = |folder: &&Path| BUILD_FILES.iter().any(|name| folder.join(name).exists());
+    file.ancestors().filter(is_root).map(Path::to_owned)
+}
+
+fn sources_in(folders: &BTreeSet<PathBuf>) -> BTreeMap<String, String> {
+    let is_top = |one: &&PathBuf| !one.ancestors().skip(1).any(|up| folders.contains(up));
+    let mut pending: Vec<_> = folders.iter().filter(is_top).cloned().collect();
+    let mut sources = BTreeMap::new();
+    while let Some(folder) = pending.pop() {
+        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                pending.push(entry.path());
+            } else if kind_of(&name, None) == Some(SourceKind::Source) {
+                sources.insert(stem(&name), name);
+            }
+        }
+    }
+    sources
+}
+
+/// The name of an object's source, or else its own, unless it cannot hold clang's -Oz code.
+fn minsize_source(member: &Member, file: Option<&File<'_>>) -> Option<String> {
+    // Bitcode is read only by LLVM.
+    let Some(file) = file else { return Some(member.name.clone()) };
+    let code = file.sections().filter(|section| section.kind() == SectionKind::Text);
+    let is_x86 = matches!(file.architecture(), Architecture::X86_64 | Architecture::I386);
+    let producers = [".comment", "producers"].map(|name| file.section_by_name(name)?.data().ok());
+    let is_from_clang = |text: &&[u8]| String::from_utf8_lossy(text).contains("clang");
+    if !producers.iter().flatten().any(is_from_clang)
+        || code
+            .max_by_key(ObjectSection::size)
+            .is_none_or(|most| most.size() == 0 || is_x86 && most.align() >= FAST_ALIGNMENT)
+    {
+        return None;
+    }
+    let symbol = file.symbols().find(|symbol| symbol.kind() == SymbolKind::File);
+    Some(symbol.and_then(|symbol| symbol.name().ok()).unwrap_or(&member.name).to_owned())
+}
+
+/// `codec` for `src/codec.c` as for `codec.c.o`.
+fn stem(name: &str) -> String {
+    let file = name.rsplit('/').next().unwrap_or(name);
+    file.split('.').next().unwrap_or(file).to_owned()
+}

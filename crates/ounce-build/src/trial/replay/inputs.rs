@@ -1,0 +1,69 @@
+//! Checks what a linker really read against what the trial compiled.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use rustc_hash::FxHashSet;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Mirror;
+use crate::project::objects::{Contents, Member};
+use crate::project::{AsFound, LinkStep, Recipe, Steps, resolved};
+
+/// Makes a linker print each file that it loads. GNU ld names archive members only if asked twice.
+pub const TRACE_FLAGS: [&str; 2] = ["--trace", "--trace"];
+
+/// The digests of the trial's own objects.
+pub fn compiled(steps: &Steps, mirror: &Mirror) -> FxHashSet<u64> {
+    digests(steps.compiles.iter().map(|step| &*step.output), mirror)
+}
+
+fn digests<'a>(files: impl Iterator<Item = &'a Path>, mirror: &Mirror) -> FxHashSet<u64> {
+    files
+        .filter_map(|file| Contents::of(&mirror.path(file)))
+        .flat_map(|one| one.digests())
+        .collect()
+}
+
+/// The inputs of one link that hold other code than the trial's. `trace` is what the linker printed.
+pub fn as_found(
+    steps: &Steps,
+    link: &LinkStep,
+    trace: &str,
+    mirror: &Mirror,
+    compiled: &FxHashSet<u64>,
+) -> Vec<AsFound> {
+    let mut files: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for line in trace.lines() {
+        let usual = line.strip_suffix(')').and_then(|rest| rest.rsplit_once('('));
+        let older = line.strip_prefix('(').and_then(|rest| rest.rsplit_once(')'));
+        let (file, member) = usual.or(older).unwrap_or((line, line));
+        files.entry(file).or_default().extend(member.rsplit('/').next());
+    }
+    // A partial link answers for its own inputs.
+    let partial = steps
+        .links
+        .iter()
+        .flatten()
+        .filter(|step| matches!(step.recipe, Recipe::Link { .. }) && !step.makes_binary());
+    let partial = digests(partial.map(|step| &*step.output), mirror);
+    let mut found = Vec::new();
+    for (file, taken) in files {
+        let path = resolved(&mirror.path(&link.tool.directory).join(file));
+        let is_taken_as_found = |member: &Member| {
+            let digest = || xxh3_64(&member.bytes);
+            taken.contains(&*member.name)
+                && ![compiled, &partial].iter().any(|ours| ours.contains(&digest()))
+        };
+        let original = mirror.original(&path);
+        found.extend(steps.tree.judge(&original, &path, &link.tool.directory, is_taken_as_found));
+    }
+    // Assembly can be a compiler's output that another program has rewritten.
+    let assembled = steps.compiles.iter().filter(|step| step.is_assembly());
+    for step in assembled {
+        let (source, object) = (step.source_path(), mirror.path(&step.output));
+        let all = steps.tree.judge(&source, &object, &link.tool.directory, |_| true);
+        found.extend(all.into_iter().filter(|one| one.source.is_some()));
+    }
+    found
+}

@@ -3,7 +3,8 @@
 import os
 import shlex
 
-from support import CLANG, flags, run, size, write
+import pytest
+from support import CLANG, PROGRAM, flags, ounce, run, size, write
 
 INLINE = "ounce-decisions 1\nbase stock\ninline mix\n"
 KEEP = "ounce-decisions 1\nbase stock\nkeep mix\n"
@@ -22,21 +23,48 @@ def test_no_kind_of_file_gets_a_warning(program):
     assert not has_mix(program / "app")
 
 
-def test_ccache_hits_until_the_decisions_change(program):
-    environment = os.environ | {"CCACHE_DIR": str(program / "cache")}
-    write(program, {"tuned": INLINE})
-    command = ["ccache", CLANG, "-Oz", *flags("--decisions", program / "tuned"), "-c", "app.c"]
-    for _ in range(2):
-        run(*command, cwd=program, env=environment)
-    statistics = run("ccache", "--print-stats", env=environment).stdout
+def test_two_checkouts_share_ccache_until_one_edits_its_decisions(tmp_path):
+    env = os.environ | {"CCACHE_DIR": str(tmp_path / "cache"), "CCACHE_BASEDIR": str(tmp_path)}
+    for checkout in [tmp_path / "first", tmp_path / "second"]:
+        write(checkout, {"app.c": PROGRAM, "tuned": INLINE})
+        own = ounce("flags", CLANG, "--decisions", "tuned", cwd=checkout, env=env).stdout.split()
+        command = ["ccache", CLANG, "-Oz", *own, "-MD", "-c", "app.c"]
+        run(*command, cwd=checkout, env=env)
+    statistics = run("ccache", "--print-stats", env=env).stdout
     counts = dict(line.split() for line in statistics.splitlines())
     assert int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"]) == 1
-    assert not has_mix(program / "app.o")
+    assert not has_mix(checkout / "app.o") and " tuned" in (checkout / "app.d").read_text()
 
     # The same flags as before, as a configured build has them.
-    write(program, {"tuned": KEEP})
-    run(*command, cwd=program, env=environment)
+    write(checkout, {"tuned": KEEP})
+    run(*command, cwd=checkout, env=env)
+    assert has_mix(checkout / "app.o")
+
+
+@pytest.mark.parametrize("name", ["tuned", "mon café"])
+def test_ccache_hits_until_the_decisions_change(program, name):
+    env = os.environ | {"CCACHE_DIR": str(program / "cache")}
+    write(program, {name: INLINE})
+    own = ounce("flags", CLANG, "--decisions", program / name).stdout.split()
+    command = ["ccache", CLANG, "-Oz", *own, "-c", "app.c"]
+    for _ in range(2):
+        run(*command, cwd=program, env=env)
+    assert "\ncache_miss\t1\n" in run("ccache", "--print-stats", env=env).stdout
+    assert not has_mix(program / "app.o")
+    write(program, {name: KEEP})
+    run(*command, cwd=program, env=env)
     assert has_mix(program / "app.o")
+
+
+def test_the_linker_and_a_home_that_needs_quotes_are_pointed_out(program):
+    done = ounce("flags", "--link", env=os.environ | {"OUNCE_HOME": str(program / "a, b")})
+    assert "select lld" in done.stderr and "OUNCE_HOME" in done.stderr
+    run(CLANG, "-Oz", "-flto", *shlex.split(done.stdout), "app.c", cwd=program)
+
+
+def test_cc_is_the_default_compiler_if_it_is_a_clang():
+    for compiler, major in [("clang-19", 19), ("gcc", 22)]:
+        assert f"llvm{major}" in ounce("plugin", env=os.environ | {"CC": compiler}).stdout
 
 
 def test_editing_the_decisions_makes_ninja_rebuild(program):

@@ -89,6 +89,16 @@ def test_a_full_disk_is_an_error_that_names_the_file(program):
     assert "'/dev/full'" in said and "No space left" in said
 
 
+@pytest.mark.parametrize("command", ["flags", "plugin"])
+def test_a_full_stdout_is_an_error(command):
+    assert "No space left" in run("sh", "-c", f"ounce {command} > /dev/full", status=2).stderr
+
+
+def test_a_missing_temporary_folder_is_named(program):
+    env = os.environ | {"TMPDIR": str(program / "gone")}
+    assert "set TMPDIR" in ounce("compare", "app.c", cwd=program, env=env, status=2).stderr
+
+
 def test_response_files_that_multiply_are_refused(program):
     write(program, {f"{n}.rsp": f"@{n + 1}.rsp " * 10 for n in range(12)} | {"12.rsp": "-w"})
     said = ounce("compare", "app.c", "--", "@0.rsp", cwd=program, status=2).stderr

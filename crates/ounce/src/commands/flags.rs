@@ -1,5 +1,8 @@
 //! `ounce flags`.
 
+mod caches;
+
+use std::io::{Write, stdout};
 use std::process::ExitCode;
 
 use ounce_build::toolchain::HostKind;
@@ -28,40 +31,49 @@ impl Flags {
         let installed = store::install(&host, &self.settings.settings()?, Files::Linked)?;
         let flags = match host.kind {
             HostKind::Clang if self.link => {
-                let passed_on = linker_flags(&installed).map(|flag| format!("-Wl,{flag}"));
-                quietly(["-fuse-ld=lld".to_owned()].into_iter().chain(passed_on))
+                eprintln!(
+                    "note: these flags select lld, since GNU ld cannot load the plugin. lld can read \
+                     a linker script differently, so check the image if you used another linker."
+                );
+                // `-Wl,` would split a path at its commas.
+                let passed_on = linker_flags(&installed).map(|flag| match flag.contains(',') {
+                    true => vec!["-Xlinker".into(), flag],
+                    false => vec![format!("-Wl,{flag}")],
+                });
+                quietly(["-fuse-ld=lld".to_owned()].into_iter().chain(passed_on.concat()))
             }
-            HostKind::Clang => quietly(compiler_flags(&installed)),
+            HostKind::Clang => quietly(caches::compiler_flags(&host, &self.settings, &installed)?),
             HostKind::Lld => linker_flags(&installed).to_vec(),
             HostKind::Opt | HostKind::Rustc => vec![host.load_flag(&installed.plugin)],
         };
-        // Quotes survive make and CMake but not `$(…)`, so only words that need them get them.
-        let is_plain = |c: char| c.is_alphanumeric() || "-_=/.,+:@".contains(c);
+        if !flags.iter().all(|flag| is_plain(flag)) {
+            eprintln!(
+                "warning: the path of ounce's folder has a space or another character that needs \
+                 quotes. make and CMake honour them, but a shell's `$(ounce flags)` does not. \
+                 OUNCE_HOME chooses another folder."
+            );
+        }
         let word = |flag: &String| {
-            Ok(if flag.chars().all(is_plain) {
-                flag.clone()
-            } else {
-                shlex::try_quote(flag)?.into_owned()
-            })
+            Ok(if is_plain(flag) { flag.clone() } else { shlex::try_quote(flag)?.into_owned() })
         };
-        println!("{}", flags.iter().map(word).collect::<anyhow::Result<Vec<_>>>()?.join(" "));
+        writeln!(
+            stdout(),
+            "{}",
+            flags.iter().map(word).collect::<anyhow::Result<Vec<_>>>()?.join(" ")
+        )?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Whether a shell takes the word without quotes.
+fn is_plain(word: &str) -> bool {
+    word.chars().all(|c| c.is_alphanumeric() || "-_=/.,+:@".contains(c))
 }
 
 /// Keeps clang from warning on steps that have no use for the flags, such as `.s` files.
 fn quietly(flags: impl IntoIterator<Item = String>) -> Vec<String> {
     let [start, end] = ["start", "end"].map(|edge| [format!("--{edge}-no-unused-arguments")]);
     start.into_iter().chain(flags).chain(end).collect()
-}
-
-fn compiler_flags(installed: &Installed) -> Vec<String> {
-    let dependencies = installed.files.iter().map(|file| file.display()).flat_map(|file| {
-        // The entry in the dependency file makes make and ninja rebuild after an edit. ccache
-        // would answer that rebuild from its cache, but it watches -specs, which clang ignores.
-        ["-Xclang".to_owned(), format!("-fdepfile-entry={file}"), format!("-specs={file}")]
-    });
-    [HostKind::Clang.load_flag(&installed.plugin)].into_iter().chain(dependencies).collect()
 }
 
 /// The ThinLTO cache ignores plugins, but its key covers `-mllvm` options.

@@ -1,5 +1,6 @@
 //! `ounce plugin`.
 
+use std::io::{Write, stdout};
 use std::process::ExitCode;
 
 use crate::arguments::{HostArgument, SettingsArguments};
@@ -21,7 +22,7 @@ impl Plugin {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let installed =
             store::install(&self.host.host()?, &self.settings.settings()?, Files::Copied)?;
-        println!("{}", installed.plugin.display());
+        writeln!(stdout(), "{}", installed.plugin.display())?;
         Ok(ExitCode::SUCCESS)
     }
 }

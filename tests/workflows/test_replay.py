@@ -59,6 +59,8 @@ WAYS = {
     f"rm {BOTH}; {LINK} b.a",
     "ar x": f"{LIB}; llvm-ar-22 --format gnu rc a.a {BOTH}; mkdir x; (cd x; ar x ../a.a); "
     f"ar rc b.a x/lib.o x/vendor.o; rm -r x; {LINK} b.a",
+    "added to": f"{LIB}; ar rc a.a lib.o vendor.o; rm {BOTH}; cp a.a b.a; {CC} -c main.c; "
+    f"ar r b.a main.o; {CC} -fuse-ld=lld main.o b.a -o app",
     "renamed": f"{CC} -c lib.c --output=t.o; mv t.o a.o; {CC} -c main.c -o t.o; cp t.o b.o; "
     f"{CC} -fuse-ld=lld b.o a.o vendor.o --output=app; rm a.o b.o",
     "response file": f"{LIB}; echo {BOTH} > objects; {LINK} -Wl,-O1,@objects; rm objects",
@@ -129,6 +131,7 @@ def test_oz_goes_without_a_precompiled_header(program, use):
 
 HIDDEN = {
     "objcopy": ("", f"{LIB}; objcopy -W first lib.o b.o; ar rc b.a b.o; {LINK} b.a vendor.o"),
+    "bitcode": ("", f"{LIB} -emit-llvm; {LINK} lib.bc vendor.o"),
     "partial": (LIB, f"{CC} main.c {BOTH} -o app"),
     "rewritten": ("", f"{CC} -S lib.c -o - | sed s/unused/spare/g > b.s; {LINK} b.s vendor.o"),
 }
@@ -171,6 +174,7 @@ def test_no_option_writes_in_the_users_tree(program, compiler):
         -Xclang -stats-file={program}/a.stats -serialize-diagnostics a.dia
         -Xclang -opt-record-file -Xclang out/a.yaml"""
     link = f"""{compiler} -Oz -g -gsplit-dwarf -flto=thin -fuse-ld=lld app.o -o app -Wl,@link.rsp
+        -Wl,-rpath,{program}/none,-rpath,@loader_path
         -Wl,--plugin-opt=stats-file=link.stats -Wl,--plugin-opt=opt-remarks-filename=out/l.yaml"""
     commands = " && ".join(" ".join(command.split()) for command in [compile_, link])
     write(program, {"app.c": "#include <stddef.h>\n" + PROGRAM, "link.rsp": "-Map=app.map"})

@@ -4,20 +4,19 @@
 //! has neither the working folder nor the archives.
 
 mod generated;
+mod notes;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
-use generated::Generated;
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitPidFlag, waitpid};
-use rustc_hash::{FxHashMap, FxHashSet};
+use notes::Notes;
 use safeptrace::{Event, ExitStatus, Options, Pid, Running, Wait};
 
-use crate::project::objects::Contents;
-use crate::project::{CompileStep, Invocation, Recording, holds_code, steps_of};
+use crate::project::{Invocation, Recording};
 use crate::{Error, Result};
 
 /// The variables that change what a compiler or linker makes. No other is stored.
@@ -83,85 +82,6 @@ pub fn record(command: &[OsString]) -> Result<Recorded> {
         ExitStatus::SignaledRaw(number, _) => Some(format!("signal {number}")),
     };
     Ok(Recorded { recording: notes.finish(failure.is_some()), failure })
-}
-
-/// The tools that have run. Each is stopped as it starts and ends, so its files hold still.
-struct Notes {
-    /// Each with whether it failed.
-    tools: Vec<(Invocation, bool)>,
-    /// The place in `tools` of each running one, and what it will write.
-    running: FxHashMap<Pid, (usize, Vec<PathBuf>)>,
-    /// The outputs of known steps, with the contents of those that were compiled.
-    made: FxHashMap<PathBuf, Option<Contents>>,
-    digests: FxHashSet<u64>,
-    generated: Generated,
-}
-
-impl Notes {
-    fn new() -> Self {
-        let (tools, running, made, digests) = Default::default();
-        Self { tools, running, made, digests, generated: Generated::new() }
-    }
-
-    fn start(&mut self, pid: Pid, mut invocation: Invocation) {
-        let Some((compiles, link)) = invocation.role().map(|role| steps_of(&invocation, role))
-        else {
-            return;
-        };
-        let mut read: Vec<_> = compiles.iter().map(CompileStep::source_path).collect();
-        if let Some(link) = link {
-            // An archiver may add to a copy.
-            let archive = (!link.makes_binary()).then_some(&link.output);
-            for path in link.inputs.iter().chain(archive) {
-                let made = self.made.get(path);
-                if made != Some(&None)
-                    && let Some(contents) = holds_code(path).then(|| Contents::of(path)).flatten()
-                    && made.and_then(Option::as_ref) != Some(&contents)
-                    && contents.digests().iter().any(|digest| self.digests.contains(digest))
-                {
-                    invocation.contents.insert(path.clone(), contents);
-                }
-            }
-            self.made.insert(link.output, None);
-            read.extend(link.inputs);
-        }
-        self.generated.note(&mut invocation, read);
-        let outputs = compiles.into_iter().map(|step| step.output).collect();
-        self.running.insert(pid, (self.tools.len(), outputs));
-        self.tools.push((invocation, false));
-    }
-
-    fn end(&mut self, pid: Pid, has_succeeded: bool) {
-        let Some((index, outputs)) = self.running.remove(&pid) else { return };
-        let (invocation, has_failed) = &mut self.tools[index];
-        *has_failed = !has_succeeded;
-        for output in outputs.into_iter().filter(|_| has_succeeded) {
-            let Some(contents) = Contents::of(&output) else { continue };
-            self.digests.extend(contents.digests());
-            self.made.insert(output.clone(), Some(contents.clone()));
-            invocation.contents.insert(output, contents);
-        }
-    }
-
-    /// A tool that failed was a probe, unless it may be the link that overflowed and ended the build.
-    fn finish(self, has_build_failed: bool) -> Recording {
-        let last = self.tools.len().saturating_sub(1);
-        let names_script = |word: &String| {
-            word.split(',').any(|one| {
-                one.starts_with("-T") || one.starts_with("--script") || one.ends_with(".ld")
-            })
-        };
-        let kept = self.tools.into_iter().enumerate().filter(|(index, (tool, has_failed))| {
-            !has_failed
-                || has_build_failed && (*index == last || tool.arguments.iter().any(names_script))
-        });
-        let mut invocations: Vec<_> = kept.map(|(_, (tool, _))| tool).collect();
-        Recording {
-            copies: self.generated.lost(&mut invocations),
-            invocations,
-            ..Recording::default()
-        }
-    }
 }
 
 /// `None` unless the process has just become a compiler, an archiver or a linker.

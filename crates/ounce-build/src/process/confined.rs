@@ -23,6 +23,11 @@ const DENIED: &str = "Permission denied";
 /// Longer commands go through a response file.
 const MAX_DIRECT_BYTES: usize = 32 << 10;
 
+/// Words that only hand the next one on.
+const CARRIERS: [&str; 2] = ["-Xlinker", "-Xclang"];
+/// Options whose value ends up in the image, and so must stay as it is.
+const IN_IMAGE: [&str; 6] = ["-D", "-R", "-rpath", "-soname", "-dynamic-linker", "-prefix-map"];
+
 /// Each option that a tool has run with, and whether it names an output.
 static WRITES: Mutex<BTreeMap<String, bool>> = Mutex::new(BTreeMap::new());
 
@@ -36,103 +41,132 @@ struct Value<'a> {
 
 /// As [`super::attempt`]. All that `command` is meant to write lies under `scratch`.
 pub fn attempt_confined(command: &Command, scratch: &Path) -> Result<Output> {
-    let folder = tempfile::tempdir_in(scratch)?;
-    let directory = command.get_current_dir().unwrap_or(Path::new("."));
     let words: Vec<String> = command.get_args().map(|word| word.to_string_lossy().into()).collect();
-    let values = values(&words, directory, scratch);
-    let attempt = |mut words: Vec<String>, outputs: &[&Value<'_>], is_confined: bool| {
+    let directory = command.get_current_dir().unwrap_or(Path::new("."));
+    let run = Run { command, directory, scratch, values: values(&words, directory, scratch) };
+    if !which::which(command.get_program()).is_ok_and(|program| is_script(&program)) {
+        return run.until_allowed(&words);
+    }
+    // A wrapper may need a log or a lock of its own. It is confined only to find the options that
+    // write, and without the plugin, whose traces would then be there twice.
+    if run.values.iter().any(|value| !lock(&WRITES).contains_key(&value.key)) {
+        let harmless =
+            |word: &String| if word.contains("pass-plugin=") { "-v".into() } else { word.clone() };
+        run.until_allowed(&words.iter().map(harmless).collect::<Vec<_>>())?;
+    }
+    run.attempt(&words, &run.known_outputs(), Command::spawn)
+}
+
+struct Run<'a> {
+    command: &'a Command,
+    directory: &'a Path,
+    scratch: &'a Path,
+    values: Vec<Value<'a>>,
+}
+
+impl<'a> Run<'a> {
+    fn known_outputs(&self) -> Vec<&Value<'a>> {
+        self.values.iter().filter(|value| lock(&WRITES).get(&value.key) == Some(&true)).collect()
+    }
+
+    fn until_allowed(&self, words: &[String]) -> Result<Output> {
+        let confined = |command: &mut Command| spawn(command, self.scratch);
+        let mut outputs = self.known_outputs();
+        let mut said = self.attempt(words, &outputs, confined)?;
+        while said.stderr.contains(DENIED) {
+            let more = [&outputs[..], &self.suspects(&outputs, &said)].concat();
+            let again = (more.len() > outputs.len())
+                .then(|| self.attempt(words, &more, confined))
+                .transpose()?;
+            let Some(again) = again.filter(|again| denials(again) != denials(&said)) else {
+                said.stderr +=
+                    "note: ounce lets a replayed step write only in its temporary folder.";
+                break;
+            };
+            (outputs, said) = (more, again);
+        }
+        let mut writes = lock(&WRITES);
+        self.values.iter().for_each(|value| _ = writes.entry(value.key.clone()).or_default());
+        writes.extend(outputs.iter().map(|value| (value.key.clone(), true)));
+        Ok(said)
+    }
+
+    fn attempt(
+        &self,
+        words: &[String],
+        outputs: &[&Value<'_>],
+        spawn: impl FnOnce(&mut Command) -> io::Result<Child>,
+    ) -> Result<Output> {
+        let (folder, mut words) = (tempfile::tempdir_in(self.scratch)?, words.to_vec());
         for Value { index, text, .. } in outputs {
-            let (original, place) = (directory.join(text), tempfile::tempdir_in(&folder)?.keep());
-            let place = place.join(original.file_name().unwrap_or_default());
+            let original = self.directory.join(text);
+            let place = tempfile::tempdir_in(&folder)?
+                .keep()
+                .join(original.file_name().unwrap_or_default());
             // With its contents it serves even if it is an input after all.
             original.is_file().then(|| fs_err::copy(&original, &place)).transpose()?;
             let start = words[*index].len() - text.len();
             words[*index].replace_range(start.., &place.to_string_lossy());
         }
-        let mut copy = Command::new(command.get_program());
-        copy.current_dir(directory).env("TMPDIR", folder.path());
-        copy.env("CLANG_MODULE_CACHE_PATH", scratch.join("modules"));
-        copy.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         if words.iter().map(String::len).sum::<usize>() > MAX_DIRECT_BYTES {
             words = vec![response_file(words, &folder.path().join("arguments"))?];
         }
-        attempt_with(
-            copy.args(words),
-            |it| if is_confined { spawn(it, scratch) } else { it.spawn() },
-        )
-    };
-    let known = |value: &Value<'_>| lock(&WRITES).get(&value.key).copied();
-    let mut outputs: Vec<_> = values.iter().filter(|value| known(value) == Some(true)).collect();
-    let mut until_allowed = |words: Vec<String>| loop {
-        let mut said = attempt(words.clone(), &outputs, true)?;
-        let others = values.iter().filter(|one| outputs.iter().all(|it| it.index != one.index));
-        let suspects = suspects(others.collect(), &said, directory);
-        if suspects.is_empty() {
-            for value in &values {
-                *lock(&WRITES).entry(value.key.clone()).or_default() |=
-                    outputs.iter().any(|it| it.index == value.index);
-            }
-            if said.stderr.contains(DENIED) {
-                said.stderr +=
-                    "note: ounce lets a replayed step write only in its temporary folder.";
-            }
-            return Result::Ok(said);
+        let mut copy = Command::new(self.command.get_program());
+        copy.args(words).current_dir(self.directory).env("TMPDIR", folder.path());
+        copy.env("CLANG_MODULE_CACHE_PATH", self.scratch.join("modules"));
+        copy.envs(self.command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        attempt_with(&mut copy, spawn)
+    }
+
+    /// The values that may name what the tool was not allowed to write.
+    fn suspects(&self, outputs: &[&Value<'_>], said: &Output) -> Vec<&Value<'a>> {
+        let others =
+            || self.values.iter().filter(|one| outputs.iter().all(|it| it.index != one.index));
+        let is_named = |value: &&Value<'_>| {
+            let text = regex::escape(value.text.trim_start_matches("./").trim_end_matches('/'));
+            Regex::new(&format!(r#"[\s'"`/]{text}(['":/.-]| for| \().*{DENIED}"#))
+                .is_ok_and(|pattern| !text.is_empty() && pattern.is_match(&said.stderr))
+        };
+        // Some of LLVM's messages name no file.
+        let may_be_file = |value: &&Value<'_>| {
+            let path = self.directory.join(value.text);
+            path.is_file()
+                || value.text.contains('/')
+                    && !path.exists()
+                    && path.parent().is_some_and(Path::is_dir)
+        };
+        match others().filter(is_named).max_by_key(|value| value.text.len()) {
+            Some(named) => vec![named],
+            None => others().filter(may_be_file).collect(),
         }
-        outputs.extend(suspects);
-    };
-    if !which::which(command.get_program()).is_ok_and(|program| is_script(&program)) {
-        return until_allowed(words.clone());
     }
-    // A wrapper may need a log or a lock of its own. It is confined only to find the options that
-    // write, and without the plugin, whose traces would then be there twice.
-    if values.iter().any(|value| known(value).is_none()) {
-        let harmless =
-            |word: &String| if word.contains("pass-plugin=") { "-v".into() } else { word.clone() };
-        until_allowed(words.iter().map(harmless).collect())?;
-    }
-    attempt(words.clone(), &outputs, false)
+}
+
+fn denials(said: &Output) -> Vec<&str> {
+    said.stderr.lines().filter(|line| line.contains(DENIED)).collect()
 }
 
 /// Without those that are plainly inputs, or ours.
 fn values<'a>(words: &'a [String], directory: &Path, scratch: &Path) -> Vec<Value<'a>> {
     let value = |(index, word): (usize, &'a String)| {
-        let (text, option) = match words[..index].last() {
-            _ if word.starts_with('-') => (word.rsplit_once(['=', ','])?.1, word.clone()),
-            Some(before) if before.starts_with('-') => (&**word, format!("{before} {word}")),
+        let before = words[..index].iter().rfind(|word| !CARRIERS.contains(&word.as_str()));
+        let (option, text) = match before {
+            _ if word.starts_with('-') => word.rsplit_once(['=', ','])?,
+            Some(before) if before.starts_with('-') && !before.contains('=') => {
+                (&**before, &**word)
+            }
             _ => return None,
         };
-        let is_input = kind_of(text, None).is_some() || holds_code(&directory.join(text));
-        let is_ours = Path::new(text).starts_with(scratch) || option.contains("pass-plugin=");
-        (!text.is_empty() && !is_input && !is_ours).then_some(Value { index, text, key: option })
+        let name = option.split('=').next()?;
+        let is_input =
+            IN_IMAGE.iter().any(|known| name.starts_with(known) || name.ends_with(known))
+                || kind_of(text, None).is_some()
+                || holds_code(&directory.join(text));
+        let is_ours = Path::new(text).starts_with(scratch) || option.ends_with("pass-plugin");
+        let key = format!("{option} {text}");
+        (!text.is_empty() && !is_input && !is_ours).then_some(Value { index, text, key })
     };
     words.iter().enumerate().filter_map(value).collect()
-}
-
-/// The values that may name what the tool was not allowed to write.
-fn suspects<'a, 'b>(
-    mut values: Vec<&'a Value<'b>>,
-    said: &Output,
-    directory: &Path,
-) -> Vec<&'a Value<'b>> {
-    if !said.stderr.contains(DENIED) {
-        return Vec::new();
-    }
-    let is_named = |value: &&&Value<'_>| {
-        let text = regex::escape(value.text.trim_start_matches("./").trim_end_matches('/'));
-        Regex::new(&format!(r#"[\s'"`/]{text}(['":/.-]| for| \().*{DENIED}"#))
-            .is_ok_and(|pattern| !text.is_empty() && pattern.is_match(&said.stderr))
-    };
-    if let Some(&named) = values.iter().filter(is_named).max_by_key(|value| value.text.len()) {
-        return vec![named];
-    }
-    // Some of LLVM's messages name no file.
-    values.retain(|value| {
-        let path = directory.join(value.text);
-        let is_new =
-            value.text.contains('/') && !path.exists() && path.parent().is_some_and(Path::is_dir);
-        said.failure.is_some() && (path.is_file() || is_new)
-    });
-    values
 }
 
 /// A restriction binds the thread that asks for it, and whatever that thread starts.

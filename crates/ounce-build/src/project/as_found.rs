@@ -36,13 +36,17 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn add(&mut self, step: &CompileStep, is_stray: bool) {
+    pub fn add(&mut self, step: &CompileStep) {
         let source = step.source_path();
         if source.parent().is_some_and(|parent| self.folders.insert(parent.to_owned())) {
             self.folders.extend(roots_above(&source));
         }
         self.folders.insert(step.compiler.directory.clone());
-        if is_stray && step.kind == SourceKind::Source {
+        self.folders.remove(Path::new("/"));
+    }
+
+    pub fn add_stray(&mut self, step: &CompileStep) {
+        if step.kind == SourceKind::Source {
             let stray = self.strays.entry(stem(&step.source)).or_default();
             *stray = (step.source.clone(), stray.1 || step.is_at_oz());
         }
@@ -84,6 +88,7 @@ impl Tree {
             let name = minsize_source(&member, file.as_ref());
             let source = name.and_then(|name| match self.strays.get(&stem(&name)) {
                 Some((source, is_at_oz)) => is_at_oz.then(|| source.clone()),
+                None if name == "-" => Some("standard input".into()),
                 None => find(&name),
             });
             (is_inside || source.is_some()).then(|| AsFound { input: input.to_string(), source })

@@ -51,6 +51,7 @@ pub struct DriverLine<'a> {
 impl<'a> DriverLine<'a> {
     pub fn parse(mut words: &'a [String]) -> Self {
         let mut line = Self { action: Action::Link, arguments: Vec::new(), output: None };
+        let emits_ir = words.iter().any(|word| word == "-emit-llvm");
         let (mut language, mut is_query) = (None, false);
         while let [word, rest @ ..] = words {
             let (word, value) = (word.as_str(), rest.first().map(String::as_str));
@@ -84,6 +85,11 @@ impl<'a> DriverLine<'a> {
             }
             words = rest;
         }
+        line.action = match line.action {
+            Action::Compile("o") if emits_ir => Action::Compile("bc"),
+            Action::Compile(_) if emits_ir => Action::Compile("ll"),
+            other => other,
+        };
         if is_query {
             line.action = Action::Query;
         }

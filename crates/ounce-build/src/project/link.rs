@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
+use rustc_hash::FxHashSet;
 
 use super::compile::object_name;
 use super::driver::{Action, Argument, DriverLine, is_among};
@@ -16,9 +17,7 @@ const OUTPUTS_WITH_VALUE: &str = "o output Map dependency-file out-implib reprod
 const OUTPUT_PREFIXES: &str = "save-temps time-trace print-gc-sections plugin-opt=cache-dir \
     plugin-opt=obj-path plugin-opt=save-temps plugin-opt=dwo_dir";
 /// Larger inputs are objects and libraries.
-pub const MAX_SCRIPT_BYTES: u64 = 1 << 20;
-/// Only scripts that name each other come near this.
-const MAX_SCRIPTS: usize = 256;
+const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 
 /// A file or a library in a linker script, as in `INPUT`, `GROUP`, `STARTUP` and `INCLUDE`.
 static SCRIPT_INPUT: LazyLock<Regex> = LazyLock::new(|| {
@@ -96,17 +95,11 @@ impl LinkStep {
 
     /// `None` unless the command adds members to an archive.
     pub fn of_archiver(invocation: &Invocation) -> Option<Self> {
-        let is_value = |at: usize| {
-            at > 0
-                && is_among(
-                    "--format --plugin --target --rsp-quoting",
-                    &invocation.arguments[at - 1],
-                )
-        };
-        let words = invocation.arguments.iter().enumerate();
-        let mut words = words
-            .filter(|&(at, word)| !word.starts_with("--") && !is_value(at))
-            .map(|(_, word)| word);
+        let mut is_value = false;
+        let mut words = invocation.arguments.iter().filter(|word| {
+            let has_value = is_among("--format --plugin --target --rsp-quoting", word);
+            !std::mem::replace(&mut is_value, has_value) && !word.starts_with("--")
+        });
         let mut operation = words.next()?.clone();
         let mut names = Vec::new();
         for word in words {
@@ -205,20 +198,15 @@ fn inputs(words: &[Word], tool: &Tool) -> Vec<PathBuf> {
             [resolved(&tool.directory.join(name))].into_iter().chain(searched(name.into())),
         );
     }
-    let (mut next, mut scripts) = (0, 0);
-    while let Some(path) = paths.get(next).cloned().filter(|_| scripts < MAX_SCRIPTS) {
+    let (mut next, mut seen) = (0, FxHashSet::from_iter(paths.clone()));
+    while let Some(path) = paths.get(next).cloned() {
         next += 1;
         let Some(script) = script_text(tool.saved.get(&path).unwrap_or(&path)) else { continue };
-        scripts += 1;
         for (_, [name]) in SCRIPT_INPUT.captures_iter(&script).map(|found| found.extract()) {
             let near = [tool.directory.join(name), path.with_file_name("").join(name)];
             let near = near.iter().map(|path| resolved(path)).chain(searched(name.into()));
             let found = name.strip_prefix("-l").map_or_else(|| near.collect(), library);
-            found.into_iter().for_each(|one| {
-                if !paths.contains(&one) {
-                    paths.push(one)
-                }
-            });
+            paths.extend(found.into_iter().filter(|one| seen.insert(one.clone())));
         }
     }
     paths

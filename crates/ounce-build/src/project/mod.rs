@@ -15,6 +15,7 @@ pub(crate) mod objects;
 mod origins;
 mod own_flags;
 mod package;
+mod probes;
 mod recorded;
 mod response_files;
 mod steps;

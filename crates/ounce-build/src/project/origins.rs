@@ -10,7 +10,7 @@ use super::objects::{Contents, holds_code};
 use super::{CompileStep, Graph, Tool};
 
 impl Graph {
-    /// Adds the steps that make `path` with these contents, if known compiles are behind them.
+    /// Adds the steps that make `path` with these contents.
     pub(super) fn adopt(&mut self, path: &Path, contents: &Contents) {
         match contents {
             Contents::File(digest) => {
@@ -18,7 +18,6 @@ impl Graph {
                     self.add_compile(CompileStep { output: path.to_owned(), ..step.clone() });
                 }
             }
-            _ if !contents.digests().iter().any(|one| self.by_digest.contains_key(one)) => {}
             Contents::Archive(members) => {
                 let members = members.iter().enumerate();
                 let step = LinkStep {
@@ -83,7 +82,12 @@ impl Graph {
             }
         }
         for path in unexplained {
-            Contents::of(&path).inspect(|contents| self.adopt(&path, contents));
+            let is_known = |digest: &u64| self.by_digest.contains_key(digest);
+            if let Some(contents) =
+                Contents::of(&path).filter(|it| it.digests().iter().any(is_known))
+            {
+                self.adopt(&path, &contents);
+            }
         }
     }
 

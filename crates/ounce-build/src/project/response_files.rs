@@ -44,6 +44,12 @@ impl Invocation {
             if name.ends_with(".modmap") && !path.exists() {
                 continue;
             }
+            let is_for_linker = self.arguments.last().is_some_and(|last| last == "-Xlinker");
+            // The linker takes it literally, as in `-rpath @loader_path`.
+            if is_for_linker && !path.exists() {
+                self.arguments.push(word);
+                continue;
+            }
             let text = FORMAT.read_text(&path)?.replace("\r\n", "\n");
             (files, bytes) = (files + 1, bytes + text.len() as u64);
             if files > MAX_FILES || bytes > FORMAT.max_bytes {
@@ -56,7 +62,8 @@ impl Invocation {
             }
             let mut words =
                 shlex::split(&text).ok_or_else(|| FORMAT.error(&path, "a quote is not closed"))?;
-            if self.arguments.pop_if(|last| last == "-Xlinker").is_some() {
+            if is_for_linker {
+                self.arguments.pop();
                 words = words.iter().flat_map(|word| for_linker(word)).collect();
             }
             pending.extend(words.into_iter().rev());

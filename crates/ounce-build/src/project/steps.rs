@@ -15,8 +15,6 @@ use super::{CompileStep, SourceKind};
 use crate::Result;
 use crate::toolchain::Host;
 
-const NOWHERE: &str = "/dev/null";
-
 #[derive(Clone, Debug, Default)]
 pub struct Steps {
     pub compiles: Vec<CompileStep>,
@@ -38,6 +36,7 @@ pub struct Graph {
     pub(super) links: BTreeMap<PathBuf, LinkStep>,
     /// The compile behind each object whose bytes are known.
     pub(super) by_digest: FxHashMap<u64, CompileStep>,
+    pub(super) tree: Tree,
     headers: BTreeMap<PathBuf, PathBuf>,
     /// The binaries behind which no compile by clang is known.
     foreign: Vec<LinkStep>,
@@ -102,53 +101,16 @@ impl Graph {
             let members: FxHashSet<_> = earlier.inputs.iter().collect();
             let added = link.inputs.iter().filter(|member| !members.contains(member));
             // A member that was there before the build gives way to a new one of its name.
-            let is_replaced = |old: &&PathBuf| {
-                !old.exists()
-                    && !self.compiles.contains_key(*old)
-                    && link
-                        .inputs
-                        .iter()
-                        .any(|new| new != *old && new.file_name() == old.file_name())
+            let names: FxHashSet<_> = added.clone().map(|new| new.file_name()).collect();
+            let is_replaced = |old: &Path| {
+                names.contains(&old.file_name())
+                    && !self.compiles.contains_key(old)
+                    && !old.exists()
             };
-            link.inputs = earlier
-                .inputs
-                .iter()
-                .filter(|old| !is_replaced(old))
-                .chain(added)
-                .cloned()
-                .collect();
+            let kept = earlier.inputs.iter().filter(|old| !is_replaced(old));
+            link.inputs = kept.chain(added).cloned().collect();
         }
         self.links.insert(link.output.clone(), link);
-    }
-
-    /// Forgets the probes of a configure step, whose sources and results were deleted again.
-    pub fn drop_probes(&mut self) {
-        self.compiles.retain(|_, step| {
-            let source = step.source_path();
-            let is_named = |name: &str| source.to_string_lossy().contains(name);
-            (source.is_file() || step.compiler.saved.contains_key(&source))
-                && !["/CompilerId", "/meson-private/"].into_iter().any(is_named)
-                && step.output != Path::new(NOWHERE)
-        });
-        let is_fleeting = |file: &PathBuf| match self.compiles.get(file) {
-            Some(step) => step.compiler.saved.contains_key(&step.source_path()),
-            None => !self.links.contains_key(file),
-        };
-        let is_probe = |link: &&LinkStep| {
-            link.output == Path::new(NOWHERE)
-                || link.makes_binary()
-                    && !link.output.exists()
-                    && link.inputs.iter().all(is_fleeting)
-        };
-        let probes: FxHashSet<_> =
-            self.links.values().filter(is_probe).map(|link| link.output.clone()).collect();
-        self.links.retain(|output, _| !probes.contains(output));
-        let used: FxHashSet<_> = self.links.values().flat_map(|link| &link.inputs).collect();
-        self.compiles.retain(|output, step| {
-            used.contains(output)
-                || !step.compiler.saved.contains_key(&step.source_path())
-                || output.exists()
-        });
     }
 
     /// As [`find_clang`]. Binaries that hold none of its code, such as host tools, are dropped.
@@ -191,9 +153,12 @@ impl Graph {
 
         let mut linked = FxHashMap::default();
         binaries.iter().for_each(|(output, _)| _ = self.visit(output, &mut linked));
-        let mut steps = Steps { headers: std::mem::take(&mut self.headers), ..Steps::default() };
+        let mut steps = Steps { headers: self.headers, tree: self.tree, ..Steps::default() };
         for (output, step) in &self.compiles {
-            steps.tree.add(step, !linked.contains_key(output));
+            steps.tree.add(step);
+            if !linked.contains_key(output) {
+                steps.tree.add_stray(step);
+            }
             // Its input is what another compile optimised, without the plugin.
             if step.kind == SourceKind::Ir
                 && depths.contains_key(output)

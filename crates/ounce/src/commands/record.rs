@@ -47,7 +47,7 @@ impl Record {
         let commands = counted(recording.invocations.len(), "command");
         if let Some(status) = failure {
             bail!(
-                "the build failed ({status}). Its {commands} are recorded in '{folder}' all the \
+                "the build failed ({status}). What it ran is recorded in '{folder}' all the \
                  same, which is enough if only an overflowing link failed."
             );
         }

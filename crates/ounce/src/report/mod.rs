@@ -128,6 +128,15 @@ impl Report {
         );
         // A line may be meant for a binary that was left out.
         let checked = decisions.filter(|_| !project.is_narrowed);
+        let unmatched_lines =
+            checked.map(|it| activity::unmatched_lines(it, ounce)).unwrap_or_default();
+        let quoted: Vec<_> = unmatched_lines.iter().map(|line| format!("`{line}`")).collect();
+        notes.extend((!quoted.is_empty()).then(|| {
+            format!(
+                "In the decisions file, nothing in this build matches {}.",
+                text::listed(&quoted)
+            )
+        }));
         Self {
             as_built_bytes: as_built.map(Built::bytes),
             stock_bytes: stock.bytes(),
@@ -139,9 +148,7 @@ impl Report {
             summary: activity::summary(files, active_files, &idle, untrained, has_acted),
             idle,
             not_rebuilt: not_rebuilt(project, &ounce.images),
-            unmatched_lines: checked
-                .map(|decisions| activity::unmatched_lines(decisions, ounce))
-                .unwrap_or_default(),
+            unmatched_lines,
             binaries,
             suggestions: None,
             all_suggestions: None,

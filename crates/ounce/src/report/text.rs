@@ -89,12 +89,7 @@ pub fn comparison(out: &mut impl Write, report: &Report, link: &str) -> Result<(
     let unit = if stock.abs_diff(ounce) == 1 { "byte" } else { "bytes" };
     writeln!(out, "\nIn all: {} {unit}, {}", signed(delta(stock, ounce)), percent(stock, ounce))?;
     suggestions(out, report)?;
-    let unmatched = (!report.unmatched_lines.is_empty()).then(|| {
-        let quoted: Vec<_> =
-            report.unmatched_lines.iter().map(|line| format!("`{line}`")).collect();
-        format!("In the decisions file, nothing in this build matches {}.", listed(&quoted))
-    });
-    paragraph(out, &report.notes.iter().cloned().chain(unmatched).collect::<Vec<_>>())
+    paragraph(out, &report.notes)
 }
 
 fn regions(out: &mut impl Write, binary: &Binary) -> Result<()> {

@@ -2,7 +2,7 @@
 
 import os
 
-from support import compare, ounce, run, size, snapshot, write
+from support import compare, ounce, run, size, snapshot, tune, write
 
 MANIFEST = """
 [package]
@@ -63,3 +63,76 @@ def test_a_package_that_was_never_built_is_left_untouched(tmp_path):
     assert report["binaries"][0]["functions"] == []
     run("cargo", "build", "--release", cwd=tmp_path)
     assert report["as_built_bytes"] == size(tmp_path / "target/release/demo")
+
+
+# Without std, it builds in a moment.
+BARE = """
+#![no_std]
+#![no_main]
+#[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }
+#[inline] fn poke() { unsafe { (8 as *mut u64).write_volatile(0x1234_5678_9abc_def0) } }
+#[no_mangle] #[inline(never)] fn erase() { poke(); part::wait(); poke(); poke(); }
+#[no_mangle] extern "C" fn _start() { poke(); erase(); poke(); EXTRA; poke(); }
+"""
+
+
+def firmware(folder, config="", script=None):
+    manifest = MANIFEST + 'panic = "abort"\nlto = true\n[dependencies]\npart = { path = "part" }\n'
+    links = ["-nostartfiles", "-static"] + (["-Tlink.ld"] if script else [])
+    files = {
+        "Cargo.toml": manifest,
+        "build.rs": "fn main() { %s }"
+        % "".join(f'println!("cargo::rustc-link-arg={a}");' for a in links),
+        "src/main.rs": BARE.replace("EXTRA", "#[cfg(wrapped)] erase()"),
+        "part/Cargo.toml": '[package]\nname = "part"\nversion = "0.1.0"\nedition = "2021"\n',
+        "part/src/lib.rs": "#![no_std]\n#[inline(never)] pub fn wait() { core::hint::spin_loop() }",
+        ".cargo/config.toml": config,
+        "link.ld": script or "",
+    }
+    write(folder, files)
+    run("cargo", "generate-lockfile", "--offline", cwd=folder)
+
+
+def test_the_users_wrappers_run_and_their_outputs_stay(tmp_path):
+    folder, log = tmp_path / "package", tmp_path / "log"
+    config = f'[build]\nrustc-wrapper = "./outer"\nrustflags = ["-Clink-arg=-Wl,-Map={folder}/app.map"]\n'
+    firmware(folder, config)
+    scripts = {"outer": 'exec "$@" --cfg wrapped', "inner": f'echo "$@" >>{log}; exec "$@"'}
+    for name, text in scripts.items():
+        write(folder, {name: f"#!/bin/sh\n{text}\n"})
+        (folder / name).chmod(0o755)
+    options = {
+        "cwd": folder,
+        "env": os.environ | {"RUSTC_WORKSPACE_WRAPPER": str(folder / "inner")},
+    }
+    run("cargo", "build", "--release", "--target-dir", "out", **options)
+    before = snapshot(folder)
+    log.unlink()
+    [binary] = compare(".", "--policy=never", "--", "--target-dir", "out", **options)["binaries"]
+    assert snapshot(folder) == before and "-Zllvm-plugins" in log.read_text()
+    assert binary["stock_bytes"] == binary["on_disk_bytes"] == size(folder / "out/release/demo")
+    ounce("cargo", "--policy=never", "build", "--release", **options)
+    assert size(folder / "target/release/demo") == binary["ounce_bytes"]
+
+
+def test_regions_and_sections_count_as_for_c(tmp_path):
+    script = """MEMORY { ROM : ORIGIN = 0x1000, LENGTH = 16  RAM : ORIGIN = 0x8000, LENGTH = 4K }
+    SECTIONS { .ram : { *(.text.erase) } >RAM  .text : { *(.text*) } >ROM  /DISCARD/ : { *(.eh_frame* .note*) } }"""
+    firmware(tmp_path, script=script)
+    report = compare(tmp_path, "--policy=never")
+    assert [one["region"] for one in report["binaries"][0]["stock_overflows"]] == ["ROM"]
+    assert any("from section .ram into .text" in note for note in report["notes"])
+
+
+def test_a_second_search_compiles_no_dependency(tmp_path):
+    folder, log = tmp_path / "package", tmp_path / "log"
+    firmware(folder, '[build]\nrustc-wrapper = "./logged"\n')
+    write(folder, {"logged": f'#!/bin/sh\necho "$@" >>{log}; exec "$@"\n'})
+    (folder / "logged").chmod(0o755)
+    first = tune(folder, "-o", tmp_path / "first", "--trials", 1)
+    assert "--crate-name part" in log.read_text()
+    log.unlink()
+    assert tune(folder, "-o", tmp_path / "second", "--trials", 1) == first
+    assert "--crate-name part" not in log.read_text()
+    ounce("cargo", "--decisions", tmp_path / "second", "build", "--release", cwd=folder)
+    assert size(folder / "target/release/demo") == first["demo"][1] <= first["demo"][0]

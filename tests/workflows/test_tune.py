@@ -24,9 +24,8 @@ def record(folder, script):
 
 
 def test_trials_are_reproducible_and_a_second_run_resumes(program):
-    for name, threads in [("one", "1"), ("two", "4")]:
-        environment = os.environ | {"RAYON_NUM_THREADS": threads}
-        tune("app.c", "-o", name, "--trials", 3, cwd=program, env=environment)
+    for name, jobs in [("one", 1), ("two", 4)]:
+        tune("app.c", "-o", name, "--trials", 3, "-j", jobs, cwd=program)
     first = (program / "one").read_text()
     assert "inline mix file=app.c saved=" in first and first == (program / "two").read_text()
 
@@ -47,11 +46,22 @@ def test_trials_are_reproducible_under_thin_lto(tmp_path):
     )
     write(tmp_path, parts | {"main.c": f"volatile int input; int main(void) {{ {calls} }}"})
     record(tmp_path, f"{CLANG} -Oz -flto=thin -fuse-ld=lld main.c */part.c -o app")
-    for name, threads in [("one", "1"), ("two", "4")]:
-        environment = os.environ | {"RAYON_NUM_THREADS": threads}
-        tune("recorded", "-o", name, "--trials", 6, cwd=tmp_path, env=environment)
+    for name, jobs in [("one", 1), ("two", 4)]:
+        tune("recorded", "-o", name, "--trials", 14, "--jobs", jobs, cwd=tmp_path)
     first = (tmp_path / "one").read_text()
     assert "inline mix" in first and first == (tmp_path / "two").read_text()
+
+
+def test_one_job_runs_one_compile_at_a_time(program):
+    wrapper = f'#!/bin/sh\nexec flock --nonblock "$0" {CLANG} "$@"\n'
+    entries = [
+        {"directory": str(program), "file": f"{n}.c", "command": f"bin/clang -Oz -c {n}.c"} for n in "abcd"
+    ]
+    write(program, {f"{n}.c": f"int {n}(void) {{ return 1; }}" for n in "abcd"})
+    write(program, {"bin/clang": wrapper, "compile_commands.json": json.dumps(entries)})
+    (program / "bin/clang").chmod(0o755)
+    assert compare(".", "-j1", "--always-inline=keep", cwd=program)["files"] == 4
+    assert "1..=1024" in ounce("compare", ".", "-j0", cwd=program, status=2).stderr
 
 
 def test_check_names_a_stale_line(program):

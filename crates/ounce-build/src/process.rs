@@ -63,6 +63,11 @@ pub fn stop_on_signals() -> Result<()> {
     Ok(())
 }
 
+/// Sets how many tools run at once. Only a call before the first one has an effect.
+pub fn limit_jobs(jobs: usize) {
+    _ = rayon::ThreadPoolBuilder::new().num_threads(jobs).build_global();
+}
+
 fn check_interruption() -> Result<()> {
     if IS_INTERRUPTED.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
 }

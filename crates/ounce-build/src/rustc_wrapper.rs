@@ -3,6 +3,7 @@
 //! `RUSTFLAGS` would discard the user's own flags, and a global `RUSTC_BOOTSTRAP` would switch
 //! crates to their nightly code. A wrapper needs neither.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::io::Write;
@@ -13,7 +14,8 @@ use ounce_formats::file::{Format, write_json};
 use ounce_formats::settings::Settings;
 use serde::{Deserialize, Serialize};
 
-use crate::process::run;
+use crate::process::{attempt_confined, run};
+use crate::project::{Invocation, unusable};
 use crate::toolchain::HostKind;
 use crate::{Error, Result, plugin_folder};
 
@@ -22,21 +24,31 @@ const PLUGIN: &str = "OUNCE_RUSTC_PLUGIN";
 const TRIAL: &str = "OUNCE_RUSTC_TRIAL";
 /// The user's own wrapper, such as sccache.
 const INNER_WRAPPER: &str = "OUNCE_RUSTC_INNER_WRAPPER";
+/// In a crate's folder, the link to where cargo has its outputs.
+pub(crate) const OUTPUTS_LINK: &str = "outputs";
+/// No linker knows this option, so each fails before it writes anything.
+const STOP: &str = "--stopped-by-ounce";
 
 static FORMAT: Format = Format {
     name: "description of a trial",
-    max_bytes: 1 << 20,
+    max_bytes: 64 << 20,
     remedy: "Check that the temporary folder has room, and run the command again.",
 };
+
+/// What cargo would put before rustc in `folder`, by its configuration or the environment.
+pub(crate) fn user_wrapper(folder: &Path) -> Result<Option<PathBuf>> {
+    if env::var_os(PLUGIN).is_some() {
+        return Ok(env::var_os(INNER_WRAPPER).map(PathBuf::from));
+    }
+    let configuration = cargo_config2::Config::load_with_cwd(folder)
+        .map_err(|error| unusable(folder, &format!("{error}. Correct cargo's configuration.")))?;
+    Ok(configuration.build.rustc_wrapper.filter(|path| !path.as_os_str().is_empty()))
+}
 
 /// A cargo that runs this program as its rustc wrapper.
 pub fn cargo_with_plugin(plugin: &Path) -> Result<Command> {
     let mut cargo = Command::new("cargo");
-    if let Some(inner) = env::var_os("RUSTC_WRAPPER")
-        .filter(|inner| !inner.is_empty() && env::var_os(PLUGIN).is_none())
-    {
-        cargo.env(INNER_WRAPPER, inner);
-    }
+    cargo.envs(user_wrapper(&env::current_dir()?)?.map(|inner| (INNER_WRAPPER, inner)));
     cargo.env("RUSTC_WRAPPER", env::current_exe()?).env(PLUGIN, plugin).env_remove(TRIAL);
     Ok(cargo)
 }
@@ -46,95 +58,214 @@ pub fn cargo_with_plugin(plugin: &Path) -> Result<Command> {
 pub(crate) struct Trial {
     /// Each optimised crate that is compiled gets a folder here, with its plugin and its traces.
     pub crates: PathBuf,
+    /// The compiles of binaries are not run, but written here.
+    pub finals: PathBuf,
     pub library: PathBuf,
     /// `None` for stock.
     pub settings: Option<Settings>,
     pub flags: Vec<String>,
-    /// More flags, for the crates that take the plugin in any trial that has one.
-    pub oz_flags: Vec<String>,
+    /// For the crates that take the plugin in any trial that has one.
+    pub oz_flag: Option<String>,
+    pub user_wrapper: Option<PathBuf>,
 }
 
 impl Trial {
-    /// A cargo that builds this trial, which is written to `path` for the wrapper.
-    pub fn cargo(&self, path: &Path) -> Result<Command> {
-        write_json(path, self)?;
+    /// A cargo that builds this trial.
+    pub fn cargo(&self) -> Result<Command> {
+        let path = self.finals.with_extension("json");
+        fs_err::create_dir_all(&self.finals)?;
+        write_json(&path, self)?;
         let mut cargo = Command::new("cargo");
-        cargo.env("RUSTC_WRAPPER", env::current_exe()?).env(TRIAL, path);
-        cargo.env_remove(PLUGIN).env_remove(INNER_WRAPPER);
+        cargo.env("RUSTC_WRAPPER", env::current_exe()?).env(TRIAL, path).env_remove(PLUGIN);
         Ok(cargo)
     }
 }
 
-/// A trial changes this variable to make cargo compile the crate again.
-pub(crate) fn generation_variable(crate_folder: &str) -> String {
-    format!("OUNCE_GENERATION_{}", crate_folder.replace('-', "_"))
-}
-
+/// One compile, as cargo asks for it.
+#[derive(Serialize, Deserialize)]
 pub struct Wrapper {
-    /// rustc and its arguments.
+    /// The wrapper for the workspace's crates if there is one, then rustc and its arguments.
     words: Vec<OsString>,
-}
-
-/// The plugin for one compile, and the variable whose change must repeat that compile.
-struct Loading {
-    plugin: PathBuf,
-    variable: String,
+    /// Where rustc is among them.
+    compiler: usize,
+    directory: PathBuf,
+    environment: BTreeMap<String, String>,
 }
 
 impl Wrapper {
     /// `None` unless cargo started this process in rustc's place.
     pub fn of_this_process() -> Option<Self> {
+        env::var_os(PLUGIN).or_else(|| env::var_os(TRIAL))?;
         let words: Vec<_> = env::args_os().skip(1).collect();
-        let program = Path::new(words.first()?).file_name()?.to_string_lossy();
-        let is_compiler = program.contains("rustc") || program.contains("clippy");
-        env::var_os(PLUGIN).or_else(|| env::var_os(TRIAL)).filter(|_| is_compiler)?;
-        Some(Self { words })
+        let is_named = |at: usize, name| {
+            let program = words.get(at).and_then(|word| Path::new(word).file_name());
+            program.is_some_and(|program| program.to_string_lossy().contains(name))
+        };
+        // A program that cargo runs may itself run `ounce plugin rustc`.
+        let is_wrapped =
+            is_named(1, "rustc") && words[0] != "cargo" && which::which(&words[0]).is_ok();
+        let text = |word: OsString| word.into_string().ok();
+        let environment = env::vars_os().filter_map(|(name, value)| text(name).zip(text(value)));
+        (is_wrapped || is_named(0, "rustc") || is_named(0, "clippy")).then(|| Self {
+            compiler: usize::from(is_wrapped),
+            directory: env::current_dir().unwrap_or_default(),
+            environment: environment.filter(|(name, _)| !name.ends_with("MAKEFLAGS")).collect(),
+            words,
+        })
+    }
+
+    pub(crate) fn load(path: &Path) -> Result<Self> {
+        Ok(FORMAT.read_json(path)?)
     }
 
     pub fn run(&self) -> Result<ExitCode> {
         let trial: Option<Trial> =
             env::var_os(TRIAL).map(|path| FORMAT.read_json(path.as_ref())).transpose()?;
-        let mut words = env::var_os(INNER_WRAPPER).into_iter().chain(self.words.iter().cloned());
-        let mut rustc = Command::new(words.next().unwrap_or_default());
-        rustc.args(words);
+        let inner = trial.as_ref().map_or_else(
+            || env::var_os(INNER_WRAPPER).map(PathBuf::from),
+            |it| it.user_wrapper.clone(),
+        );
+        let mut rustc = self.command(inner.as_deref(), None);
         let is_stock = trial.as_ref().is_some_and(|trial| trial.settings.is_none());
         if self.words.last().is_some_and(|word| word == "-vV") && !is_stock {
             // Cargo keeps apart what different compilers built, so both kinds stay fresh.
             println!("{}wrapper: ounce", run(&mut rustc)?.stdout);
             return Ok(ExitCode::SUCCESS);
         }
-        let loading = match &trial {
-            Some(trial) => self.join(trial, &mut rustc)?,
-            None => env::var_os(PLUGIN)
-                .map(|path| Loading { plugin: path.into(), variable: PLUGIN.into() }),
-        };
-        let loading = loading.filter(|_| self.optimisation() == Some("z"));
-        if let Some(Loading { plugin, .. }) = &loading {
-            rustc.arg(HostKind::Rustc.load_flag(plugin));
-            if !self.is_nightly()? {
-                rustc.env("RUSTC_BOOTSTRAP", "1").arg("-Zallow-features=");
+        match (&trial, self.output_stem()) {
+            (Some(trial), Some(stem)) => self.join(trial, &stem),
+            (Some(_), None) => self.wait_for(&mut rustc),
+            (None, _) => {
+                let plugin = env::var_os(PLUGIN).filter(|_| self.optimisation() == Some("z"));
+                plugin
+                    .iter()
+                    .try_for_each(|plugin| self.load_plugin(&mut rustc, plugin.as_ref()))?;
+                let status = self.wait_for(&mut rustc)?;
+                plugin
+                    .filter(|_| status == ExitCode::SUCCESS)
+                    .map(|_| self.depend_on(PLUGIN))
+                    .transpose()?;
+                Ok(status)
             }
         }
-        let program = self.words[0].to_string_lossy().into_owned();
+    }
+
+    fn wait_for(&self, rustc: &mut Command) -> Result<ExitCode> {
+        let program = rustc.get_program().to_string_lossy().into_owned();
         let status = rustc.status().map_err(|cause| Error::NotRun { program, cause })?;
-        if let Some(Loading { variable, .. }) = loading.filter(|_| status.success()) {
-            self.depend_on(&variable)?;
-        }
         Ok(ExitCode::from(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1)))
     }
 
-    /// Makes this compile a unit of the trial, unless it is a probe or serves only the build.
-    fn join(&self, trial: &Trial, rustc: &mut Command) -> Result<Option<Loading>> {
-        let Some(name) = self.optimisation().and(self.output_stem()) else { return Ok(None) };
+    /// With `out` in place of cargo's folder for outputs.
+    fn command(&self, inner: Option<&Path>, out: Option<&Path>) -> Command {
+        let mut words: Vec<_> =
+            inner.map(OsString::from).into_iter().chain(self.words.clone()).collect();
+        if let Some((out, at)) = out.zip(words.iter().position(|word| word == "--out-dir")) {
+            words[at + 1] = out.into();
+        }
+        let mut rustc = Command::new(&words[0]);
+        rustc.args(&words[1..]).current_dir(&self.directory).envs(&self.environment);
+        rustc
+    }
+
+    fn load_plugin(&self, rustc: &mut Command, plugin: &Path) -> Result<()> {
+        rustc.arg(HostKind::Rustc.load_flag(plugin));
+        if !self.is_nightly()? {
+            rustc.env("RUSTC_BOOTSTRAP", "1").arg("-Zallow-features=");
+        }
+        Ok(())
+    }
+
+    /// Takes part in a trial.
+    fn join(&self, trial: &Trial, stem: &str) -> Result<ExitCode> {
+        let is_library = |kind: &str| ["lib", "rlib"].contains(&kind);
+        let kinds: Vec<_> = self.values_of("--crate-type").collect();
+        let is_binary = self.environment.contains_key("CARGO_BIN_NAME")
+            || kinds.contains(&"cdylib")
+            || kinds.is_empty();
+        let is_final = is_binary && self.environment.contains_key("CARGO_PRIMARY_PACKAGE");
+        if is_final {
+            write_json(&trial.finals.join(format!("{stem}.{}", kinds.join("."))), self)?;
+            if !kinds.iter().copied().any(is_library) {
+                return Ok(ExitCode::SUCCESS);
+            }
+        }
+        let mut rustc = self.in_trial(trial, None)?.0;
+        let has_link_flags = self.value_of("link-arg").or(self.value_of("link-args")).is_some();
+        if !is_final && (kinds.iter().copied().all(is_library) || !has_link_flags) {
+            return self.wait_for(&mut rustc);
+        }
+        // A build script is linked with the user's flags too, and they can name outputs.
+        let said = attempt_confined(&rustc, &trial.crates.with_file_name(""))?;
+        std::io::stderr().write_all(said.stderr.as_bytes())?;
+        // Without this file cargo asks for the compile again, as the next command needs it to.
+        self.dependency_file()
+            .filter(|it| is_final && it.exists())
+            .map(fs_err::remove_file)
+            .transpose()?;
+        Ok(ExitCode::from(u8::from(said.failure.is_some())))
+    }
+
+    /// The command for a trial, and the folder for its traces.
+    fn in_trial(&self, trial: &Trial, out: Option<&Path>) -> Result<(Command, PathBuf)> {
+        let mut rustc = self.command(trial.user_wrapper.as_deref(), out);
+        let folder = trial.crates.join(self.output_stem().unwrap_or_default());
+        if self.optimisation().is_none() && out.is_none() {
+            return Ok((rustc, folder));
+        }
+        folder.exists().then(|| fs_err::remove_dir_all(&folder)).transpose()?;
+        fs_err::create_dir_all(&folder)?;
+        let outputs = self.value_of("--out-dir").unwrap_or(".");
+        fs_err::os::unix::fs::symlink(outputs, folder.join(OUTPUTS_LINK))?;
         // Symbols are not loaded, so keeping them changes no size.
         rustc.args(&trial.flags).arg("-Cstrip=debuginfo");
-        rustc.args(trial.oz_flags.iter().filter(|_| self.optimisation() == Some("z")));
-        let folder = trial.crates.join(&name);
-        fs_err::create_dir_all(&folder)?;
-        let Some(settings) = &trial.settings else { return Ok(None) };
-        let settings = Settings { trace: Some(folder.clone()), ..settings.clone() };
-        let plugin = plugin_folder::create(&folder, &trial.library, &settings)?;
-        Ok(Some(Loading { plugin, variable: generation_variable(&name) }))
+        // A warm cache would skip the plugin.
+        rustc.args(
+            self.value_of("incremental").map(|_| format!("-Cincremental={}", folder.display())),
+        );
+        if self.optimisation() == Some("z") {
+            rustc.args(&trial.oz_flag);
+            if let Some(settings) = &trial.settings {
+                let settings = Settings { trace: Some(folder.clone()), ..settings.clone() };
+                self.load_plugin(
+                    &mut rustc,
+                    &plugin_folder::create(&folder, &trial.library, &settings)?,
+                )?;
+            }
+        }
+        Ok((rustc, folder))
+    }
+
+    /// As [`Self::in_trial`], for a compile that leaves its objects and its link command in `out`.
+    pub(crate) fn stopping_at_link(&self, trial: &Trial, out: &Path) -> Result<(Command, PathBuf)> {
+        let (mut rustc, traces) = self.in_trial(trial, Some(out))?;
+        rustc.arg("-Csave-temps").arg(format!("-Clink-arg={STOP}"));
+        rustc.arg(format!("--print=link-args={}", out.join("link").display()));
+        Ok((rustc, traces))
+    }
+
+    pub(crate) fn link_printed_in(&self, out: &Path) -> Option<Invocation> {
+        let line = std::fs::read_to_string(out.join("link")).ok()?.replace("\\'", "'");
+        let mut words = shlex::split(&line)?;
+        // The line may start with `env -u NAME`.
+        let start = words.iter().position(|word| word.contains('='))?;
+        words.retain(|word| word != STOP);
+        let mut link = Invocation::new(&words[start..], &self.directory)?;
+        link.environment = self.environment.clone().into_iter().chain(link.environment).collect();
+        Some(link)
+    }
+
+    pub(crate) fn binary_name(&self) -> &str {
+        let named = self.environment.get("CARGO_BIN_NAME").map(String::as_str);
+        named.or(self.value_of("--crate-name")).unwrap_or_default()
+    }
+
+    /// Where cargo puts the binary that the link calls `linked`.
+    pub(crate) fn product(&self, linked: &Path) -> PathBuf {
+        let folder = Path::new(self.value_of("--out-dir").unwrap_or_default());
+        let folder = folder.parent().filter(|_| folder.ends_with("deps")).unwrap_or(folder);
+        let name = linked.file_name().unwrap_or_default().to_string_lossy();
+        folder.join(name.replace(&self.output_stem().unwrap_or_default(), self.binary_name()))
     }
 
     /// `None` for cargo's own probe, which carries the user's flags and compiles nothing.
@@ -143,14 +274,18 @@ impl Wrapper {
     }
 
     /// The name that the outputs share, which no other compile has.
-    fn output_stem(&self) -> Option<String> {
+    pub(crate) fn output_stem(&self) -> Option<String> {
         let suffix = self.value_of("extra-filename").unwrap_or_default();
         self.value_of("metadata").and(Some(format!("{}{suffix}", self.value_of("--crate-name")?)))
     }
 
-    /// The last value of an option, written as `--name value` or as `-C name=value`.
-    fn value_of(&self, name: &str) -> Option<&str> {
-        self.words.windows(2).rev().find_map(|pair| {
+    fn value_of(&self, name: &'static str) -> Option<&str> {
+        self.values_of(name).last()
+    }
+
+    /// Of an option that is written as `--name value` or as `-C name=value`.
+    fn values_of(&self, name: &'static str) -> impl Iterator<Item = &str> {
+        self.words.windows(2).filter_map(move |pair| {
             let word = pair[1].to_str()?;
             let assigned = word.strip_prefix("-C").unwrap_or(word).strip_prefix(name);
             assigned.and_then(|rest| rest.strip_prefix('=')).or((pair[0] == name).then_some(word))
@@ -158,22 +293,23 @@ impl Wrapper {
     }
 
     fn is_nightly(&self) -> Result<bool> {
-        if env::var_os("RUSTC_BOOTSTRAP").is_some_and(|value| value == "1") {
+        if self.environment.get("RUSTC_BOOTSTRAP").is_some_and(|value| value == "1") {
             return Ok(true);
         }
-        let version = run(Command::new(&self.words[0]).arg("-V"))?.stdout;
+        let version =
+            run(Command::new(&self.words[self.compiler]).envs(&self.environment).arg("-V"))?.stdout;
         Ok(version.contains("-nightly") || version.contains("-dev"))
+    }
+
+    fn dependency_file(&self) -> Option<PathBuf> {
+        Some(Path::new(self.value_of("--out-dir")?).join(format!("{}.d", self.output_stem()?)))
     }
 
     /// The plugin's path holds the hash of its settings, so this makes cargo rebuild on a change.
     fn depend_on(&self, variable: &str) -> Result<()> {
-        let (Some(folder), Some(stem)) = (self.value_of("--out-dir"), self.output_stem()) else {
-            return Ok(());
-        };
-        let dependencies = Path::new(folder).join(format!("{stem}.d"));
-        if dependencies.exists() {
+        if let Some(path) = self.dependency_file().filter(|path| path.exists()) {
             let value = env::var(variable).map(|value| format!("={value}")).unwrap_or_default();
-            let mut file = fs_err::OpenOptions::new().append(true).open(dependencies)?;
+            let mut file = fs_err::OpenOptions::new().append(true).open(path)?;
             writeln!(file, "# env-dep:{variable}{value}")?;
         }
         Ok(())

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ounce_build::process;
-use ounce_build::project::{Project, Request};
+use ounce_build::project::{Build, Project, Request};
 use ounce_build::toolchain::Host;
 use ounce_build::trial::{self, Builder, Purpose, Variant};
 use ounce_formats::decisions::Decisions;
@@ -120,6 +120,12 @@ pub struct ProjectArguments {
     /// Keep only the global symbols that match, where the project describes no link
     #[arg(long, value_name = "REGEX")]
     keep: Option<Regex>,
+    /// For a Cargo package, measure after wasm-opt with these flags
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    wasm_opt: Option<String>,
+    /// How many compiles and links run at once [default: the number of cores]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
     /// Compiler flags for loose files, or arguments for `cargo build`
     #[arg(last = true, value_name = "FLAGS")]
     flags: Vec<String>,
@@ -132,13 +138,24 @@ impl ProjectArguments {
 
     pub fn open_at(&self, paths: &[PathBuf]) -> Result<Project> {
         process::stop_on_signals()?;
-        Ok(Project::open(&Request {
+        self.jobs.inspect(|&jobs| process::limit_jobs(jobs.into()));
+        let mut project = Project::open(&Request {
             paths: paths.to_vec(),
             flags: self.flags.clone(),
             majors: store::majors(),
             keep: self.keep.clone(),
             binaries: self.binaries.clone(),
-        })?)
+        })?;
+        match (&mut project.build, &self.wasm_opt) {
+            (Build::Cargo(package), Some(flags)) => {
+                package.wasm_opt = Some(flags.split_whitespace().map(String::from).collect());
+            }
+            (_, Some(_)) => {
+                bail!("--wasm-opt is for Cargo, as clang runs wasm-opt by itself. Drop it.")
+            }
+            (_, None) => {}
+        }
+        Ok(project)
     }
 }
 

@@ -32,6 +32,7 @@ pub(crate) use objects::holds_code;
 use ounce_formats::settings::Settings;
 pub use own_flags::{CONFIG_FILE, WATCHER};
 pub use package::Package;
+pub(crate) use package::rustc_link;
 pub use recorded::Recording;
 use regex::Regex;
 pub use steps::Steps;

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde::Deserialize;
 
-use super::{Request, unusable};
+use super::{Invocation, LinkStep, Request, Steps, unusable};
 use crate::Result;
 use crate::process::run;
 use crate::toolchain::Host;
@@ -21,6 +21,8 @@ pub struct Package {
     /// For `cargo build`.
     pub arguments: Vec<String>,
     pub binaries: Vec<String>,
+    /// The flags with which the user runs wasm-opt after cargo.
+    pub wasm_opt: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -46,7 +48,15 @@ impl Package {
                 Path::new(ask("rustc".as_ref(), &["--print=sysroot"])?.trim_end()).join("bin/rustc")
             }
         };
-        let mut arguments = request.flags.clone();
+        let (mut arguments, mut target_folder) = (Vec::new(), metadata.target_directory);
+        let mut words = request.flags.iter();
+        while let Some(word) = words.next() {
+            match word.strip_prefix("--target-dir") {
+                Some("") => target_folder = folder.join(words.next().map_or("", String::as_str)),
+                Some(joined) => target_folder = folder.join(joined.trim_start_matches('=')),
+                None => arguments.push(word.clone()),
+            }
+        }
         if !arguments
             .iter()
             .any(|word| word.starts_with("--profile") || word == "--release" || word == "-r")
@@ -56,9 +66,10 @@ impl Package {
         let package = Self {
             folder: folder.to_owned(),
             workspace: metadata.workspace_root,
-            target_folder: metadata.target_directory,
+            target_folder,
             arguments,
             binaries: request.binaries.clone(),
+            wasm_opt: None,
         };
         Ok((Host::identify(&rustc)?, package))
     }
@@ -69,4 +80,15 @@ impl Package {
             words.find(|&word| word == "--profile").and(words.next()).unwrap_or("release");
         self.arguments.push(format!("--config=profile.{profile}.opt-level='z'"));
     }
+}
+
+/// The link that rustc would run, as the one step of a build.
+pub fn rustc_link(mut link: Invocation, name: &str) -> Result<Steps> {
+    link.expand_response_files()?;
+    let has_driver = link.arguments.iter().any(|word| word.starts_with("-Wl,"));
+    let step = has_driver.then(|| LinkStep::of_driver(&link)).flatten();
+    let step = step.unwrap_or_else(|| LinkStep::of_linker(&link));
+    let mut steps = Steps::default();
+    steps.links.push(vec![LinkStep { name: Some(name.to_owned()), ..step }]);
+    Ok(steps)
 }

@@ -73,10 +73,12 @@ struct Batch {
 }
 
 impl Batch {
-    /// Moves may share a callee, if none of them changes it.
+    /// Moves may share a callee, if none of them changes it. A batch that starts with a move for
+    /// the last step of the build stays that quick.
     fn has_room_for(&self, next: &Move) -> bool {
         let changes_callee = next.callees().any(|callee| self.changed.contains(&callee));
-        !changes_callee
+        self.moves.first().is_none_or(|first| first.recompiles || !next.recompiles)
+            && !changes_callee
             && self.changed.is_disjoint(&next.reach)
             && self.callees.is_disjoint(&next.reach)
     }

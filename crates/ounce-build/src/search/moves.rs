@@ -44,6 +44,8 @@ pub struct Move {
     pub reach: FxHashSet<Place>,
     /// How many of them the images hold.
     pub linked_reach: usize,
+    /// Whether it affects a module that is compiled before the last step of the build.
+    pub recompiles: bool,
     pub id: u64,
     /// A hash of those functions' sizes. A measurement holds for as long as it stays the same.
     pub context: u64,
@@ -122,6 +124,7 @@ impl<'s, 'b> Maker<'s, 'b> {
             id: stable_hash(names.collect::<Vec<_>>()),
             context: context(&reach, sizes),
             linked_reach: reach.iter().filter(|place| sizes.contains_key(place)).count(),
+            recompiles: lines().any(|line| self.survey.recompiles(line)),
             outdated: outdated.collect(),
             edits,
             calls,

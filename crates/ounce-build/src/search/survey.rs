@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 
 use ounce_formats::decisions::Line;
 use ounce_formats::trace::{Choice, InlinerTrace};
-use ounce_formats::{Decision, FunctionKey, Phase, Target};
+use ounce_formats::{Decision, FunctionKey, Phase, Stage, Target};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::image::{Image, LinkedFunction};
@@ -59,6 +59,8 @@ pub struct Survey<'a> {
     knows_files: bool,
     names: FxHashMap<&'a str, FxHashSet<Place>>,
     known: FxHashSet<Place>,
+    /// What is decided in compiles that a trial repeats only if it must, and at which stage.
+    compiled: FxHashSet<(Place, Option<Stage>)>,
     callers: Edges,
     callees: Edges,
     inlined_into: Edges,
@@ -101,6 +103,12 @@ impl<'a> Survey<'a> {
         for (place, bytes) in Vec::from_iter(built.images.iter().flat_map(|it| survey.linked(it))) {
             *survey.sizes.entry(place).or_default() += bytes;
         }
+        for unit in built.units.iter().filter(|unit| !unit.is_always_built) {
+            for InlinerTrace { functions, sites, phase, .. } in &unit.traces.inliner {
+                let callees = sites.iter().map(|site| survey.place_of(&functions[site.callee].key));
+                survey.compiled.extend(Vec::from_iter(callees.map(|it| (it, phase.stage()))));
+            }
+        }
         survey.candidates = candidates.into_values().collect();
         survey
     }
@@ -108,6 +116,11 @@ impl<'a> Survey<'a> {
     pub fn place_of(&self, key: &FunctionKey) -> Place {
         let file = key.file.as_deref().filter(|_| self.knows_files);
         Place(FxBuildHasher.hash_one((&key.name, file.and_then(|file| file.rsplit('/').next()))))
+    }
+
+    /// Whether a change to the line repeats a compile, and not only the last step of the build.
+    pub fn recompiles(&self, line: &Line) -> bool {
+        self.compiled.contains(&(self.place_of(&line.callee), line.stage))
     }
 
     pub fn places_named(&self, name: &str) -> impl Iterator<Item = Place> {

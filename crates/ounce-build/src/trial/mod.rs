@@ -49,6 +49,8 @@ pub struct Unit {
     pub object: Option<PathBuf>,
     pub traces: Traces,
     pub frames: Frames,
+    /// Whether every trial compiles it, so that a change to it costs nothing more.
+    pub is_always_built: bool,
     _folder: Option<tempfile::TempDir>,
 }
 

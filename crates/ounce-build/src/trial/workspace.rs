@@ -94,6 +94,7 @@ impl<'a> Workspace<'a> {
             object: Some(object),
             traces: Traces::read_folder(folder.path())?,
             frames: Frames::of_stack_usage(&stack_usage),
+            is_always_built: false,
             _folder: Some(folder),
         })
     }

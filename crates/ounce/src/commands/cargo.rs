@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use anyhow::Context;
 use ounce_build::rustc_wrapper::cargo_with_plugin;
@@ -25,10 +25,15 @@ pub struct Cargo {
 
 impl Cargo {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let rustc = std::env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
-        let host = Host::identify(Path::new(&rustc))?;
-        let installed = store::install(&host, &self.settings.settings()?, Files::Copied)?;
-        let error = cargo_with_plugin(&installed.plugin)?.args(self.arguments).exec();
+        // Loading the plugin renames symbols, which can shift a few bytes.
+        let mut cargo = Command::new("cargo");
+        if !self.settings.variant()?.is_idle() {
+            let rustc = std::env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
+            let host = Host::identify(Path::new(&rustc))?;
+            let installed = store::install(&host, &self.settings.settings()?, Files::Copied)?;
+            cargo = cargo_with_plugin(&installed.plugin)?;
+        }
+        let error = cargo.args(self.arguments).exec();
         Err(error).context("cannot run cargo. Install Rust, or put cargo on PATH")
     }
 }

@@ -6,6 +6,7 @@ use super::compounds::{self, Loser};
 use super::exceptions::{Exception, Shares};
 use super::forecast::{DRIFT_BYTES, Forecast, expected_gain};
 use super::short_paths::ShortPaths;
+use crate::project::{Build, Project};
 use crate::search::check::is_hand_written;
 use crate::search::history::History;
 use crate::search::moves::{Edit, Maker, Move, stable_hash};
@@ -17,12 +18,16 @@ pub struct Agenda {
     scores: FxHashMap<Place, f64>,
     /// Shuffles the order, so that a resumed search does not retrace the first.
     seed: Option<u64>,
+    /// How many trials of the build's last step take as long as one that recompiles.
+    recompile_cost: f64,
     pub shares: Shares,
 }
 
 impl Agenda {
-    pub fn new(seed: Option<u64>) -> Self {
-        Self { seed, ..Self::default() }
+    pub fn new(project: &Project, seed: Option<u64>) -> Self {
+        // Cargo also compiles whatever depends on a crate, and then does so again to undo it.
+        let recompile_cost = if matches!(project.build, Build::Cargo(_)) { 16.0 } else { 2.0 };
+        Self { seed, recompile_cost, ..Self::default() }
     }
 
     pub fn learn_scores(&mut self, survey: &Survey<'_>) {
@@ -36,7 +41,8 @@ impl Agenda {
         let mut moves = self.moves(maker, history);
         moves.iter_mut().for_each(|one| self.reconsider(one, history));
         // A move that changes many functions keeps many others out of its batch.
-        let density = |one: &Move| one.worth / (one.linked_reach as f64).sqrt();
+        let cost = |one: &Move| if one.recompiles { self.recompile_cost } else { 1.0 };
+        let density = |one: &Move| one.worth / (one.linked_reach as f64).sqrt() / cost(one);
         moves.sort_by(|left, right| {
             density(right).total_cmp(&density(left)).then(left.id.cmp(&right.id))
         });

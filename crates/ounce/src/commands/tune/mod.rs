@@ -130,6 +130,12 @@ impl Tune {
             Build::Cargo(package) => {
                 let arguments = shlex::try_join(package.arguments.iter().map(String::as_str))?;
                 steps.push(format!("  ounce cargo {settings} build {arguments}"));
+                steps.extend(
+                    package
+                        .wasm_opt
+                        .iter()
+                        .map(|flags| format!("  then wasm-opt {}", flags.join(" "))),
+                );
             }
             Build::Clang(_) => {
                 steps.push(format!("  compile with  $(ounce flags {clang} {settings})"))

@@ -79,10 +79,10 @@ BARE = """
 def firmware(folder, config="", script=None):
     manifest = MANIFEST + 'panic = "abort"\nlto = true\n[dependencies]\npart = { path = "part" }\n'
     links = ["-nostartfiles", "-static"] + (["-Tlink.ld"] if script else [])
+    prints = "".join(f'println!("cargo::rustc-link-arg={flag}");' for flag in links)
     files = {
         "Cargo.toml": manifest,
-        "build.rs": "fn main() { %s }"
-        % "".join(f'println!("cargo::rustc-link-arg={a}");' for a in links),
+        "build.rs": f"fn main() {{ {prints} }}",
         "src/main.rs": BARE.replace("EXTRA", "#[cfg(wrapped)] erase()"),
         "part/Cargo.toml": '[package]\nname = "part"\nversion = "0.1.0"\nedition = "2021"\n',
         "part/src/lib.rs": "#![no_std]\n#[inline(never)] pub fn wait() { core::hint::spin_loop() }",
@@ -95,7 +95,8 @@ def firmware(folder, config="", script=None):
 
 def test_the_users_wrappers_run_and_their_outputs_stay(tmp_path):
     folder, log = tmp_path / "package", tmp_path / "log"
-    config = f'[build]\nrustc-wrapper = "./outer"\nrustflags = ["-Clink-arg=-Wl,-Map={folder}/app.map"]\n'
+    config = '[build]\nrustc-wrapper = "./outer"\n'
+    config += f'rustflags = ["-Clink-arg=-Wl,-Map={folder}/app.map"]\n'
     firmware(folder, config)
     scripts = {"outer": 'exec "$@" --cfg wrapped', "inner": f'echo "$@" >>{log}; exec "$@"'}
     for name, text in scripts.items():
@@ -117,7 +118,8 @@ def test_the_users_wrappers_run_and_their_outputs_stay(tmp_path):
 
 def test_regions_and_sections_count_as_for_c(tmp_path):
     script = """MEMORY { ROM : ORIGIN = 0x1000, LENGTH = 16  RAM : ORIGIN = 0x8000, LENGTH = 4K }
-    SECTIONS { .ram : { *(.text.erase) } >RAM  .text : { *(.text*) } >ROM  /DISCARD/ : { *(.eh_frame* .note*) } }"""
+    SECTIONS { .ram : { *(.text.erase) } >RAM  .text : { *(.text*) } >ROM
+      /DISCARD/ : { *(.eh_frame* .note*) } }"""
     firmware(tmp_path, script=script)
     report = compare(tmp_path, "--policy=never")
     assert [one["region"] for one in report["binaries"][0]["stock_overflows"]] == ["ROM"]

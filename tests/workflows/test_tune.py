@@ -55,13 +55,31 @@ def test_trials_are_reproducible_under_thin_lto(tmp_path):
 def test_one_job_runs_one_compile_at_a_time(program):
     wrapper = f'#!/bin/sh\nexec flock --nonblock "$0" {CLANG} "$@"\n'
     entries = [
-        {"directory": str(program), "file": f"{n}.c", "command": f"bin/clang -Oz -c {n}.c"} for n in "abcd"
+        {"directory": str(program), "file": f"{n}.c", "command": f"bin/clang -Oz -c {n}.c"}
+        for n in "abcd"
     ]
     write(program, {f"{n}.c": f"int {n}(void) {{ return 1; }}" for n in "abcd"})
     write(program, {"bin/clang": wrapper, "compile_commands.json": json.dumps(entries)})
     (program / "bin/clang").chmod(0o755)
     assert compare(".", "-j1", "--always-inline=keep", cwd=program)["files"] == 4
     assert "1..=1024" in ounce("compare", ".", "-j0", cwd=program, status=2).stderr
+
+
+def test_passes_are_chosen_and_their_lines_checked(tmp_path):
+    # A pass before inlining, which no model chooses, turns this loop into a long closed form.
+    loop = "(unsigned n) { int s = 0; for (unsigned i = 0; i < n; i++) s += i * i * i; return s; }"
+    source = "".join(f"unsigned {name}{loop}" for name in "fgh")
+    by_hand = "passes g stock\nstock  h\n"
+    write(tmp_path, {"app.c": source, "tuned": "ounce-decisions 2\n" + by_hand})
+    arguments = ["tune", "app.c", "-o", "tuned"]
+    ounce(*arguments, "--trials=12", cwd=tmp_path)
+    lines = (tmp_path / "tuned").read_text().split("\n\n")[1].splitlines()
+    [tuned] = set(lines) - set(by_hand.splitlines())
+    assert len(lines) == 3 and re.match(r"passes f \S*skip-indvars", tuned)
+    report = json.loads(ounce(*arguments, "--check", "--json", "--strict", cwd=tmp_path).stdout)
+    assert report["ounce_bytes"] < report["stock_bytes"]
+    write(tmp_path, {"app.c": source.replace("s = 0", "s = 5")})
+    assert f"has changed: {tuned}" in ounce(*arguments, "--check", cwd=tmp_path, status=1).stdout
 
 
 def test_check_names_a_stale_line(program):
@@ -238,7 +256,5 @@ def test_a_stopped_search_leaves_its_best_file(program, stop):
 
 
 def test_another_file_is_never_overwritten(program):
-    assert (
-        "ounce-decisions 1" in ounce("tune", "app.c", "-o", "app.c", cwd=program, status=2).stderr
-    )
+    assert "ounce-decisions" in ounce("tune", "app.c", "-o", "app.c", cwd=program, status=2).stderr
     assert (program / "app.c").read_text() == PROGRAM

@@ -1,49 +1,61 @@
-//! Divides the difference between two builds among the flips that made it.
+//! Divides the difference between two builds among the moves that made it.
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Calls, Place, Sizes, Survey};
+use super::{Place, Sizes, Survey};
 
-/// A change this small that two flips could have caused spoils neither.
+/// A change this small that two moves could have caused spoils neither.
 const NEGLIGIBLE_BYTES: i64 = 3;
 
-/// For each group of flipped calls, the change in each image, or `None` where its effect met
-/// another's.
+/// The functions that one move may have changed, in either build.
+pub struct Footprint {
+    pub places: FxHashSet<Place>,
+    /// Whether it acts only after inlining, so that no other function can feel it.
+    pub is_local: bool,
+}
+
+/// For each move, the change in each image, or `None` where its effect met another's.
 pub fn attribute(
     base: &Survey<'_>,
     trial: &Survey<'_>,
-    flips: &[Vec<Calls>],
+    moves: &[Footprint],
 ) -> Vec<Option<Vec<i64>>> {
     let both = [base, trial];
+    let mut changes = vec![Some(vec![0; base.images.len()]); moves.len()];
     let mut owners: FxHashMap<Place, Vec<usize>> = FxHashMap::default();
-    for (flip, group) in flips.iter().enumerate() {
-        for place in group.iter().flat_map(|&calls| Survey::reach(&both, calls)) {
-            owners.entry(place).or_default().push(flip);
+    for (index, Footprint { places, is_local }) in moves.iter().enumerate() {
+        let [before, after] =
+            both.map(|one| move |it| (one.bodies.get(it), one.sizes.contains_key(it)));
+        if *is_local && places.iter().any(|place| before(place) != after(place)) {
+            // Another move has changed the code that it acts on.
+            changes[index] = None;
+        } else {
+            places.iter().for_each(|&place| owners.entry(place).or_default().push(index));
         }
     }
-    let flips_at = |places: &mut dyn Iterator<Item = Place>| -> BTreeSet<usize> {
-        places.filter_map(|place| owners.get(&place)).flatten().copied().collect()
+    let moves_at = |places: &mut dyn Iterator<Item = Place>| -> BTreeSet<usize> {
+        let all = places.filter_map(|place| owners.get(&place)).flatten().copied();
+        all.filter(|&index| !moves[index].is_local).collect()
     };
-    let mut changes = vec![Some(vec![0; base.images.len()]); flips.len()];
     for (image, (before, after)) in base.images.iter().zip(trial.images).enumerate() {
         let mut deltas = Sizes::default();
         trial.linked(after).for_each(|(place, bytes)| *deltas.entry(place).or_default() += bytes);
         base.linked(before).for_each(|(place, bytes)| *deltas.entry(place).or_default() -= bytes);
         for (place, delta) in deltas.into_iter().filter(|&(_, delta)| delta != 0) {
-            // A function outside every flip's reach has died or been specialised through a
+            // A function outside every move's reach has died or been specialised through a
             // caller, or has learnt something of a callee.
             let suspects = [
-                flips_at(&mut std::iter::once(place)),
-                flips_at(&mut both.iter().flat_map(|survey| survey.callers(place))),
-                flips_at(&mut both.iter().flat_map(|survey| survey.callees(place))),
+                owners.get(&place).into_iter().flatten().copied().collect(),
+                moves_at(&mut both.iter().flat_map(|survey| survey.callers(place))),
+                moves_at(&mut both.iter().flat_map(|survey| survey.callees(place))),
             ];
-            let Some(suspects) = suspects.into_iter().find(|flips| !flips.is_empty()) else {
+            let Some(suspects) = suspects.into_iter().find(|all| !all.is_empty()) else {
                 continue;
             };
-            for &flip in &suspects {
-                match &mut changes[flip] {
+            for &index in &suspects {
+                match &mut changes[index] {
                     Some(change) if suspects.len() == 1 => change[image] += delta,
                     change if delta.abs() > NEGLIGIBLE_BYTES => *change = None,
                     _ => {}

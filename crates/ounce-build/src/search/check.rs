@@ -1,11 +1,39 @@
 //! Finds the lines of a decisions file that no longer apply.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
-use ounce_formats::decisions::{DecisionIndex, Decisions, Line};
+use ounce_formats::decisions::{DecisionIndex, Decisions, Line, PassLine};
+use ounce_formats::passes::{Moment, PassChoices};
+use ounce_formats::trace::TracedFunction;
 use rustc_hash::FxHashSet;
 
 use crate::trial::Built;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum AnyLine<'a> {
+    Calls(&'a Line),
+    Passes(&'a PassLine),
+}
+
+impl fmt::Display for AnyLine<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Calls(line) => line.fmt(f),
+            Self::Passes(line) => line.fmt(f),
+        }
+    }
+}
+
+impl AnyLine<'_> {
+    /// Leaves a hand-written line alone.
+    pub fn remove_if_tuned(self, decisions: &mut Decisions) {
+        match self {
+            Self::Calls(line) => _ = is_hand_written(line) || decisions.lines.remove(line),
+            Self::Passes(line) => _ = line.fingerprints.is_empty() || decisions.passes.remove(line),
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -15,31 +43,39 @@ pub enum Staleness {
     Gone,
 }
 
-pub fn stale_lines<'a>(decisions: &'a Decisions, built: &Built) -> Vec<(&'a Line, Staleness)> {
-    let index = DecisionIndex::new(decisions);
+pub fn stale_lines<'a>(decisions: &'a Decisions, built: &Built) -> Vec<(AnyLine<'a>, Staleness)> {
+    let (index, early) = (DecisionIndex::new(decisions), PassChoices::at(Moment::BeforeInlining));
     let (mut used, mut names) = (BTreeSet::new(), FxHashSet::default());
     for trace in built.inliner_traces() {
-        for one in &trace.functions {
-            names.insert(one.key.name.as_str());
-            used.extend(index.line_for(
-                &one.key,
-                &one.source,
-                one.fingerprint,
-                trace.phase.stage(),
-            ));
+        for TracedFunction { key, source, fingerprint } in &trace.functions {
+            names.insert(&key.name);
+            let calls = index.line_for(key, source, *fingerprint, trace.phase.stage());
+            // An early choice lives on in the callers of a function that is inlined away.
+            let passes = index.pass_line(key, source, *fingerprint);
+            let passes = passes.filter(|line| !line.choices.intersection(early).is_empty());
+            used.extend(calls.map(AnyLine::Calls).into_iter().chain(passes.map(AnyLine::Passes)));
         }
-        used.extend(trace.sites.iter().filter_map(|site| trace.line_at(site, &index)));
+        let at_sites = trace.sites.iter().filter_map(|site| trace.line_at(site, &index));
+        used.extend(at_sites.map(AnyLine::Calls));
     }
-    let stale = decisions.lines.iter().filter(|line| !used.contains(line));
-    let why = |line: &Line| {
-        let mut named = line.caller.iter().chain([&line.callee.name]);
-        if named.all(|name| names.contains(name.as_str())) {
-            Staleness::Changed
-        } else {
-            Staleness::Gone
-        }
+    for traced in built.traces().flat_map(|traces| &traces.passes) {
+        names.insert(&traced.function.key.name);
+        used.extend(traced.line(&index).map(AnyLine::Passes));
+    }
+    let why = |line| {
+        let (function, caller) = match line {
+            AnyLine::Calls(Line { callee, caller, .. }) => (callee, caller.as_ref()),
+            AnyLine::Passes(PassLine { function, .. }) => (function, None),
+        };
+        let is_there = caller.into_iter().chain([&function.name]).all(|name| names.contains(name));
+        if is_there { Staleness::Changed } else { Staleness::Gone }
     };
-    stale.map(|line| (line, why(line))).collect()
+    let all = decisions
+        .lines
+        .iter()
+        .map(AnyLine::Calls)
+        .chain(decisions.passes.iter().map(AnyLine::Passes));
+    all.filter(|line| !used.contains(line)).map(|line| (line, why(line))).collect()
 }
 
 /// Only a tuned line has a fingerprint.
@@ -51,5 +87,6 @@ pub fn is_hand_written(line: &Line) -> bool {
 pub fn without_tuned_lines(decisions: &Decisions) -> Decisions {
     let mut untuned = decisions.clone();
     untuned.lines.retain(is_hand_written);
+    untuned.passes.retain(|line| line.fingerprints.is_empty());
     untuned
 }

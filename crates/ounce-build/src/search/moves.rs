@@ -2,8 +2,9 @@
 
 use std::hash::{BuildHasher, Hash};
 
-use ounce_formats::Decision;
-use ounce_formats::decisions::Line;
+use ounce_formats::decisions::{Line, PassLine};
+use ounce_formats::passes::{Moment, PassChoice};
+use ounce_formats::{Decision, FunctionKey};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -11,7 +12,7 @@ use super::check::is_hand_written;
 use super::{Calls, Place, Sizes, Survey};
 use crate::trial::Variant;
 
-/// One change to a decisions file.
+/// One change to the lines about calls.
 #[derive(Clone, Debug)]
 pub enum Edit {
     Add(Line),
@@ -33,12 +34,21 @@ impl Edit {
     }
 }
 
-/// A flip, the undoing of one, or a few that may pay only together.
+/// One choice turned on or off in a function's line, which the file may not have yet.
 #[derive(Clone, Debug)]
+pub struct PassEdit {
+    pub line: PassLine,
+    pub choice: PassChoice,
+}
+
+/// A flip, the undoing of one, a few that may pay only together, or a change of passes.
+#[derive(Clone, Debug, Default)]
 pub struct Move {
     pub edits: Vec<Edit>,
+    pub passes: Option<PassEdit>,
     /// The lines for single callers that an edit for all callers does away with.
     outdated: Vec<Line>,
+    /// The calls whose inlining it can change. With none, it acts only after inlining.
     pub calls: Vec<Calls>,
     /// The functions that it changes.
     pub reach: FxHashSet<Place>,
@@ -56,6 +66,17 @@ pub struct Move {
 impl Move {
     /// `gain` is written on its first line.
     pub fn apply(&self, variant: &mut Variant, gain: Option<i64>) {
+        if let Some(PassEdit { line, choice }) = &self.passes {
+            let mut choices = line.choices.toggled(*choice);
+            if *choice == PassChoice::SkipLicm && choices.contains(*choice) {
+                // The back end would hoist what the optimiser has left in the loop.
+                choices = choices.union([PassChoice::SkipMachineLicm].into_iter().collect());
+            }
+            let saved_bytes = gain.map(|gain| gain + line.saved_bytes.unwrap_or(0));
+            let new = PassLine { choices, saved_bytes, ..line.clone() };
+            variant.decisions.passes.remove(line);
+            variant.decisions.passes.insert(new);
+        }
         let lines = &mut variant.decisions.lines;
         self.outdated.iter().for_each(|line| _ = lines.remove(line));
         let mut saved_bytes = gain;
@@ -73,11 +94,14 @@ impl Move {
         self.calls.iter().map(|calls| calls.callee)
     }
 
-    /// Whether their gains cannot add up: one changes the other's callee, or both flip the same calls.
+    /// Whether their gains cannot add up: one changes the other's callee, or both flip the same calls
+    /// or choose the same function's passes.
     pub fn is_nested_with(&self, other: &Self) -> bool {
         let reaches = |one: &Self, two: &Self| two.callees().any(|it| one.reach.contains(&it));
         let overlaps = self.calls.iter().any(|calls| other.calls.contains(calls));
-        overlaps || reaches(self, other) || reaches(other, self)
+        let shares_line =
+            self.passes.as_ref().zip(other.passes.as_ref()).is_some_and(|(a, b)| a.line == b.line);
+        overlaps || shares_line || reaches(self, other) || reaches(other, self)
     }
 }
 
@@ -127,9 +151,32 @@ impl<'s, 'b> Maker<'s, 'b> {
             recompiles: lines().any(|line| self.survey.recompiles(line)),
             outdated: outdated.collect(),
             edits,
+            passes: None,
             calls,
             reach,
             worth,
+        }
+    }
+
+    /// `function` is the line's, with its whole path.
+    pub fn make_passes(&self, function: &FunctionKey, edit: PassEdit, worth: f64) -> Move {
+        let (Survey { sizes, .. }, place) = (self.survey, self.survey.place_of(function));
+        let is_early = edit.choice.entry().moment == Moment::BeforeInlining;
+        // What is simplified before inlining is then copied into the callers.
+        let calls = is_early.then_some(Calls { callee: place, caller: Some(place) });
+        let reach = calls
+            .map_or_else(|| FxHashSet::from_iter([place]), |it| Survey::reach(&[self.survey], it));
+        let PassLine { fingerprints, choices, .. } = &edit.line;
+        Move {
+            id: stable_hash((function, fingerprints, edit.choice, choices.contains(edit.choice))),
+            context: context(&reach, sizes),
+            linked_reach: reach.iter().filter(|place| sizes.contains_key(place)).count(),
+            recompiles: self.survey.recompiles_for_passes(place, is_early),
+            passes: Some(edit),
+            calls: Vec::from_iter(calls),
+            reach,
+            worth,
+            ..Move::default()
         }
     }
 }

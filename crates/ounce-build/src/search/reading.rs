@@ -3,7 +3,7 @@
 use ounce_formats::{Decision, Stage};
 use rustc_hash::FxHashSet;
 
-use super::attribution::attribute;
+use super::attribution::{Footprint, attribute};
 use super::moves::{Move, context};
 use super::{Calls, Place, Survey};
 use crate::image::{Crossing, Image};
@@ -54,35 +54,38 @@ pub fn read(base: &Survey<'_>, trial: &Built, harmed: &[String], batch: &[Move])
         let [was_linked, is_linked] = sizes.map(|all| all.contains_key(&calls.callee));
         if was_linked == is_linked { calls } else { Calls::all(calls.callee) }
     };
-    let flips: Vec<Vec<_>> =
-        batch.iter().map(|one| one.calls.iter().map(widened).collect()).collect();
+    let footprint = |Move { calls, reach, .. }: &Move| {
+        let reached = calls.iter().flat_map(|one| Survey::reach(&[base, &trial], widened(one)));
+        let is_local = calls.is_empty();
+        Footprint { places: if is_local { reach.clone() } else { reached.collect() }, is_local }
+    };
+    let footprints: Vec<_> = batch.iter().map(footprint).collect();
     let (before, after) = (crossings_by_place(base), crossings_by_place(&trial));
-    let reading = |((tried, calls), mut changes): ((&Move, &Vec<Calls>), Option<Vec<i64>>)| {
+    let reading = |((tried, footprint), mut changes): ((&Move, &Footprint), Option<Vec<i64>>)| {
         if batch.len() == 1 {
             // Alone, it also answers for code that no trace names, such as the outliner's.
             let bytes = |image: &Image| image.function_bytes() as i64;
             let images = base.images.iter().zip(trial.images);
             changes = Some(images.map(|(old, new)| bytes(new) - bytes(old)).collect());
         }
-        let reach: FxHashSet<_> =
-            calls.iter().flat_map(|&one| Survey::reach(&[base, &trial], one)).collect();
+        let reach = &footprint.places;
         // Fewer are no better: code that a linker script placed has then left its section.
-        let keeps_crossings = within(&before, &reach) == within(&after, &reach);
+        let keeps_crossings = within(&before, reach) == within(&after, reach);
         let gain = changes.as_ref().map(|changes| -changes.iter().sum::<i64>());
-        let callee = tried.calls[0].callee;
-        let mut callers = base.callers(callee);
+        let callee = tried.callees().next();
+        let mut callers = callee.into_iter().flat_map(|callee| base.callers(callee));
         Reading {
             gain,
             does_harm: !keeps_crossings
-                || !harmed.is_disjoint(&reach)
+                || !harmed.is_disjoint(reach)
                 || changes.iter().flatten().any(|&bytes| bytes > 0),
             breaks_build: false,
             has_cascaded: callers.any(|one| base.inlined_into(one) != trial.inlined_into(one)),
             shares: if gain.is_some() { shares(tried, [base, &trial]) } else { Vec::new() },
-            callee_bytes: sizes.iter().find_map(|all| all.get(&callee).copied()).unwrap_or(0),
+            callee_bytes: sizes.iter().find_map(|all| all.get(&callee?).copied()).unwrap_or(0),
         }
     };
-    batch.iter().zip(&flips).zip(attribute(base, &trial, &flips)).map(reading).collect()
+    batch.iter().zip(&footprints).zip(attribute(base, &trial, &footprints)).map(reading).collect()
 }
 
 /// What a single flip did to each caller. A callee with one caller has no use for that.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use ounce_formats::decisions::Line;
-use ounce_formats::trace::{Choice, InlinerTrace};
+use ounce_formats::trace::{Choice, InlinerTrace, TracedPasses};
 use ounce_formats::{Decision, FunctionKey, Phase, Stage, Target};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -51,6 +51,10 @@ pub struct Survey<'a> {
     pub images: &'a [Image],
     /// With the places of their functions.
     pub traces: Vec<(&'a InlinerTrace, Vec<Place>)>,
+    /// The functions that reached code generation.
+    pub emitted: Vec<&'a TracedPasses>,
+    /// A hash of the code with which each did.
+    pub bodies: FxHashMap<Place, u32>,
     /// Over all images.
     pub sizes: Sizes,
     /// Sorted by flip.
@@ -61,6 +65,8 @@ pub struct Survey<'a> {
     known: FxHashSet<Place>,
     /// What is decided in compiles that a trial repeats only if it must, and at which stage.
     compiled: FxHashSet<(Place, Option<Stage>)>,
+    /// The functions that those compiles simplify, and whether they also emit them.
+    simplified: FxHashMap<Place, bool>,
     callers: Edges,
     callees: Edges,
     inlined_into: Edges,
@@ -100,13 +106,25 @@ impl<'a> Survey<'a> {
             }
             survey.traces.push((trace, places));
         }
+        survey.emitted = built.traces().flat_map(|traces| &traces.passes).collect();
+        for TracedPasses { function, final_fingerprint, .. } in survey.emitted.clone() {
+            let place = survey.place_of(&function.key);
+            survey.known.insert(place);
+            survey.names.entry(&function.key.name).or_default().insert(place);
+            let hash = survey.bodies.entry(place).or_default();
+            *hash = hash.wrapping_add(final_fingerprint.0);
+        }
         for (place, bytes) in Vec::from_iter(built.images.iter().flat_map(|it| survey.linked(it))) {
             *survey.sizes.entry(place).or_default() += bytes;
         }
         for unit in built.units.iter().filter(|unit| !unit.is_always_built) {
             for InlinerTrace { functions, sites, phase, .. } in &unit.traces.inliner {
-                let callees = sites.iter().map(|site| survey.place_of(&functions[site.callee].key));
-                survey.compiled.extend(Vec::from_iter(callees.map(|it| (it, phase.stage()))));
+                let places: Vec<_> = functions.iter().map(|it| survey.place_of(&it.key)).collect();
+                survey.compiled.extend(sites.iter().map(|it| (places[it.callee], phase.stage())));
+                places.iter().for_each(|&place| _ = survey.simplified.entry(place).or_default());
+            }
+            for traced in &unit.traces.passes {
+                survey.simplified.insert(survey.place_of(&traced.function.key), true);
             }
         }
         survey.candidates = candidates.into_values().collect();
@@ -121,6 +139,10 @@ impl<'a> Survey<'a> {
     /// Whether a change to the line repeats a compile, and not only the last step of the build.
     pub fn recompiles(&self, line: &Line) -> bool {
         self.compiled.contains(&(self.place_of(&line.callee), line.stage))
+    }
+
+    pub fn recompiles_for_passes(&self, function: Place, is_early: bool) -> bool {
+        self.simplified.get(&function).is_some_and(|&is_emitted| is_emitted || is_early)
     }
 
     pub fn places_named(&self, name: &str) -> impl Iterator<Item = Place> {

@@ -1,8 +1,9 @@
 //! Tells which compiles a change of variant can affect.
 
 use ounce_formats::decisions::{Base, DecisionIndex, Decisions};
+use ounce_formats::passes::{Moment, PassChoices};
 use ounce_formats::settings::Settings;
-use ounce_formats::trace::{InlinerTrace, Traces};
+use ounce_formats::trace::{InlinerTrace, TracedFunction, TracedPasses, Traces};
 
 use super::Variant;
 
@@ -46,6 +47,14 @@ impl Difference {
                 lines(old) != lines(new)
             })
         };
-        traces.inliner.iter().any(differs)
+        let early = PassChoices::at(Moment::BeforeInlining);
+        let differs_early = |TracedFunction { key, source, fingerprint }: &TracedFunction| {
+            let [old, new] = [old, new].map(|index| index.pass_line(key, source, *fingerprint));
+            let [old, new] = [old, new].map(|line| line.map(|it| it.choices).unwrap_or_default());
+            old.intersection(early) != new.intersection(early)
+        };
+        let differs_late = |traced: &TracedPasses| traced.line(old) != traced.line(new);
+        traces.passes.iter().any(differs_late)
+            || traces.inliner.iter().any(|it| differs(it) || it.functions.iter().any(differs_early))
     }
 }

@@ -37,6 +37,8 @@ impl Variant {
         let Self { settings, decisions } = self;
         decisions.base == Some(Base::Stock)
             && decisions.lines.is_empty()
+            && decisions.passes.is_empty()
+            && settings.pass_model.is_none()
             && settings.passes.is_none_or(|passes| passes == Passes::Stock)
             && settings.always_inline.or(decisions.always_inline) != Some(AlwaysInline::Weigh)
     }

@@ -1,12 +1,14 @@
 //! Decides which moves to measure next, from the policy's estimates and from earlier trials.
 
+use ounce_formats::settings::{Passes, Settings};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::compounds::{self, Loser};
 use super::exceptions::{Exception, Shares};
 use super::forecast::{DRIFT_BYTES, Forecast, expected_gain};
 use super::short_paths::ShortPaths;
-use crate::project::{Build, Project};
+use super::{Tuning, passes};
+use crate::project::Build;
 use crate::search::check::is_hand_written;
 use crate::search::history::History;
 use crate::search::moves::{Edit, Maker, Move, stable_hash};
@@ -20,14 +22,19 @@ pub struct Agenda {
     seed: Option<u64>,
     /// How many trials of the build's last step take as long as one that recompiles.
     recompile_cost: f64,
+    chooses_passes: bool,
     pub shares: Shares,
 }
 
 impl Agenda {
-    pub fn new(project: &Project, seed: Option<u64>) -> Self {
+    pub fn new(Tuning { project, variant, .. }: &Tuning<'_>, seed: Option<u64>) -> Self {
         // Cargo also compiles whatever depends on a crate, and then does so again to undo it.
         let recompile_cost = if matches!(project.build, Build::Cargo(_)) { 16.0 } else { 2.0 };
-        Self { seed, recompile_cost, ..Self::default() }
+        // As in the plugin, a fixed policy leaves passes alone unless more is asked for.
+        let Settings { passes, policy, pass_model, .. } = &variant.settings;
+        let by_default = policy.is_none() || pass_model.is_some();
+        let chooses_passes = passes.map_or(by_default, |passes| passes != Passes::Stock);
+        Self { seed, recompile_cost, chooses_passes, ..Self::default() }
     }
 
     pub fn learn_scores(&mut self, survey: &Survey<'_>) {
@@ -82,11 +89,16 @@ impl Agenda {
         let flips: Vec<_> = singles.iter().filter(|one| one.calls[0].caller.is_none()).collect();
         open.extend(compounds::with_callers(maker, &flips, &losers));
         open.extend(compounds::with_siblings(maker, &losers));
+        if self.chooses_passes {
+            open.extend(passes::moves(maker, &paths));
+        }
         singles.into_iter().chain(open).collect()
     }
 
     fn reconsider(&self, open: &mut Move, history: &History) {
         match history.last(open).map(|memory| memory.reading.allowed_gain()) {
+            // A pass that did nothing to a function seldom starts to.
+            Some(Some(0)) if open.passes.is_some() => open.worth /= 8.0,
             Some(Some(gain)) => open.worth = expected_gain(gain as f64, DRIFT_BYTES) / 2.0,
             Some(None) => open.worth /= 2.0,
             None => {}

@@ -7,6 +7,7 @@ mod compounds;
 mod exceptions;
 mod forecast;
 mod judge;
+mod passes;
 mod short_paths;
 mod start;
 
@@ -89,10 +90,8 @@ impl Tuning<'_> {
         let last_build = if is_exact { Duration::ZERO } else { whole_build };
         self.judge_budget(2 * whole_build - front_end + last_build, trial_time);
 
-        let mut agenda = Agenda::new(
-            self.project,
-            self.earlier.as_ref().map(|file| stable_hash(file.to_string())),
-        );
+        let mut agenda =
+            Agenda::new(self, self.earlier.as_ref().map(|file| stable_hash(file.to_string())));
         let (tuning, builder, failures) = (self, &*trials, Vec::new());
         let mut opening = Opening { tuning, builder, stock: &stock, agenda: &mut agenda, failures };
         let ((start, current), failures) = (opening.choose()?, opening.failures);

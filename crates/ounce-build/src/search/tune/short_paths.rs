@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use ounce_formats::FunctionKey;
 use ounce_formats::decisions::Line;
 use rustc_hash::FxHashMap;
 
@@ -24,9 +25,12 @@ impl ShortPaths {
         Self(counts)
     }
 
-    pub fn shorten(&self, mut line: Line) -> Line {
-        line.callee.file = line.callee.file.map(|file| self.unique_end(&file).to_owned());
-        line
+    pub fn shorten(&self, line: Line) -> Line {
+        Line { callee: self.shorten_key(line.callee), ..line }
+    }
+
+    pub fn shorten_key(&self, key: FunctionKey) -> FunctionKey {
+        FunctionKey { file: key.file.map(|file| self.unique_end(&file).to_owned()), ..key }
     }
 
     fn unique_end<'a>(&self, file: &'a str) -> &'a str {

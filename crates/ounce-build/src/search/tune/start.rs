@@ -1,12 +1,12 @@
 //! Chooses where a search starts: stock, the policy, or what an earlier search found.
 
 use ounce_formats::decisions::{Base, Decisions, Pattern};
-use ounce_formats::settings::{AlwaysInline, FixedPolicy, Settings};
+use ounce_formats::settings::{AlwaysInline, FixedPolicy, Passes, Settings};
 
 use super::{Agenda, Event, Tuning, judge};
 use crate::project::Project;
 use crate::search::Survey;
-use crate::search::check::{Staleness, is_hand_written, stale_lines, without_tuned_lines};
+use crate::search::check::{Staleness, stale_lines, without_tuned_lines};
 use crate::search::engine::State;
 use crate::trial::{Builder, Built, Variant};
 use crate::{Error, Result};
@@ -21,8 +21,8 @@ impl State {
         for (line, why) in stale_lines(&decisions, &self.built) {
             // A function that is not seen may belong to a binary that was left out.
             let may_apply = why == Staleness::Gone && project.is_narrowed;
-            if !is_hand_written(line) && !may_apply {
-                self.variant.decisions.lines.remove(line);
+            if !may_apply {
+                line.remove_if_tuned(&mut self.variant.decisions);
             }
         }
     }
@@ -39,11 +39,12 @@ impl Tuning<'_> {
     /// The policy alone, under the patterns and hand-written lines that the user has.
     fn policy_variant(&self) -> Variant {
         let Variant { settings, decisions } = &self.variant;
-        let earlier = self.earlier.clone().unwrap_or_default();
+        let earlier = self.earlier.as_ref().map(without_tuned_lines).unwrap_or_default();
         let mut untuned = without_tuned_lines(decisions);
         untuned.stock.extend(earlier.stock);
         untuned.forced.extend(earlier.forced);
-        untuned.lines.extend(earlier.lines.into_iter().filter(is_hand_written));
+        untuned.lines.extend(earlier.lines);
+        untuned.passes.extend(earlier.passes);
         let is_stock = settings.policy == Some(FixedPolicy::Stock);
         let always_inline =
             settings.always_inline.or(decisions.always_inline).or(earlier.always_inline);
@@ -88,6 +89,7 @@ impl Opening<'_> {
             }
             let mut variant = plain.clone();
             variant.decisions.lines.extend(tuned.lines.iter().cloned());
+            variant.decisions.passes.extend(tuned.passes.iter().cloned());
             if tuned.base == Some(Base::Stock) {
                 variant = self.on_stock(variant);
             }
@@ -122,7 +124,13 @@ impl Opening<'_> {
         Ok((Start::Stock, self.build(variant, self.stock)?))
     }
 
+    /// The settings for the policy's passes go with the policy.
     fn on_stock(&self, mut variant: Variant) -> Variant {
+        let settings = &mut variant.settings;
+        if settings.policy != Some(FixedPolicy::Stock) {
+            settings.pass_model = None;
+            settings.passes.take_if(|passes| *passes != Passes::Stock);
+        }
         variant.decisions.base = Some(Base::Stock);
         variant
     }

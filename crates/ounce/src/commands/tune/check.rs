@@ -69,7 +69,7 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
     let stale = stale_lines(&variant.decisions, &tuned);
     let mut failures = broken_promises(&stock, &tuned);
     let (untuned, mut live) = (without_tuned_lines(&variant.decisions), variant.decisions.clone());
-    stale.iter().for_each(|(line, _)| _ = live.lines.remove(line));
+    stale.iter().for_each(|(line, _)| line.remove_if_tuned(&mut live));
     let is_idle = live == without_tuned_lines(&live) || tuned.bytes() == stock.bytes();
     if variant.decisions != untuned && is_idle {
         failures.push("its tuned lines save nothing".into());

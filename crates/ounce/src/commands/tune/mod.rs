@@ -12,6 +12,7 @@ use ounce_build::project::{Build, CompileStep, Project};
 use ounce_build::search::tune::{Event, Start, Tuned, Tuning};
 use ounce_build::search::{Ending, Limit, Progress};
 use ounce_formats::decisions::{Base, Decisions};
+use ounce_formats::settings::{FixedPolicy, Passes};
 
 use crate::arguments::{ProjectArguments, SettingsArguments};
 use crate::output::{check_writable, claim};
@@ -110,7 +111,8 @@ impl Tune {
     }
 
     fn next_steps(&self, project: &Project, decisions: &Decisions) -> anyhow::Result<Vec<String>> {
-        let SettingsArguments { model, size_model, policy, .. } = &self.settings;
+        let SettingsArguments { model, size_model, pass_model, policy, passes, .. } =
+            &self.settings;
         let path = |path: &PathBuf| path.display().to_string();
         let mut options = vec![("--decisions", Some(path(&self.output)))];
         if decisions.base != Some(Base::Stock) {
@@ -119,11 +121,16 @@ impl Tune {
                 ("--policy", policy.map(|one| one.to_string())),
             ]);
         }
+        let is_on_policy =
+            decisions.base != Some(Base::Stock) || *policy == Some(FixedPolicy::Stock);
+        let passes = passes.filter(|&how| is_on_policy || how == Passes::Stock);
+        options.push(("--passes", passes.map(|how| how.to_string())));
+        options.push(("--pass-model", pass_model.as_ref().filter(|_| is_on_policy).map(path)));
         options.push(("--size-model", size_model.as_ref().map(path)));
         let words = options.iter().filter_map(|(name, value)| Some([*name, value.as_deref()?]));
         let settings = shlex::try_join(words.flatten())?;
         let clang = shlex::try_quote(&path(&project.host.path))?.into_owned();
-        let lines = counted(decisions.lines.len(), "line");
+        let lines = counted(decisions.lines.len() + decisions.passes.len(), "line");
         let mut steps =
             vec![format!("Wrote {lines} to '{}'. To get these sizes:", self.output.display())];
         match &project.build {

@@ -1,5 +1,7 @@
 """`compare` rebuilds all the code that reaches a link, or says that it did not."""
 
+import shutil
+
 import pytest
 from support import (
     ALWAYS,
@@ -71,6 +73,8 @@ WAYS = {
     "probes": f"echo no > bad.c; {CC} bad.c -o bad || true; {CC} -c -x c /dev/null -o /dev/null; "
     f"echo 'int main() {{}}' > ok.c; {CC} ok.c -o ok; rm ok ok.c; {LIB}; {LINK} {BOTH}",
     "signals": "bash -c 'trap \"touch got\" RTMIN; kill -RTMIN $$'; test -e got; "
+    "sh -c 'kill -STOP $$; rm got' & "
+    "sleep 0.2; test -e got; while kill -CONT $! && test -e got; do :; done; "
     f"bash -c 'kill -RTMAX $$' || true; {LIB}; {LINK} {BOTH}",
 }
 
@@ -84,7 +88,7 @@ def test_a_recorded_build_is_followed(tree, sizes, way):
 def test_a_ninja_build_with_a_launcher_a_copy_and_quoted_response_files(tree, sizes):
     rules = f"""
 rule cc
-  command = clang-scan-deps-22 -format=p1689 -- {CLANG} -c $in -o $out > /dev/null && $
+  command = ./clang-scan-deps -format=p1689 -- {CLANG} -c $in -o $out > /dev/null && $
     ./timed --log x -- {CC} -c $in -o $out
 rule copy
   command = cp $in $out
@@ -101,6 +105,7 @@ rule link
     edges += "build b.o: copy lib.o\nbuild lib.o: cc lib.c\nbuild main.o: cc main.c\n"
     write(tree, {"rules": rules, "build.ninja": edges, "timed": '#!/bin/sh\nshift 3; exec "$@"'})
     (tree / "timed").chmod(0o755)
+    (tree / "clang-scan-deps").symlink_to(shutil.which("true"))
     run("ninja", cwd=tree)
     assert measured(".", tree) == sizes
 

@@ -12,7 +12,7 @@ pub enum Error {
     File(#[from] FileError),
     /// From `fs_err`, whose messages name the file.
     #[error("{0}. Check the path, its permissions and the room on the disk.")]
-    Io(#[from] std::io::Error),
+    Io(std::io::Error),
     #[error(
         "cannot write in the temporary folder '{folder}': {0}. Create it, or set TMPDIR to another.",
         folder = std::env::temp_dir().display()
@@ -64,6 +64,13 @@ pub enum Error {
         path.display()
     )]
     OtherDataset { path: PathBuf, found: String, wanted: String },
+}
+
+// Not as a source, which would be printed a second time.
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Io(error)
+    }
 }
 
 impl Error {

@@ -10,11 +10,12 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use notes::Notes;
-use safeptrace::{Event, ExitStatus, Options, Pid, Running, Wait};
+use safeptrace::{Event, ExitStatus, Options, Pid, Running, Stopped, Wait};
 
 use crate::project::{Invocation, Recording};
 use crate::{Error, Result};
@@ -29,6 +30,8 @@ const VARIABLES: [&str; 7] = [
     "LD_RUN_PATH",
     "SOURCE_DATE_EPOCH",
 ];
+
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 pub struct Recorded {
     pub recording: Recording,
@@ -54,13 +57,20 @@ pub fn record(command: &[OsString]) -> Result<Recorded> {
     kill(build.into(), signal).map_err(|cause| untraceable(&cause))?;
     seized.map_err(|cause| untraceable(&cause))?;
 
-    let mut notes = Notes::new();
+    let (mut notes, mut held) = (Notes::new(), Vec::new());
     let status = loop {
-        let (process, event) = match safeptrace::wait_all() {
+        let next =
+            if held.is_empty() { safeptrace::wait_all() } else { safeptrace::try_wait_all() };
+        let (process, event) = match next {
             Ok(Some(Wait::Exited(pid, status))) if pid == build => break status,
             Ok(Some(Wait::Stopped(process, event))) => (process, event),
             Ok(Some(Wait::Exited(..))) | Err(safeptrace::Error::Died(_)) => continue,
-            Ok(None) => return Err(untraceable(&"the build is gone")),
+            Ok(None) if held.is_empty() => return Err(untraceable(&"the build is gone")),
+            Ok(None) => {
+                held.extract_if(.., |one| !stays_stopped(one)).for_each(|one| _ = one.resume(None));
+                std::thread::sleep(POLL_INTERVAL);
+                continue;
+            }
             Err(cause) => return Err(untraceable(&cause)),
         };
         // A process can die while it is stopped, so a failure to reach one is no error.
@@ -72,6 +82,9 @@ pub fn record(command: &[OsString]) -> Result<Recorded> {
             notes.start(process.pid(), invocation);
         } else if event == Event::Exit {
             notes.end(process.pid(), process.getevent().is_ok_and(|status| status == 0));
+        } else if event == Event::Stop && stays_stopped(&process) {
+            held.push(process);
+            continue;
         }
         let _ = process.resume_raw(event.signal().map_or(0, |signal| signal.raw()));
     };
@@ -82,6 +95,23 @@ pub fn record(command: &[OsString]) -> Result<Recorded> {
         ExitStatus::SignaledRaw(number, _) => Some(format!("signal {number}")),
     };
     Ok(Recorded { recording: notes.finish(failure.is_some()), failure })
+}
+
+/// Whether the build has stopped the process and not yet continued it. Only its pending SIGCONT
+/// tells, and another thread could take that unseen, so a process with several runs on at once.
+fn stays_stopped(process: &Stopped) -> bool {
+    if !process.getsiginfo().is_ok_and(|stop| stop.si_signo != Signal::SIGTRAP as i32) {
+        return false;
+    }
+    let status =
+        std::fs::read_to_string(format!("/proc/{}/status", process.pid())).unwrap_or_default();
+    let field = |name| {
+        status
+            .lines()
+            .find_map(|line| u64::from_str_radix(line.strip_prefix(name)?.trim(), 16).ok())
+    };
+    let pending = field("SigPnd:").unwrap_or(0) | field("ShdPnd:").unwrap_or(0);
+    field("Threads:") == Some(1) && pending & 1 << (Signal::SIGCONT as i32 - 1) == 0
 }
 
 /// `None` unless the process has just become a compiler, an archiver or a linker.

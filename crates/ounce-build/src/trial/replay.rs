@@ -197,7 +197,8 @@ impl Link<'_> {
             Linker::Wasm { .. } => vec!["--no-demangle".into()],
             Linker::Other => vec![overflow::USAGE_FLAG.into()],
         };
-        if known.get().is_none() {
+        // For Cargo, which says itself what it rebuilds, there are no compiles to check against.
+        if known.get().is_none() && !trial.replay.steps.compiles.is_empty() {
             flags.extend(inputs::TRACE_FLAGS.map(String::from));
         }
         let steps = trial.replay.steps;

@@ -12,7 +12,7 @@ use ounce_formats::{Decision, FunctionKey};
 
 use crate::arguments::{ProjectArguments, SettingsArguments, builder_for};
 use crate::names::{answers_to, readable};
-use crate::report::text::{counted, grouped, signed};
+use crate::report::text::{bytes, counted, signed_bytes};
 
 const SUGGESTIONS: usize = 8;
 
@@ -129,7 +129,7 @@ fn fate(built: &Built, function: &FunctionKey) -> String {
     };
     let copies = built.images.iter().filter_map(|image| {
         let linked = image.functions.iter().find(|one| one.symbols.iter().any(is_it))?;
-        Some(format!("{} bytes in {}", grouped(linked.code_bytes), image.name))
+        Some(format!("{} in {}", bytes(linked.code_bytes), image.name))
     });
     match copies.collect::<Vec<_>>().join(", ") {
         none if none.is_empty() => "linked: no copy of its own is left".to_owned(),
@@ -162,9 +162,10 @@ fn describe_estimate(site: &TracedSite) -> Option<String> {
             100.0 / (1.0 + (-score / SCORE_SCALE).exp())
         )
     });
-    let (bytes, change) = (choice.callee_bytes, signed(choice.delta_bytes));
+    let (size, change) =
+        (bytes(choice.callee_bytes.unsigned_abs()), signed_bytes(choice.delta_bytes));
     Some(format!(
-        "estimate: {bytes} bytes in the callee, {change} bytes if inlined at all its calls{}",
+        "estimate: {size} in the callee, {change} if inlined at all its calls{}",
         odds.unwrap_or_default()
     ))
 }

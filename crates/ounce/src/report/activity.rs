@@ -63,8 +63,8 @@ pub fn summary(
     text.push('.');
     text.extend(untrained.map(|target| {
         format!(
-            " The inlining model is not trained for this kind of build on {target}, so LLVM's \
-             advice stands; `ounce tune` works without it."
+            " The inlining model is not trained for this kind of build on {target}, so LLVM \
+             decides which calls to inline; `ounce tune` works without it."
         )
     }));
     text

@@ -3,7 +3,7 @@
 use minijinja::{Environment, context};
 use serde::Serialize;
 
-use super::text::{grouped, percent, signed};
+use super::text::{grouped, percent, signed, signed_bytes};
 use super::{Binary, Change, Report, delta};
 
 /// In each direction. The table below the chart has them all.
@@ -21,6 +21,7 @@ pub fn page(report: &Report, link: &str) -> Result<String, minijinja::Error> {
     let mut environment = Environment::new();
     environment.add_filter("grouped", grouped);
     environment.add_filter("signed", signed);
+    environment.add_filter("signed_bytes", signed_bytes);
     environment.add_function("percent", percent);
     // The name's extension turns on escaping.
     environment.add_template("compare.html", include_str!("compare.html"))?;

@@ -36,6 +36,10 @@ pub fn bytes(count: u64) -> String {
     counted(count as usize, "byte")
 }
 
+pub fn signed_bytes(change: i64) -> String {
+    format!("{} byte{}", signed(change), if change.abs() == 1 { "" } else { "s" })
+}
+
 pub fn listed(items: &[String]) -> String {
     match items.split_at(items.len().min(SHOWN_ITEMS)) {
         (shown, []) => shown.join(", "),
@@ -86,8 +90,7 @@ pub fn comparison(out: &mut impl Write, report: &Report, link: &str) -> Result<(
     changes(out, "Stack frames that grew", report.grown_frames.iter())?;
     // The lists can push the table off the screen.
     let (stock, ounce) = (report.stock_bytes, report.ounce_bytes);
-    let unit = if stock.abs_diff(ounce) == 1 { "byte" } else { "bytes" };
-    writeln!(out, "\nIn all: {} {unit}, {}", signed(delta(stock, ounce)), percent(stock, ounce))?;
+    writeln!(out, "\nIn all: {}, {}", signed_bytes(delta(stock, ounce)), percent(stock, ounce))?;
     suggestions(out, report)?;
     paragraph(out, &report.notes)
 }
@@ -170,6 +173,7 @@ mod tests {
     #[test]
     fn figures_have_a_sign_and_an_empty_image_has_no_percentage() {
         assert_eq!([signed(-1234), signed(0), signed(7)], ["-1,234", "0", "+7"]);
+        assert_eq!([bytes(1), signed_bytes(-1), signed_bytes(0)], ["1 byte", "-1 byte", "0 bytes"]);
         assert_eq!([percent(200, 150), percent(0, 0), percent(0, 8)], ["-25.00%", "", ""]);
     }
 }

@@ -43,7 +43,7 @@ const IDEAS: [Idea; 11] = [
     Idea {
         name: "lto",
         change: Change::Flags("-flto", "-flto"),
-        catch: "slower links; a script can no longer place code by its file",
+        catch: "lld also needs `ounce flags --link`; a script can no longer place code by file",
     },
     Idea {
         name: "gc-sections",
@@ -139,7 +139,10 @@ impl Baseline<'_> {
                 Ok(loss.map_or(Ok(built.bytes()), Err))
             }
             Err(ref error @ Error::Failed { ref output, ref status, .. }) if error.is_refusal() => {
-                let mut lines = output.lines().filter(|line| !line.contains("warning"));
+                let is_context = |line: &str| {
+                    line.starts_with(' ') || line.ends_with(':') || line.contains("warning")
+                };
+                let mut lines = output.lines().filter(|line| !is_context(line));
                 Ok(Err(lines.next().unwrap_or(status).to_owned()))
             }
             Err(error) => Err(error.into()),

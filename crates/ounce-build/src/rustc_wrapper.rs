@@ -162,6 +162,8 @@ impl Wrapper {
             inner.map(OsString::from).into_iter().chain(self.words.clone()).collect();
         if let Some((out, at)) = out.zip(words.iter().position(|word| word == "--out-dir")) {
             words[at + 1] = out.into();
+            // Cargo asks for colours, and strips them itself.
+            words.retain(|word| !word.to_string_lossy().starts_with("--json="));
         }
         let mut rustc = Command::new(&words[0]);
         rustc.args(&words[1..]).current_dir(&self.directory).envs(&self.environment);
@@ -178,7 +180,6 @@ impl Wrapper {
 
     /// Takes part in a trial.
     fn join(&self, trial: &Trial, stem: &str) -> Result<ExitCode> {
-        let is_library = |kind: &str| ["lib", "rlib"].contains(&kind);
         let kinds: Vec<_> = self.values_of("--crate-type").collect();
         let is_binary = self.environment.contains_key("CARGO_BIN_NAME")
             || kinds.contains(&"cdylib")
@@ -186,13 +187,13 @@ impl Wrapper {
         let is_final = is_binary && self.environment.contains_key("CARGO_PRIMARY_PACKAGE");
         if is_final {
             write_json(&trial.finals.join(format!("{stem}.{}", kinds.join("."))), self)?;
-            if !kinds.iter().copied().any(is_library) {
+            if !self.makes_library() {
                 return Ok(ExitCode::SUCCESS);
             }
         }
         let mut rustc = self.in_trial(trial, None)?.0;
         let has_link_flags = self.value_of("link-arg").or(self.value_of("link-args")).is_some();
-        if !is_final && (kinds.iter().copied().all(is_library) || !has_link_flags) {
+        if !is_final && ((self.makes_library() && kinds.len() == 1) || !has_link_flags) {
             return self.wait_for(&mut rustc);
         }
         // A build script is linked with the user's flags too, and they can name outputs.
@@ -253,6 +254,10 @@ impl Wrapper {
         let mut link = Invocation::new(&words[start..], &self.directory)?;
         link.environment = self.environment.clone().into_iter().chain(link.environment).collect();
         Some(link)
+    }
+
+    pub(crate) fn makes_library(&self) -> bool {
+        self.values_of("--crate-type").any(|kind| kind == "lib" || kind == "rlib")
     }
 
     pub(crate) fn binary_name(&self) -> &str {

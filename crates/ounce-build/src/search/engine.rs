@@ -47,6 +47,14 @@ pub enum Limit {
     Trials(usize),
 }
 
+impl Limit {
+    /// If the time starts now.
+    pub fn deadline(self) -> Option<Instant> {
+        let Self::Time(budget) = self else { return None };
+        Instant::now().checked_add(budget)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Progress {
     pub trials: usize,
@@ -103,10 +111,7 @@ impl<'a> Engine<'a> {
         report: &'a (dyn Fn(Progress) + Sync),
     ) -> Self {
         let (history, progress, trial_time, failures) = Default::default();
-        let mut deadline = None;
-        if let Limit::Time(budget) = limit {
-            deadline = Instant::now().checked_add(budget);
-        }
+        let deadline = limit.deadline();
         Self { builder, report, current, history, progress, limit, deadline, trial_time, failures }
     }
 

@@ -92,8 +92,21 @@ impl Tuning<'_> {
 
         let mut agenda =
             Agenda::new(self, self.earlier.as_ref().map(|file| stable_hash(file.to_string())));
-        let (tuning, builder, failures) = (self, &*trials, Vec::new());
-        let mut opening = Opening { tuning, builder, stock: &stock, agenda: &mut agenda, failures };
+        let limit = || match self.limit {
+            Limit::Time(budget) => Limit::Time(budget.saturating_sub(began.elapsed() + last_build)),
+            trials => trials,
+        };
+        let (tuning, builder, deadline) = (self, &*trials, limit().deadline());
+        let (failures, rejected) = Default::default();
+        let mut opening = Opening {
+            tuning,
+            builder,
+            stock: &stock,
+            agenda: &mut agenda,
+            failures,
+            deadline,
+            rejected,
+        };
         let ((start, current), failures) = (opening.choose()?, opening.failures);
         // The frames that stock lacks, or names otherwise, are held to the start's.
         for (name, &bytes) in &current.built.link_frames.0 {
@@ -114,12 +127,8 @@ impl Tuning<'_> {
             failures: Vec::new(),
         };
         tuned.decisions.save(self.output)?;
-        let limit = match self.limit {
-            Limit::Time(budget) => Limit::Time(budget.saturating_sub(began.elapsed() + last_build)),
-            trials => trials,
-        };
         let report = |progress| (self.report)(Event::Progress(progress));
-        let mut engine = Engine::new(builder, current, limit, &report);
+        let mut engine = Engine::new(builder, current, limit(), &report);
         (engine.trial_time, engine.failures) = (trial_time.into(), failures.into());
         engine.progress.saved_bytes = tuned.saved_bytes();
         let mut climb = Climb { tuning, stock, agenda, tuned };

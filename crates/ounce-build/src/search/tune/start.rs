@@ -1,5 +1,7 @@
 //! Chooses where a search starts: stock, the policy, or what an earlier search found.
 
+use std::time::Instant;
+
 use ounce_formats::decisions::{Base, Decisions, Pattern};
 use ounce_formats::settings::{AlwaysInline, FixedPolicy, Passes, Settings};
 
@@ -75,6 +77,10 @@ pub struct Opening<'a> {
     pub stock: &'a Built,
     pub agenda: &'a mut Agenda,
     pub failures: Vec<Error>,
+    /// After it, only the builds that the file needs are made.
+    pub deadline: Option<Instant>,
+    /// The last start that broke a promise, or saved nothing.
+    pub rejected: Option<State>,
 }
 
 impl Opening<'_> {
@@ -100,7 +106,8 @@ impl Opening<'_> {
             starts.push((Start::EarlierFile, state));
         }
         // A file of which nothing has changed has already beaten its policy.
-        if !is_as_tuned
+        let is_settled = is_as_tuned || (self.is_late() && !starts.is_empty());
+        if !is_settled
             && let Some(state) =
                 self.try_start("building with the policy", plain.clone(), &starts)?
         {
@@ -108,13 +115,23 @@ impl Opening<'_> {
         }
         let best = starts.into_iter().min_by_key(|(_, start)| start.built.bytes());
         let is_stock = plain.decisions.base == Some(Base::Stock);
-        if let Some(best) = best.filter(|(from, start)| {
-            start.built.bytes() < self.stock.bytes() || (*from == Start::Policy && is_stock)
-        }) {
-            return Ok(best);
+        match best {
+            Some((from, start))
+                if start.built.bytes() < self.stock.bytes()
+                    || (from == Start::Policy && is_stock) =>
+            {
+                return Ok((from, start));
+            }
+            Some((_, start)) => self.rejected = Some(start),
+            None => {}
         }
         (self.tuning.report)(Event::Step("building the start from stock"));
         let mut variant = self.on_stock(plain);
+        if let Some(other) = self.rejected.take().filter(|_| variant.is_idle() && self.is_late()) {
+            // Its sizes are stock's, and no trial will be measured against its build.
+            variant.decisions.target = other.variant.decisions.target;
+            return Ok((Start::Stock, State { variant, built: other.built }));
+        }
         if variant.decisions.always_inline == Some(AlwaysInline::Weigh) {
             if let Some(start) = self.try_start("weighing always_inline", variant.clone(), &[])? {
                 return Ok((Start::Stock, start));
@@ -122,6 +139,10 @@ impl Opening<'_> {
             variant.decisions.always_inline = Some(AlwaysInline::Keep);
         }
         Ok((Start::Stock, self.build(variant, self.stock)?))
+    }
+
+    fn is_late(&self) -> bool {
+        self.deadline.is_some_and(|end| Instant::now() >= end)
     }
 
     /// The settings for the policy's passes go with the policy.
@@ -154,13 +175,14 @@ impl Opening<'_> {
             };
             self.agenda.learn_scores(&Survey::new(&state.built));
             let harms = judge::harms(self.stock, &state.built);
-            if harms.is_empty() {
-                return Ok(judge::is_within(&self.stock.images, &state.built).then_some(state));
+            if harms.is_empty() && judge::is_within(&self.stock.images, &state.built) {
+                return Ok(Some(state));
             }
             let mut variant = state.variant.clone();
             let harmed = harms.into_iter().flat_map(|harm| harm.functions);
             variant.decisions.stock.extend(harmed.map(Pattern::Function));
-            if repairs == MAX_REPAIRS || variant == state.variant {
+            if repairs == MAX_REPAIRS || variant == state.variant || self.is_late() {
+                self.rejected = Some(state);
                 break;
             }
             built = self.build(variant, &state.built);

@@ -89,12 +89,20 @@ impl Dependencies {
         output.stderr.insert_str(0, &errors(output.stdout.lines()));
         let said = output.success(cargo)?.stdout;
 
-        let mut finals = Vec::new();
-        for path in listing(&trial.finals)? {
-            finals.push(Wrapper::load(&path)?);
-        }
         let messages = said.lines().filter_map(|line| serde_json::from_str::<Message>(line).ok());
         let files: Vec<_> = messages.flat_map(|message| message.filenames).collect();
+        let mut finals = Vec::new();
+        for path in listing(&trial.finals)? {
+            // A cdylib that was built only as another binary's library stays in `deps`.
+            let compile = Wrapper::load(&path)?;
+            let stem = PathBuf::from(compile.output_stem().unwrap_or_default());
+            let is_placed = |file: &PathBuf| {
+                is_output_of(&stem, file) && !file.with_file_name("").ends_with("deps")
+            };
+            if !compile.makes_library() || files.iter().any(is_placed) {
+                finals.push(compile);
+            }
+        }
         let mut crates = Vec::new();
         for folder in listing(&self.folder.join("crates"))? {
             // Earlier commands may have left others, and nothing links a lone binary's own library.

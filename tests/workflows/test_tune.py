@@ -226,6 +226,13 @@ def test_no_call_is_added_between_output_sections(tmp_path, placed, is_outlined)
     assert adds_a_call("--policy", "never") != is_outlined
 
 
+def test_sections_that_the_script_leaves_unplaced_count_as_one(tmp_path):
+    write(tmp_path, {"app.c": POKE, "link.ld": "SECTIONS { .text : { *(.text) } }"})
+    record(tmp_path, f"{THUMB} -w -mno-outline -c app.c; {THUMB} -T link.ld app.o -o app")
+    stock, tuned = tune("recorded", "-o", "tuned", "--trials", 2, cwd=tmp_path)["app"]
+    assert tuned < stock
+
+
 @pytest.mark.parametrize("lto", ["-flto", "-flto=thin"])
 def test_lto_gives_the_reported_size(program, lto):
     build = [CLANG, "-Oz", lto, "-fuse-ld=lld", "app.c", "-o", "app"]

@@ -5,6 +5,7 @@ mod change;
 mod emitted;
 mod frames;
 mod mirror;
+mod orphans;
 mod overflow;
 mod replay;
 mod synthetic_link;
@@ -133,18 +134,19 @@ pub fn builder<'a>(
 ) -> Result<Box<dyn Builder + 'a>> {
     Ok(match &project.build {
         Build::Clang(steps) => {
-            Box::new(Sided(workspace::Workspace::new(project, steps, library, purpose)?))
+            Box::new(Common(workspace::Workspace::new(project, steps, library, purpose)?))
         }
         Build::Cargo(package) => {
-            Box::new(Sided(cargo::CargoBuilder::new(package, library, purpose)?))
+            Box::new(Common(cargo::CargoBuilder::new(package, library, purpose)?))
         }
     })
 }
 
-/// A builder whose errors say which side failed.
-struct Sided<B>(B);
+/// What every builder's result needs: errors say which side failed, and orphan sections count as
+/// their neighbours.
+struct Common<B>(B);
 
-impl<B: Builder> Builder for Sided<B> {
+impl<B: Builder> Builder for Common<B> {
     fn build(&self, variant: Option<&Variant>, earlier: Option<&Built>) -> Result<Built> {
         let mut built = self.0.build(variant, earlier);
         if let Err(Error::Failed { output, .. }) = &mut built {
@@ -153,6 +155,7 @@ impl<B: Builder> Builder for Sided<B> {
                 None => "\nThis was the stock build, without ounce.",
             };
         }
+        built.iter_mut().flat_map(|built| &mut built.images).for_each(orphans::adopt);
         built
     }
 

@@ -11,6 +11,7 @@ mod replay;
 mod synthetic_link;
 mod workspace;
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -167,7 +168,9 @@ impl<B: Builder> Builder for Common<B> {
 fn scratch_folder() -> Result<tempfile::TempDir> {
     // Compilers run in other folders, and mirrored paths must hold no link.
     let parent = fs_err::canonicalize(std::env::temp_dir())?;
-    Ok(tempfile::Builder::new().prefix("ounce-").tempdir_in(parent)?)
+    // A saved compile holds the user's environment.
+    let private = std::fs::Permissions::from_mode(0o700);
+    Ok(tempfile::Builder::new().prefix("ounce-").permissions(private).tempdir_in(parent)?)
 }
 
 /// A panic in another thread ends the command anyway.

@@ -84,8 +84,9 @@ impl Tune {
         let link = link_description(&project);
         writeln!(
             out,
-            "ounce is active in {} of {} files. {link}",
-            tuned.active_units, tuned.units
+            "ounce is active in {} of {}. {link}",
+            tuned.active_units,
+            counted(tuned.units, "file")
         )?;
         writeln!(out, "{}\n", summary(&tuned))?;
         if tuned.progress.trials == 0 && tuned.ending != Ending::NothingLeft {

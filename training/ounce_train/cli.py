@@ -8,14 +8,14 @@ from pathlib import Path
 
 from . import collect
 from .corpus import TARGET_FLAGS, Variant
-from .datasets import find_datasets, read_functions, read_samples
+from .datasets import find_datasets, read_functions, read_pass_samples, read_samples
 from .errors import TrainError
 from .forest import Forest
 from .manifest import read_manifest
 from .model_files import embedded_model, load_model, save_model
-from .own_code import own_policy, own_size_model
+from .own_code import own_pass_model, own_policy, own_size_model
 from .quantize import quantize
-from .rebuild import Recipe, rebuild
+from .rebuild import Recipe, rebuild, rebuild_passes
 from .study import study
 
 NO_RESULT = 2
@@ -61,6 +61,11 @@ def run_size(args: argparse.Namespace) -> None:
     save_model(args.output, own_size_model(functions, report).to_onnx())
 
 
+def run_passes(args: argparse.Namespace) -> None:
+    samples = read_pass_samples(find_datasets(args.datasets))
+    save_model(args.output, own_pass_model(samples, report).to_onnx())
+
+
 def run_quantize(args: argparse.Namespace) -> None:
     before = load_model(args.model)
     try:
@@ -72,7 +77,11 @@ def run_quantize(args: argparse.Namespace) -> None:
 
 
 def run_rebuild(args: argparse.Namespace) -> None:
-    rebuild(Recipe.load(args.training), args.output, not args.reuse_features, report)
+    recipe, renew = Recipe.load(args.training), not args.reuse_features
+    if args.only != "passes":
+        rebuild(recipe, args.output, renew, report)
+    if args.only != "inlining":
+        rebuild_passes(recipe, args.output, renew, report)
 
 
 def run_study(args: argparse.Namespace) -> None:
@@ -117,6 +126,9 @@ def parser() -> argparse.ArgumentParser:
     sub = command("size", run_size, "fit a size model", "FILE", "labels -o size.onnx")
     sub.add_argument("datasets", type=Path, nargs="+", metavar="DIR")
 
+    sub = command("passes", run_passes, "fit a pass model", "FILE", "labels -o passes.onnx")
+    sub.add_argument("datasets", type=Path, nargs="+", metavar="DIR")
+
     does = "binary-code a model's dense weights"
     sub = command("quantize", run_quantize, does, "FILE", "size.onnx --bits 4 -o small.onnx")
     sub.add_argument("model", type=Path)
@@ -126,6 +138,7 @@ def parser() -> argparse.ArgumentParser:
     sub = command("rebuild", run_rebuild, does, "DIR", "training -o models")
     sub.add_argument("training", type=Path, help="the checkout's training folder")
     sub.add_argument("--reuse-features", action="store_true", help="take those of the last run")
+    sub.add_argument("--only", choices=["inlining", "passes"], help="the models of one kind")
 
     does = "after `rebuild`, fit the policies behind the model card's ablations"
     sub = command("study", run_study, does, "DIR", "training -o study")

@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,8 @@ from .errors import TrainError
 VERSION = 2
 SAMPLE_COLUMNS = ["callee", "module", "modules", "direction", "bytes"]
 LOOK_AHEAD_PREFIX = "look_ahead_"
+# The larger histograms are too sparse for trees.
+MAX_TREE_TENSOR = 100
 REMEDY = "Run `ounce collect PROJECT -o DIR --trials 0` on it to renew its features."
 
 
@@ -121,10 +124,69 @@ class Functions:
 
 
 def read_functions(datasets: Sequence[Path]) -> Functions:
+    tensors, features, rows = _read_tensors(datasets, "functions.json", "actual_bytes")
+    if not rows:
+        raise TrainError("the datasets hold no functions. Collect from a build that emits code.")
+    projects, modules, sizes = map(np.array, zip(*rows, strict=True))
+    return Functions(tensors, features, sizes, projects, modules)
+
+
+@dataclass(frozen=True)
+class PassSamples:
+    """Emitted functions with what each choice of passes saved, one row each."""
+
+    # Each tensor's name, with a name for each of its elements. Those are the columns.
+    tensors: dict[str, list[str]]
+    names: list[str]
+    features: NDArray[np.int64]
+    # By output name, in hundredths of a byte: NaN if not measured, -inf if a guard objected.
+    savings: dict[str, NDArray[np.float64]]
+    projects: NDArray[np.str_]
+    modules: NDArray[np.str_]
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def column(self, name: str) -> NDArray[np.int64]:
+        return self.features[:, self.names.index(name)]
+
+    def select(self, rows: NDArray[np.bool_]) -> "PassSamples":
+        savings = {name: own[rows] for name, own in self.savings.items()}
+        savings = {name: own for name, own in savings.items() if not np.isnan(own).all()}
+        origins = {"projects": self.projects[rows], "modules": self.modules[rows]}
+        return replace(self, features=self.features[rows], savings=savings, **origins)
+
+
+def read_pass_samples(datasets: Sequence[Path]) -> PassSamples:
+    all_tensors, features, rows = _read_tensors(datasets, "passes.json", "savings")
+    if not rows:
+        raise TrainError("the datasets hold no labels of passes. Run `ounce collect` on them.")
+    elements = [(name, name + element) for name, own in all_tensors for element in own]
+    lengths = {name: len(own) for name, own in all_tensors}
+    kept = [at for at, (name, _) in enumerate(elements) if lengths[name] <= MAX_TREE_TENSOR]
+    tensors: dict[str, list[str]] = {}
+    for at in kept:
+        tensors.setdefault(elements[at][0], []).append(elements[at][1])
+    savings: dict[str, NDArray[np.float64]] = {}
+    for row, (_, _, measured) in enumerate(rows):
+        for choice, saving in measured:
+            name = choice.replace("-", "_")
+            if name not in savings:
+                savings[name] = np.full(len(rows), np.nan)
+            savings[name][row] = -np.inf if saving is None else saving
+    projects, modules = np.array([row[:2] for row in rows]).T
+    names, table = [elements[at][1] for at in kept], features[:, kept].toarray(order="F")
+    return PassSamples(tensors, names, table, dict(sorted(savings.items())), projects, modules)
+
+
+def _read_tensors(
+    datasets: Sequence[Path], file: str, field: str
+) -> tuple[list[tuple[str, list[str]]], sparse.csr_array, list[tuple[str, str, Any]]]:
+    """The tensors' names, their values, and each function's project, module and `field`."""
     tensors: list[tuple[str, list[str]]] = []
-    entries, starts, sizes, origins = [], [0], [], []
+    entries, starts, rows = [np.zeros((0, 2), np.int64)], [0], []
     for dataset in datasets:
-        path = dataset / "functions.json"
+        path = dataset / file
         try:
             content = json.loads(path.read_text(encoding="utf-8-sig"))
             found = [(name, elements) for name, elements in content["tensors"]]
@@ -134,14 +196,9 @@ def read_functions(datasets: Sequence[Path]) -> Functions:
             for function in content["functions"]:
                 entries.append(np.array(function["features"], dtype=np.int64))
                 starts.append(starts[-1] + len(entries[-1]))
-                sizes.append(function["actual_bytes"])
-                origins.append((dataset.name, function["module"]))
+                rows.append((dataset.name, function["module"], function[field]))
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise TrainError(f"cannot use '{path}': {error}. {REMEDY}") from error
-    if not sizes:
-        raise TrainError("the datasets hold no functions. Collect from a build that emits code.")
     columns, values = np.concatenate(entries).T
     width = sum(len(elements) for _, elements in tensors)
-    features = sparse.csr_array((values, columns, starts), shape=(len(sizes), width))
-    projects, modules = np.array(origins).T
-    return Functions(tensors, features, np.array(sizes), projects, modules)
+    return tensors, sparse.csr_array((values, columns, starts), shape=(len(rows), width)), rows

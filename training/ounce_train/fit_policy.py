@@ -4,17 +4,16 @@ Each call site is weighted by the bytes at stake. The score is then positive exa
 inlining is expected to save bytes.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any
 
 import lightgbm
 import numpy as np
 
 from .datasets import Samples
-from .forest import Forest, Split, Tree
+from .forest import Forest
+from .trees import REPRODUCIBLE, Split, Tree, from_booster
 
 # A score is this many times the log-odds that inlining pays.
 SCORE_SCALE = 1000
@@ -64,7 +63,7 @@ def fit_trees(samples: Samples, boosting: Boosting, base: Forest | None = None) 
     weight = np.where(stake > 1, 2 * np.sqrt(stake) - 1, stake) / samples.sharers
     start = base.scores(samples) / SCORE_SCALE if base else np.zeros(len(samples))
     data = lightgbm.Dataset(features, pays, weight=weight / weight.mean(), init_score=start)
-    parameters = {
+    parameters = REPRODUCIBLE | {
         "objective": "binary",
         "num_leaves": boosting.leaves,
         "learning_rate": boosting.learning_rate,
@@ -76,24 +75,8 @@ def fit_trees(samples: Samples, boosting: Boosting, base: Forest | None = None) 
         "max_delta_step": 4,
         "max_bin": 127,
         "min_data_in_bin": 1,
-        "use_missing": False,
-        "deterministic": True,
-        "force_col_wise": True,
-        "num_threads": 1,
-        "seed": 0,
-        "verbosity": -1,
     }
-    booster = lightgbm.train(parameters, data, boosting.trees)
-    return [_tree(one["tree_structure"], names) for one in booster.dump_model()["tree_info"]]
-
-
-def _tree(node: dict[str, Any], names: list[str]) -> Tree:
-    if "leaf_value" in node:
-        return int(round(node["leaf_value"] * SCORE_SCALE))
-    # Floats count exactly only this far.
-    threshold = max(-(1 << 23), min(math.floor(node["threshold"]), 1 << 23))
-    at_most, above = _tree(node["left_child"], names), _tree(node["right_child"], names)
-    return Split(names[node["split_feature"]], threshold, at_most, above)
+    return from_booster(lightgbm.train(parameters, data, boosting.trees), names, SCORE_SCALE)
 
 
 def saved_bytes(forest: Forest, samples: Samples) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
@@ -21,6 +22,9 @@ class Graph:
     def constant(self, name: str, values: NDArray[Any]) -> str:
         self.weights.append(numpy_helper.from_array(values, self.prefix + name))
         return self.prefix + name
+
+    def integers(self, name: str, *values: int) -> str:
+        return self.constant(name, np.array(values, np.int64))
 
     def add(self, operator: str, *inputs: str, name: str = "", **attributes: Any) -> str:
         """Append a node, and return the name of its output."""

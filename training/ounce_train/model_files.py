@@ -28,7 +28,7 @@ def save_model(path: Path, model: onnx.ModelProto) -> None:
 
 
 def embedded_model(kind: str) -> onnx.ModelProto:
-    """The `policy` or `size` model of the `ounce` on PATH."""
+    """The `policy`, `size` or `passes` model of the `ounce` on PATH."""
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "model.onnx"
         run(["ounce", "model", "export", kind, "-o", path])

@@ -7,7 +7,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from .datasets import LOOK_AHEAD_PREFIX, Functions, Samples
+from .datasets import LOOK_AHEAD_PREFIX, Functions, PassSamples, Samples
+from .ensembles import Ensembles
+from .fit_passes import PassBoosting, fit_passes, report_passes
 from .fit_policy import Boosting, fit_trees, report_policy
 from .fit_size import fit_size, report_size
 from .forest import DOMAIN, UNREACHABLE, Forest, following_llvm
@@ -16,6 +18,7 @@ from .network import Network
 HELD_OUT_SHARE = 5
 # The model is for this code, so its trees may follow single labels closely.
 CLOSE_FIT = Boosting(trees=250, learning_rate=0.1, leaf_samples=3, regularisation=2.0)
+CLOSE_PASS_FIT = PassBoosting(learning_rate=0.1, leaf_samples=2, regularisation=1.0, most_roots=8)
 # An answer changes only on this much evidence, since unmeasured calls get answers too.
 MARGIN = 400
 
@@ -63,3 +66,18 @@ def own_size_model(functions: Functions, report: Report) -> Network:
     else:
         report("no held-out result: the functions come from one module")
     return fit_size(functions)
+
+
+def own_pass_model(samples: PassSamples, report: Report) -> Ensembles:
+    """It acts on the targets that have labels."""
+    unseen = held_out(samples.projects, samples.modules)
+    if unseen.any():
+        trial = fit_passes(samples.select(~unseen), CLOSE_PASS_FIT)
+        for line in report_passes(trial, samples.select(unseen)):
+            report(f"held-out modules, {line}")
+    else:
+        report("no held-out result: the labels come from one module")
+    model = fit_passes(samples, CLOSE_PASS_FIT)
+    for line in report_passes(model, samples):
+        report(f"all modules, as trained on, {line}")
+    return model

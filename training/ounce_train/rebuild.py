@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,14 +12,16 @@ from numpy.typing import NDArray
 
 from . import collect, schema
 from .corpus import Variant
-from .datasets import Samples, find_datasets, read_functions, read_samples
+from .datasets import Samples, find_datasets, read_functions, read_pass_samples, read_samples
+from .ensembles import Ensembles
 from .errors import TrainError
 from .files import write_atomically
+from .fit_passes import PassBoosting, fit_passes, report_passes
 from .fit_policy import Boosting, fit_two_stages, report_policy
 from .fit_size import fit_size, report_size
 from .forest import DOMAIN, Forest, following_llvm
 from .manifest import Project, read_manifest
-from .model_files import embedded_model, save_model
+from .model_files import embedded_model, load_model, save_model
 from .network import Network
 
 
@@ -41,6 +43,7 @@ class Recipe:
     folder: Path
     projects: list[Project]
     sets: list[LabelSet]
+    pass_sets: list[LabelSet]
     thresholds: NDArray[np.int64]
     doubt: int
 
@@ -49,14 +52,16 @@ class Recipe:
         path = folder / "recipe.toml"
         try:
             tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-            sets = [LabelSet(**table) for table in tables["labels"]]
+            sets, pass_sets = (
+                [LabelSet(**table) for table in tables[kind]] for kind in ["labels", "pass_labels"]
+            )
             thresholds, doubt = _thresholds(tables["margins"]), tables["doubt"]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise TrainError(
                 f"cannot use '{path}': {error}. Name ounce's training folder."
             ) from error
         projects = read_manifest(folder / "projects.toml")
-        return Recipe(folder.resolve(), projects, sets, thresholds, doubt)
+        return Recipe(folder.resolve(), projects, sets, pass_sets, thresholds, doubt)
 
     def fit_policy(self, samples: Samples, boosting: Boosting | None = None) -> Forest:
         return Forest(fit_two_stages(samples, boosting or Boosting()), self.thresholds, self.doubt)
@@ -74,6 +79,10 @@ class Recipe:
         options = [*base, f"--always-inline={one.always_inline}", *options]
         return collect.plan(projects, Variant(one.target, one.lto), output, options)
 
+    def renew_features(self, sets: Sequence[LabelSet], *options: str) -> Iterator[str]:
+        jobs = [job for one in sets for job in self.jobs(one, ["--trials=0", *options])]
+        return collect.run_locally(jobs)
+
     def is_validation(self, projects: NDArray[np.str_]) -> NDArray[np.bool_]:
         return np.isin(projects, [project.name for project in self.projects if project.validation])
 
@@ -86,7 +95,7 @@ def _thresholds(margins: list[dict[str, Any]]) -> NDArray[np.int64]:
     return thresholds
 
 
-def save_shipped(output: Path, name: str, model: Network | Forest) -> None:
+def save_shipped(output: Path, name: str, model: Network | Forest | Ensembles) -> None:
     save_model(output / f"{name}.onnx", model.to_onnx())
     tables = json.dumps(model.tables(), separators=(",", ":"))
     write_atomically(output / f"{name}.json", f"{tables}\n".encode())
@@ -96,8 +105,7 @@ def rebuild(recipe: Recipe, output: Path, renew: bool, report: Callable[[str], N
     """Also reports how models that have not seen the validation projects do on them."""
 
     def renew_features(sets: Sequence[LabelSet], *options: str) -> None:
-        jobs = [job for one in sets for job in recipe.jobs(one, ["--trials=0", *options])]
-        for summary in collect.run_locally(jobs if renew else []):
+        for summary in recipe.renew_features(sets if renew else [], *options):
             report(summary)
 
     size_sets = [one for one in recipe.sets if one.trains_size]
@@ -120,3 +128,20 @@ def rebuild(recipe: Recipe, output: Path, renew: bool, report: Callable[[str], N
     for line in report_policy(trial, samples.select(unseen)):
         report(f"policy on validation project {line}")
     save_shipped(output, "policy", recipe.fit_policy(samples))
+
+
+def rebuild_passes(
+    recipe: Recipe, output: Path, renew: bool, report: Callable[[str], None]
+) -> None:
+    """The pass model reads the estimates of the size model in `output`, if there is one."""
+    size = output.resolve() / "size.onnx"
+    is_new = size.exists() and embedded_model("size") != load_model(size)
+    options = [f"--size-model={size}"] if is_new else []
+    for summary in recipe.renew_features(recipe.pass_sets if renew else [], *options):
+        report(summary)
+    samples = read_pass_samples(recipe.datasets(recipe.pass_sets))
+    unseen = recipe.is_validation(samples.projects)
+    trial = fit_passes(samples.select(~unseen), PassBoosting())
+    for line in report_passes(trial, samples.select(unseen)):
+        report(f"pass model on validation projects, {line}")
+    save_shipped(output, "passes", fit_passes(samples, PassBoosting()))

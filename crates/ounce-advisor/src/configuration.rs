@@ -116,6 +116,11 @@ impl Configuration {
         })
     }
 
+    #[cfg(test)]
+    pub(crate) fn embedded(settings: &Settings) -> Self {
+        Self::load(settings, &|_| unreachable!("no model is named")).unwrap()
+    }
+
     /// A warning, if the decisions file was tuned for another build than this.
     pub fn foreign_decisions(&self, triple: &str, llvm: u32) -> Option<String> {
         let (then, now) = match &self.tuned_for {

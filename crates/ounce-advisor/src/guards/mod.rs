@@ -9,6 +9,8 @@ mod growth;
 mod passes;
 mod rehearsal;
 mod reliance;
+#[cfg(test)]
+mod tests;
 
 pub use growth::Growth;
 use growth::Limits;

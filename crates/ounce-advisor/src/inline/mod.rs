@@ -7,6 +7,8 @@ pub(crate) mod policy;
 pub mod release;
 mod resolver;
 mod site_features;
+#[cfg(test)]
+mod tests;
 
 use ounce_formats::{Decider, Decision, Phase, Stage};
 use resolver::Resolver;

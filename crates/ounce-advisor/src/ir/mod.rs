@@ -4,6 +4,8 @@ mod backend;
 mod body;
 mod call;
 mod header;
+#[cfg(test)]
+pub(crate) mod memory;
 
 pub use backend::{Backend, Cost};
 pub use body::{Asm, Body, Detail, Global, Instruction, Intrinsic, Operand};

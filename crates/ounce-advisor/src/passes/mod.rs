@@ -5,6 +5,8 @@ mod before_inlining;
 mod candidate;
 mod measure;
 mod model;
+#[cfg(test)]
+mod tests;
 
 pub use after_inlining::choose_after_inlining;
 pub use before_inlining::choose_before_inlining;

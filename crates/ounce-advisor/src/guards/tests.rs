@@ -1,0 +1,187 @@
+//! Each test has a call that a guard holds, and one much like it that is free.
+
+use ounce_formats::Decision::{self, Inline, Keep};
+use ounce_formats::features::{Opcode, TypeClass};
+use ounce_formats::settings::Settings;
+use ounce_formats::{Guard, Phase};
+
+use super::{Guards, Site};
+use crate::Configuration;
+use crate::functions::{Context, Functions, Snapshot};
+use crate::ir::Linkage::{External, Local};
+use crate::ir::Operand::{Integer, Parameter};
+use crate::ir::memory::{Block, MemoryModule};
+use crate::ir::{Detail, FunctionId, Global, Module, Operand, Protector};
+
+const HOSTED: &str = "x86_64-unknown-linux-gnu";
+const SMALL: &str = "thumbv6m-unknown-none-eabi";
+
+fn objection(
+    module: &MemoryModule,
+    caller: FunctionId,
+    callee: FunctionId,
+    wanted: Decision,
+) -> Option<Guard> {
+    let configuration = Configuration::embedded(&Settings::default());
+    let snapshot = Snapshot::take(&module, |_| true).unwrap();
+    let context = Context::new(module.info(), &snapshot.headers, Phase::NoLto);
+    let mut guards = Guards::new(&snapshot, &context, 64);
+    let functions = Functions::new(module, &snapshot, context, &configuration).unwrap();
+    let question = module.question(caller, callee, wanted.opposite());
+    guards.objection(&Site::new(&functions, &question), wanted)
+}
+
+/// An exported function of one parameter that calls `callee` twice, and then stores.
+fn caller_of(module: &mut MemoryModule, callee: FunctionId, arguments: &[Operand]) -> FunctionId {
+    module.define(External, 1, |block| {
+        block.call(callee, arguments);
+        block.call(callee, arguments);
+        block.store(Integer(0));
+    })
+}
+
+fn with_buffer(module: &mut MemoryModule, bytes: u64) -> FunctionId {
+    let fill = module.declare("fill");
+    module.define(Local, 0, |block| {
+        let buffer = block.detailed(Opcode::Alloca, Detail::Alloca(Some(bytes)), &[]);
+        block.call(fill, &[buffer]);
+    })
+}
+
+fn divider(module: &mut MemoryModule) -> FunctionId {
+    module.define(Local, 2, |block| {
+        let quotient = block.push(Opcode::Divide, TypeClass::Int64, &[Parameter(0), Parameter(1)]);
+        block.store(quotient);
+    })
+}
+
+#[test]
+fn a_constant_that_removes_a_routine_is_followed_through_wrappers() {
+    let guard_on = |triple| {
+        let mut module = MemoryModule::new(triple);
+        let divide = divider(&mut module);
+        let wrapper = module.define(Local, 2, |block| {
+            block.call(divide, &[Parameter(0), Parameter(1)]);
+        });
+        caller_of(&mut module, wrapper, &[Parameter(0), Integer(512)]);
+        objection(&module, wrapper, divide, Keep)
+    };
+    assert_eq!([SMALL, HOSTED].map(guard_on), [Some(Guard::ExtraSymbol), None]);
+}
+
+#[test]
+fn a_refusal_stands_only_if_the_rehearsal_still_needs_the_routine() {
+    let mut module = MemoryModule::new(SMALL);
+    let divide = divider(&mut module);
+    let unknown = |block: &mut Block| block.detailed(Opcode::Load, Detail::Volatile, &[Integer(4)]);
+    let caller = module.define(External, 1, |block| {
+        let value = unknown(block);
+        block.call(divide, &[value, value]);
+    });
+    let mut guard_after = |rehearsed| {
+        module.rehearsed = rehearsed;
+        objection(&module, caller, divide, Keep)
+    };
+    let divides = Block::body(|block| {
+        let value = unknown(block);
+        block.push(Opcode::Divide, TypeClass::Int64, &[value, value]);
+    });
+    assert_eq!(guard_after(Some(divides)), None);
+    assert_eq!(guard_after(Some(Block::body(|_| {}))), Some(Guard::ExtraSymbol));
+    assert_eq!(guard_after(None), Some(Guard::ExtraSymbol));
+}
+
+#[test]
+fn floats_stay_out_of_what_may_be_a_reset_handler() {
+    let guard_on = |(triple, parameters)| {
+        let mut module = MemoryModule::new(triple);
+        let run = module.define(Local, 0, |block| {
+            _ = block.push(Opcode::Load, TypeClass::Float, &[Integer(4)])
+        });
+        // Stock inlines it, so it becomes a part of the handler.
+        let start =
+            module.define(Local, 0, |block| _ = [block.call(run, &[]), block.call(run, &[])]);
+        module.define(External, parameters, |block| _ = block.call(start, &[]));
+        objection(&module, start, run, Inline)
+    };
+    assert_eq!(
+        [(SMALL, 0), (SMALL, 1), (HOSTED, 0)].map(guard_on),
+        [Some(Guard::StartUp), None, None]
+    );
+}
+
+#[test]
+fn a_caller_gains_no_stack_protector() {
+    let guard_on = |(protector, bytes)| {
+        let mut module = MemoryModule::new(HOSTED);
+        let callee = with_buffer(&mut module, bytes);
+        let caller = caller_of(&mut module, callee, &[]);
+        module.header_mut(caller).protector = protector;
+        objection(&module, caller, callee, Inline)
+    };
+    let held = [(Protector::Strong, 4), (Protector::Buffers, 16)];
+    assert_eq!(held.map(guard_on), [Some(Guard::StackProtector); 2]);
+    assert_eq!([(Protector::Buffers, 4), (Protector::None, 16)].map(guard_on), [None; 2]);
+}
+
+#[test]
+fn a_caller_that_ends_in_a_jump_gains_no_stack_object() {
+    let mut module = MemoryModule::new(HOSTED);
+    let emit = with_buffer(&mut module, 8);
+    let threaded = module.define(External, 1, |block| {
+        block.call(emit, &[]);
+        block.call(None, &[Parameter(0)]);
+    });
+    let plain = caller_of(&mut module, emit, &[]);
+    assert_eq!(objection(&module, threaded, emit, Inline), Some(Guard::SiblingCall));
+    assert_eq!(objection(&module, plain, emit, Inline), None);
+}
+
+#[test]
+fn a_thread_local_is_reached_through_a_call() {
+    let guard_on = |is_thread_local| {
+        let mut module = MemoryModule::new(HOSTED);
+        let global = Operand::Global(Global { is_thread_local, ..Global::default() });
+        let callee = module.define(Local, 0, |block| block.store(global));
+        let caller = caller_of(&mut module, callee, &[]);
+        objection(&module, caller, callee, Inline)
+    };
+    assert_eq!([true, false].map(guard_on), [Some(Guard::ThreadLocal), None]);
+}
+
+#[test]
+fn a_variable_mask_stays_a_parameter() {
+    let guard_on = |mask| {
+        let mut module = MemoryModule::new(HOSTED);
+        let callee = module.define(Local, 2, |block| {
+            let masked = block.push(Opcode::And, TypeClass::Int32, &[Parameter(0), Parameter(1)]);
+            block.store(masked);
+        });
+        let caller = caller_of(&mut module, callee, &[Parameter(0), mask]);
+        objection(&module, caller, callee, Inline)
+    };
+    assert_eq!([Parameter(0), Integer(0xf0)].map(guard_on), [Some(Guard::ConstantTime), None]);
+}
+
+#[test]
+fn a_hot_function_is_left_alone_as_caller_and_as_callee() {
+    for (is_caller, wanted) in [(true, Keep), (true, Inline), (false, Keep), (false, Inline)] {
+        let mut module = MemoryModule::new(HOSTED);
+        let callee = module.define(Local, 0, |block| block.store(Integer(1)));
+        let caller = caller_of(&mut module, callee, &[]);
+        assert_eq!(objection(&module, caller, callee, wanted), None);
+        module.header_mut(if is_caller { caller } else { callee }).is_hot = true;
+        assert_eq!(objection(&module, caller, callee, wanted), Some(Guard::Hot));
+    }
+}
+
+#[test]
+fn a_frame_grows_only_within_the_limit() {
+    let guard_on = |bytes| {
+        let mut module = MemoryModule::new(HOSTED);
+        let callee = with_buffer(&mut module, bytes);
+        let caller = caller_of(&mut module, callee, &[]);
+        objection(&module, caller, callee, Inline)
+    };
+    assert_eq!([200, 16].map(guard_on), [Some(Guard::StackGrowth), None]);
+}

@@ -96,3 +96,8 @@ def test_a_profile_of_stocks_build_still_matches(tmp_path):
     run(f"llvm-profdata-{NEWEST}", "merge", raw, "-o", profile)
     # A function whose profile does not match draws a warning.
     assert objects(bitcode, tmp_path, f"-fprofile-use={profile}", "-Werror")
+
+
+def test_generated_freestanding_programs():
+    result = attempt(ROOT / "scripts/differential", "--freestanding", "--count=36")
+    assert result.returncode == 0, result.stdout + result.stderr

@@ -16,7 +16,7 @@ pub enum Need {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Routine {
-    pub operation: (u32, TypeClass),
+    pub operation: (u32, [TypeClass; 2]),
     /// A constant divisor, shift or length may need no routine after all.
     pub has_constant: bool,
 }
@@ -28,13 +28,31 @@ pub struct Processor {
     pub is_large: bool,
     has_divider: bool,
     has_multiplier: bool,
+    has_floats: bool,
+    has_doubles: bool,
 }
 
 impl Processor {
     pub fn of(header: &Header, target: Target) -> Self {
         let is_large = matches!(target, Target::X86_64 | Target::AArch64 | Target::Wasm32);
         let has_divider = is_large || header.has_divider;
-        Self { is_large, has_divider, has_multiplier: has_divider || target == Target::Thumb }
+        Self {
+            is_large,
+            has_divider,
+            has_multiplier: has_divider || target == Target::Thumb,
+            has_floats: is_large || header.has_floats,
+            has_doubles: is_large || header.has_doubles,
+        }
+    }
+
+    fn computes(self, class: TypeClass) -> bool {
+        match class {
+            TypeClass::Float => self.has_floats,
+            TypeClass::Double => self.has_doubles,
+            TypeClass::Int64 | TypeClass::Vector => self.is_large,
+            TypeClass::WideInt | TypeClass::Other => false,
+            _ => true,
+        }
     }
 
     /// Whether a product may be a call, as even that of an index and its stride can be.
@@ -46,12 +64,12 @@ impl Processor {
 
     pub fn routine(self, body: &Body, instruction: &Instruction) -> Option<Routine> {
         use {Opcode::*, TypeClass::*};
-        let class = instruction.class;
+        let (class, classes) = (instruction.class, [instruction.class, instruction.source]);
         let is_wide = class == WideInt || (class == Int64 && !self.is_large);
         let has_constant = !deciding_operands(body, instruction).iter().all(|it| it.is_variable());
         let is_routine = match instruction.opcode {
             FloatAdd | FloatMul | FloatCompare | FloatCast => {
-                !self.is_large || instruction.is_exotic
+                !classes.iter().all(|&one| self.computes(one))
             }
             Divide => is_wide || !self.has_divider,
             Mul | CheckedArithmetic => !self.has_multiplier || (is_wide && !self.has_divider),
@@ -62,7 +80,7 @@ impl Processor {
             MemoryIntrinsic => true,
             _ => false,
         };
-        is_routine.then_some(Routine { operation: (instruction.operation, class), has_constant })
+        is_routine.then_some(Routine { operation: (instruction.operation, classes), has_constant })
     }
 
     pub fn needs(self, body: &Body, instruction: &Instruction) -> impl Iterator<Item = Need> {

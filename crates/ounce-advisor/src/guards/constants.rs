@@ -65,8 +65,8 @@ impl<'a> Constants<'a> {
     }
 
     /// Through the functions that stock may inline. Any other is emitted, with all that it calls.
-    pub fn under_stock(&self) -> Knowledge<'_> {
-        self.propagate(false, |function| self.stock_may_inline(function))
+    pub fn under_stock(&self, sees_stack: bool) -> Knowledge<'_> {
+        self.propagate(sees_stack, |function| self.stock_may_inline(function))
     }
 
     /// If everything were inlined, and every stack object known.

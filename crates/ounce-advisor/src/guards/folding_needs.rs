@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::constants::{Constants, Knowledge, sure_blocks};
 use crate::analysis::needs::{Need, Processor, deciding_operands};
-use crate::functions::Snapshot;
+use crate::functions::{Context, Snapshot};
 use crate::ir::{Body, FunctionId, Header, Operand};
 
 pub struct Findings {
@@ -18,13 +18,17 @@ pub struct Findings {
     pub sure_needs: FxHashSet<Need>,
 }
 
-pub fn analyse(snapshot: &Snapshot, target: Target, constants: &Constants<'_>) -> Findings {
+pub fn analyse(snapshot: &Snapshot, context: &Context, constants: &Constants<'_>) -> Findings {
+    let (target, is_hosted) = (context.target, context.has_operating_system());
     let is_extern = |id| may_not_exist(snapshot.header(id));
-    let mut findings = search(snapshot, target, &constants.under_stock(), |need| match need {
-        Need::Function(id) => is_extern(id),
+    let is_suspect = |need| match need {
+        // Hosted C++ has its whole runtime, and its containers call it behind nearly every branch.
+        Need::Function(id) => is_extern(id) && !(is_hosted && snapshot.header(id).is_runtime()),
         Need::Variable(global) => global.is_declaration,
         Need::Routine(_) => true,
-    });
+    };
+    // Following values through memory costs precision, which pays where a routine is dear.
+    let mut findings = search(snapshot, target, &constants.under_stock(!is_hosted), is_suspect);
     // A function without parameters is the usual way to fail a link on purpose, so it is
     // followed further, at a cost in precision that other declarations could not bear.
     let is_link_error = |id| {

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Site;
 use crate::analysis::needs::{Need, Processor};
-use crate::ir::{FunctionId, Module, Question, Rehearsal};
+use crate::ir::{FunctionId, Module, Question, Rehearsal, ResultUse};
 
 /// Work is counted in instructions that are copied and simplified.
 const MAX_WORK: i64 = 2000;
@@ -29,50 +29,48 @@ impl Rehearsals {
     pub fn overruling_adds_need<M: Module>(&mut self, site: &Site<'_, M>) -> bool {
         let Question { caller, callee, default, .. } = *site.question;
         let processor = Processor::of(&site.caller.header, site.functions.context.target);
-        let has_constants = site.call.arguments.iter().any(|argument| argument.is_constant());
-        // Only constants turn one routine into another, such as a product into a sum.
-        if default == Decision::Keep && (processor.is_large || !has_constants) {
+        // Inlining can only trade one routine for another, such as a signed one for an unsigned.
+        if default == Decision::Keep && processor.is_large {
             return false;
         }
         if let Some(&found) = self.findings.get(&(caller, callee, default)) {
             return found;
         }
+        let work = site.caller.instructions() + site.callee.instructions();
+        let can_afford = work <= MAX_WORK.min(self.budget) && caller != callee;
         let needs_of = |id| site.functions.module.body(id).map(|body| processor.all_needs(&body));
-        let needs = needs_of(callee).unwrap_or_default();
+        let mut needs = needs_of(callee).unwrap_or_default();
+        // What the callee returns or stores can also decide what the caller has to compute.
+        let is_read = matches!(site.call.result, ResultUse::Tested | ResultUse::Other)
+            || site.call.stack_objects().next().is_some();
+        if is_read && can_afford && !processor.is_large {
+            needs.extend(needs_of(caller).into_iter().flatten().filter(|it| operation(it).is_some()));
+        }
+        let has_constants = site.call.arguments.iter().any(|argument| argument.is_constant());
         let is_in_doubt = |need: &Need| match need {
             Need::Routine(_) if !processor.is_large => true,
             _ if default == Decision::Keep => false,
             // The link may drop the other functions that need it.
             _ => has_constants || !self.sure_needs.contains(need),
         };
-        if !needs.iter().any(is_in_doubt) {
+        let doubts: FxHashSet<_> = needs.into_iter().filter(is_in_doubt).collect();
+        if doubts.is_empty() {
             return false;
         }
-        let found = match (self.rehearse(site, processor), default) {
+        let rehearsal = Rehearsal { caller, callees: &[callee] };
+        let merged = can_afford.then(|| site.functions.module.rehearse(&rehearsal)).flatten();
+        self.budget -= work * i64::from(can_afford);
+        let found = match (merged.map(|body| processor.all_needs(&body)), default) {
             (None, _) => default == Decision::Inline,
-            (Some(merged), Decision::Inline) => !needs.is_subset(&merged),
+            (Some(merged), Decision::Inline) => !doubts.is_subset(&merged),
             (Some(merged), Decision::Keep) => {
                 let own = needs_of(caller).unwrap_or_default();
-                let before: FxHashSet<_> = needs.union(&own).filter_map(operation).collect();
+                let before: FxHashSet<_> = doubts.union(&own).filter_map(operation).collect();
                 merged.iter().filter_map(operation).any(|after| !before.contains(&after))
             }
         };
         self.findings.insert((caller, callee, default), found);
         found
-    }
-
-    /// What the caller needs with the callee inlined. `None` if that cannot be told.
-    fn rehearse<M: Module>(
-        &mut self,
-        site: &Site<'_, M>,
-        processor: Processor,
-    ) -> Option<FxHashSet<Need>> {
-        let Question { caller, callee, .. } = *site.question;
-        let work = site.caller.instructions() + site.callee.instructions();
-        (work <= MAX_WORK.min(self.budget) && caller != callee).then_some(())?;
-        self.budget -= work;
-        let merged = site.functions.module.rehearse(&Rehearsal { caller, callees: &[callee] })?;
-        Some(processor.all_needs(&merged))
     }
 }
 

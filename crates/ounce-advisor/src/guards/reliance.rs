@@ -70,7 +70,7 @@ impl<'a> Reliance<'a> {
         reliance.demand_what_must_compile(&context.info.source);
         reliance.follow_demands();
         let Findings { demands, sure_needs } =
-            folding_needs::analyse(snapshot, context.target, &reliance.constants);
+            folding_needs::analyse(snapshot, context, &reliance.constants);
         reliance.pending.extend(demands);
         reliance.demand_what_is_queried();
         reliance.follow_demands();

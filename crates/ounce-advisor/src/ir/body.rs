@@ -96,8 +96,9 @@ pub struct Instruction {
     pub class: TypeClass,
     /// Tells apart the operations that share an opcode and may need different routines.
     pub operation: u32,
-    /// Whether it works on a kind of float that no processor has, or takes a remainder of floats.
-    pub is_exotic: bool,
+    /// The type that a float is converted from. `Other` for a remainder of floats, which no
+    /// processor has, and else the same as `class`.
+    pub source: TypeClass,
     pub detail: Detail,
     /// A range of [`Body::operands`]. Calls list their arguments first and not their callee.
     pub operands: Range<u32>,

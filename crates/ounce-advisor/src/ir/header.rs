@@ -63,8 +63,10 @@ pub struct Header {
     /// One bit for each kind of instrumentation or rewriting that the function allows.
     pub instrumentation: u32,
     pub protector: Protector,
-    /// Whether its target features name a divider.
+    /// What the target features of a 32-bit processor name.
     pub has_divider: bool,
+    pub has_floats: bool,
+    pub has_doubles: bool,
     /// A hash of the target CPU and features.
     pub target_features: u64,
 }
@@ -79,6 +81,11 @@ impl Header {
     pub fn is_standard(&self) -> bool {
         self.symbol.starts_with("__cxa_")
             || self.is_in(&["S", "9__gnu_cxx", "4core", "5alloc", "3std"])
+    }
+
+    /// Whether the name is of the C++ standard library, or one of its allocation operators.
+    pub fn is_runtime(&self) -> bool {
+        self.is_standard() || ["_Zn", "_Zd"].iter().any(|start| self.symbol.starts_with(start))
     }
 
     /// Whether the name belongs to one of the crates that Rust's prebuilt `std` is made of.

@@ -24,8 +24,8 @@ impl Block {
         let start = all.len() as u32;
         all.extend(operands);
         let (operation, operands) = (opcode as u32, start..all.len() as u32);
-        let (is_exotic, detail) = (false, Detail::None);
-        instructions.push(Instruction { opcode, class, operation, is_exotic, detail, operands });
+        let (source, detail) = (class, Detail::None);
+        instructions.push(Instruction { opcode, class, operation, source, detail, operands });
         Operand::Instruction(instructions.len() as u32 - 1)
     }
 

@@ -83,8 +83,8 @@ impl LlvmModule {
         );
         let typed = is_typed_by_operand.then(|| value.operands().next()).flatten().unwrap_or(value);
         let (class, operands) = (typed.class(), start..operands.len() as u32);
-        let (operation, is_exotic) = operation(value, opcode, class);
-        Instruction { opcode, class, operation, is_exotic, detail, operands }
+        let (operation, source) = (operation(value, opcode), source(value, opcode).unwrap_or(class));
+        Instruction { opcode, class, operation, source, detail, operands }
     }
 
     pub(super) fn constant(&self, value: Value) -> Operand {
@@ -159,19 +159,22 @@ impl LlvmModule {
     }
 }
 
-/// See [`Instruction::operation`] and [`Instruction::is_exotic`].
-fn operation(value: Value, opcode: Opcode, class: TypeClass) -> (u32, bool) {
-    use Opcode::*;
-    let is_float = matches!(opcode, FloatAdd | FloatMul | FloatCast | FloatCompare);
-    let source = is_float.then(|| value.operands().next()).flatten().map_or(class, Value::class);
-    let is_rare = |class| matches!(class, TypeClass::Other | TypeClass::WideInt);
-    let is_exotic =
-        is_float && (is_rare(class) || is_rare(source) || value.is(LLVMOpcode::LLVMFRem));
+/// See [`Instruction::operation`].
+fn operation(value: Value, opcode: Opcode) -> u32 {
     let kind = match value.called() {
         Some(callee) if !opcode.is_call() => 0x100 + callee.intrinsic_id(),
         _ => value.opcode().map_or(0, |own| own as u32),
     };
-    (kind << 16 | value.float_predicate() << 8 | source as u32, is_exotic)
+    kind << 8 | value.float_predicate()
+}
+
+/// See [`Instruction::source`].
+fn source(value: Value, opcode: Opcode) -> Option<TypeClass> {
+    match opcode {
+        Opcode::FloatCast => value.operands().next().map(Value::class),
+        Opcode::FloatMul => value.is(LLVMOpcode::LLVMFRem).then_some(TypeClass::Other),
+        _ => None,
+    }
 }
 
 fn classify_intrinsic(name: &str) -> IntrinsicClass {

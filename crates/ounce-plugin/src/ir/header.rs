@@ -121,8 +121,14 @@ fn apply_attribute(header: &mut Header, name: &str, value: &[u8]) {
         "sspstrong" => header.protector = Protector::Strong,
         "target-features" if !header.is_definition => {}
         "target-features" => {
-            let mut features = value.split(|&byte| byte == b',');
-            header.has_divider = features.any(|one| matches!(one, b"+hwdiv" | b"+m"));
+            for feature in value.split(|&byte| byte == b',') {
+                match feature {
+                    b"+hwdiv" | b"+m" => header.has_divider = true,
+                    b"+vfp2sp" | b"+f" => header.has_floats = true,
+                    b"+fp64" | b"+d" => header.has_doubles = true,
+                    _ => {}
+                }
+            }
         }
         _ => {}
     }

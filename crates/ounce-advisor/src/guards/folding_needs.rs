@@ -3,13 +3,14 @@
 //! Nothing in the IR says that a symbol may not exist, or is dear to link. It shows only as a
 //! need that the module would lose if some values became constants.
 
+use ounce_formats::features::Opcode;
 use ounce_formats::{Guard, Target, is_rust_symbol};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::{Constants, Knowledge, sure_blocks};
 use crate::analysis::needs::{Need, Processor, deciding_operands};
 use crate::functions::{Context, Snapshot};
-use crate::ir::{Body, FunctionId, Header, Operand};
+use crate::ir::{Body, Detail, FunctionId, Header, Operand};
 
 pub struct Findings {
     /// The values that must become constants, each in its function.
@@ -48,7 +49,7 @@ struct Needs {
     sure: Vec<Need>,
     behind_branches: Vec<Need>,
     conditions: Vec<Operand>,
-    /// Routines, each with an operand that can fold.
+    /// Each with a value that can fold, and may then do away with it.
     computed: Vec<(Need, Operand)>,
 }
 
@@ -58,16 +59,18 @@ impl Needs {
         let folding_blocks = (0..folds.len()).filter(|&block| folds[block]);
         let conditions = folding_blocks.filter_map(|block| body.condition(block)).collect();
         let mut needs = Self { conditions, ..Self::default() };
+        let deciders = deciders(body, |value| known.inlining_folds(function, value));
         for (block, is_sure) in body.blocks.iter().zip(sure_blocks(body, &folds)) {
-            for instruction in &body.instructions[block.clone()] {
+            for (at, instruction) in block.clone().map(|at| (at, &body.instructions[at])) {
+                let is_merge = instruction.opcode == Opcode::Phi && !needs.conditions.is_empty();
                 for need in processor.needs(body, instruction) {
                     let operands = deciding_operands(body, instruction).iter();
                     let folding = operands.filter(|&&operand| {
                         matches!(need, Need::Routine(_)) && known.inlining_folds(function, operand)
                     });
                     let before = needs.computed.len();
-                    needs.computed.extend(folding.map(|&operand| (need, operand)));
-                    if !is_sure {
+                    needs.computed.extend(folding.chain(deciders.get(&at)).map(|&it| (need, it)));
+                    if !is_sure || is_merge {
                         needs.behind_branches.push(need);
                     } else if needs.computed.len() == before {
                         needs.sure.push(need);
@@ -77,6 +80,36 @@ impl Needs {
         }
         needs
     }
+}
+
+/// For each instruction that can die without a branch, a value that folds and so decides that:
+/// the condition of the select that takes its result, or an index into the object that it copies.
+fn deciders(body: &Body, folds: impl Fn(Operand) -> bool) -> FxHashMap<usize, Operand> {
+    let (mut deciders, mut indices) = (FxHashMap::default(), FxHashMap::default());
+    for (at, instruction) in body.instructions.iter().enumerate().rev() {
+        let operands = body.operands_of(instruction);
+        let own = match (instruction.opcode, operands) {
+            (Opcode::Select, &[condition, ..]) => folds(condition).then_some(condition),
+            (Opcode::Index, [base, rest @ ..]) => {
+                let index = rest.iter().find(|&&index| folds(index));
+                indices.extend(index.map(|&index| (body.base_of(*base), index)));
+                None
+            }
+            (Opcode::MemoryIntrinsic, &[to, ..]) => indices.get(&body.base_of(to)).copied(),
+            _ => None,
+        };
+        let is_read =
+            instruction.opcode == Opcode::Load && matches!(instruction.detail, Detail::None);
+        let inherited = deciders.remove(&at).filter(|_| instruction.opcode.is_pure() || is_read);
+        let Some(decider) = own.or(inherited) else { continue };
+        deciders.insert(at, decider);
+        for &operand in operands {
+            if let Operand::Instruction(index) = operand {
+                deciders.entry(index as usize).or_insert(decider);
+            }
+        }
+    }
+    deciders
 }
 
 fn search(

@@ -43,15 +43,23 @@ impl Rehearsals {
         // What the callee returns or stores can also decide what the caller has to compute.
         let is_read = matches!(site.call.result, ResultUse::Tested | ResultUse::Other)
             || site.call.stack_objects().next().is_some();
-        if is_read && can_afford && !processor.is_large {
-            needs.extend(needs_of(caller).into_iter().flatten().filter(|it| operation(it).is_some()));
+        let is_bare = !site.functions.context.has_operating_system();
+        if is_read && can_afford && is_bare {
+            let is_extern = |need: &Need| match *need {
+                Need::Function(id) => {
+                    site.functions.find(id).is_none_or(|it| !it.header.is_definition)
+                }
+                Need::Variable(global) => global.is_declaration,
+                Need::Routine(_) => true,
+            };
+            needs.extend(needs_of(caller).into_iter().flatten().filter(is_extern));
         }
         let has_constants = site.call.arguments.iter().any(|argument| argument.is_constant());
         let is_in_doubt = |need: &Need| match need {
             Need::Routine(_) if !processor.is_large => true,
             _ if default == Decision::Keep => false,
             // The link may drop the other functions that need it.
-            _ => has_constants || !self.sure_needs.contains(need),
+            _ => is_bare || has_constants || !self.sure_needs.contains(need),
         };
         let doubts: FxHashSet<_> = needs.into_iter().filter(is_in_doubt).collect();
         if doubts.is_empty() {

@@ -83,7 +83,8 @@ impl LlvmModule {
         );
         let typed = is_typed_by_operand.then(|| value.operands().next()).flatten().unwrap_or(value);
         let (class, operands) = (typed.class(), start..operands.len() as u32);
-        let (operation, source) = (operation(value, opcode), source(value, opcode).unwrap_or(class));
+        let (operation, source) =
+            (operation(value, opcode), source(value, opcode).unwrap_or(class));
         Instruction { opcode, class, operation, source, detail, operands }
     }
 

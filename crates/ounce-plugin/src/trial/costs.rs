@@ -99,11 +99,14 @@ impl<'a> Reader<'a> {
         let callee = self.place_of(&target).and_then(|place| self.function_at(place));
         let is_outlined = |at: &Place| self.functions[at].names[0].starts_with(OUTLINED_PREFIX);
         let outlined = callee.filter(is_outlined);
+        // A reference to a local function may name only its section.
+        let aliases = callee.iter().flat_map(|at| &self.functions[at].names);
+        let aliases: Vec<_> = aliases.map(|name| FxBuildHasher.hash_one(name.as_bytes())).collect();
 
         let function = self.functions.get_mut(&user)?;
         function.outlined.extend(outlined);
         let name = FxBuildHasher.hash_one(target.name_bytes().ok()?);
-        function.cost.symbols.insert(name);
+        function.cost.symbols.extend(aliases.into_iter().chain([name]));
         function.cost.undefined.extend(target.is_undefined().then_some(name));
         if let Some(entry_bytes) = pool.and_then(|bytes| bytes.parse().ok())
             && function.pooled_constants.insert((target.index().0, relocation.addend()))

@@ -30,6 +30,8 @@ config.substitutions += [
     ("%never", f"{remarks} -mllvm -ounce-policy=never"),
     ("%weigh", f"{remarks} -mllvm -ounce-policy=never -mllvm -ounce-always-inline=weigh"),
     ("%remarks", remarks),
+    ("%choices", f"{clang} -c -o %t.o -Rpass=ounce -Rpass-missed=ounce -fno-caret-diagnostics"),
+    ("%plugin", f"'{plugin}'"),
     ("%advise", f"{opt} -passes=inliner-wrapper"),
     ("%opt", opt),
     ("%clang", clang),

@@ -20,7 +20,7 @@ pub struct Needs {
     pub contents: Parameters,
     /// Whether a call in the body must be inlined too.
     pub inlining: bool,
-    /// Whether it rests on the address or the contents of a stack object.
+    /// Whether it rests on the address or the contents of a stack object, or on a part of a structure.
     pub stack: bool,
 }
 
@@ -103,6 +103,13 @@ impl Folding {
                 Some(operands()?.and(inlining))
             }
             (Opcode::Phi, _) => operands(),
+            // One known field may be all that a reader of the structure takes.
+            (Opcode::Aggregate, _) => operands().or_else(|| {
+                let &[whole, field] = body.operands_of(instruction) else { return None };
+                let known =
+                    self.of(field).or(self.of(whole).filter(|_| whole != Operand::Undefined))?;
+                Some(Needs { stack: true, ..known })
+            }),
             (opcode, _) if opcode.is_pure() => operands(),
             _ => None,
         }

@@ -57,9 +57,10 @@ fn histograms(body: &Body) -> FunctionFeatures {
                     Operand::Parameter(_) => OperandKind::Argument,
                     Operand::Integer(value) => OperandKind::of_integer(value),
                     Operand::Function(_) | Operand::Global(_) => OperandKind::Global,
-                    Operand::Block(_) | Operand::Float | Operand::OtherConstant => {
-                        OperandKind::OtherConstant
-                    }
+                    Operand::Block(_)
+                    | Operand::Float
+                    | Operand::Undefined
+                    | Operand::OtherConstant => OperandKind::OtherConstant,
                 };
                 features.count(Histogram::OperandKinds, opcode, kind as usize);
             }

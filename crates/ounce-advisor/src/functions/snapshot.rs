@@ -138,7 +138,10 @@ pub fn fingerprint(body: &Body, headers: &[Header]) -> Fingerprint {
                         .name
                         .hash(&mut hasher);
                 }
-                Operand::Global(_) | Operand::Float | Operand::OtherConstant => hasher.update(b"c"),
+                Operand::Global(_)
+                | Operand::Float
+                | Operand::Undefined
+                | Operand::OtherConstant => hasher.update(b"c"),
             }
         }
     }

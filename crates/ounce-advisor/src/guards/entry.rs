@@ -1,7 +1,7 @@
 //! Keeps what a function does on entry and on exit as stock has it.
 
 use ounce_formats::features::Opcode;
-use ounce_formats::{Decision, Guard};
+use ounce_formats::{Decision, Guard, Language, Target};
 
 use super::Site;
 use super::constants::Constants;
@@ -26,6 +26,8 @@ pub struct Entry {
 pub fn analyse(snapshot: &Snapshot, context: &Context, constants: &Constants<'_>) -> Vec<Entry> {
     let mut entries = vec![Entry::default(); snapshot.headers.len()];
     let is_bare_metal = !context.has_operating_system();
+    let names_its_fpu = matches!(context.target, Target::Thumb | Target::RiscV32)
+        && context.language != Language::Rust;
     for component in &snapshot.components {
         for (&id, body) in component.iter().filter_map(|id| Some((id, snapshot.body(*id)?))) {
             let header = snapshot.header(id);
@@ -38,9 +40,11 @@ pub fn analyse(snapshot: &Snapshot, context: &Context, constants: &Constants<'_>
                     }
                 })
             };
+            let may_have_fpu = header.has_floats || !names_its_fpu;
             let is_root = header.is_address_taken || !header.is_discardable();
             entries[id.index()] = Entry {
                 may_start_up: is_bare_metal
+                    && may_have_fpu
                     && is_root
                     && (header.parameters == 0 || sets_up_hardware(body)),
                 lacks_canary: match header.protector {

@@ -126,7 +126,9 @@ fn search(
     let roots = snapshot.ids().filter(|&id| is_emitted(snapshot.header(id)));
     let is_needed = snapshot.reach(roots, |id| all[id.index()].sure.iter().filter_map(as_function));
     let needed = snapshot.ids().filter(|id| is_needed[id.index()]);
-    let sure_needs: FxHashSet<_> = needed.flat_map(|id| &all[id.index()].sure).copied().collect();
+    let mut sure_needs: FxHashSet<_> =
+        needed.flat_map(|id| &all[id.index()].sure).copied().collect();
+    sure_needs.retain(|need| !matches!(need, Need::Routine(routine) if routine.has_constant));
 
     let is_missing = |&need: &Need| is_suspect(need) && !sure_needs.contains(&need);
     let has_missing = |id: &FunctionId| {

@@ -101,7 +101,8 @@ fn floats_stay_out_of_what_may_be_a_reset_handler() {
         // Stock inlines it, so it becomes a part of the handler.
         let start =
             module.define(Local, 0, |block| _ = [block.call(run, &[]), block.call(run, &[])]);
-        module.define(External, parameters, |block| _ = block.call(start, &[]));
+        let handler = module.define(External, parameters, |block| _ = block.call(start, &[]));
+        module.header_mut(handler).has_floats = true;
         objection(&module, start, run, Inline)
     };
     assert_eq!(

@@ -18,6 +18,7 @@ pub enum Operand {
     Global(Global),
     /// A floating-point or vector constant.
     Float,
+    Undefined,
     OtherConstant,
 }
 

@@ -103,6 +103,7 @@ impl LlvmModule {
                 is_thread_local: value.is_thread_local(),
             }),
             LLVMConstantFPValueKind | LLVMConstantDataVectorValueKind => Operand::Float,
+            LLVMUndefValueValueKind | LLVMPoisonValueKind => Operand::Undefined,
             // An offset from a global, or a fixed address.
             LLVMConstantExprValueKind => {
                 value.operands().next().map_or(Operand::OtherConstant, |base| self.constant(base))

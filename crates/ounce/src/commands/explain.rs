@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use ounce_build::trial::{Built, Purpose};
+use ounce_formats::passes::SAVING_SCALE;
 use ounce_formats::settings::AlwaysInline;
 use ounce_formats::trace::{InlinerTrace, SCORE_SCALE, TracedSite};
 use ounce_formats::{Decision, FunctionKey};
@@ -16,7 +17,7 @@ use crate::report::text::{bytes, counted, signed_bytes};
 
 const SUGGESTIONS: usize = 8;
 
-/// Show why the calls to a function were inlined, or not
+/// Show why the calls to a function were inlined, or not, and which passes it got
 #[derive(clap::Args)]
 #[command(
     override_usage = "ounce explain [OPTIONS] <PROJECT>... <FUNCTION> [-- <FLAGS>...]",
@@ -79,7 +80,9 @@ impl Explain {
 }
 
 fn functions(built: &Built) -> BTreeSet<&FunctionKey> {
-    built.inliner_traces().flat_map(|trace| &trace.functions).map(|one| &one.key).collect()
+    let emitted = built.traces().flat_map(|traces| &traces.passes).map(|one| &one.function);
+    let all = built.inliner_traces().flat_map(|trace| &trace.functions).chain(emitted);
+    all.map(|one| &one.key).collect()
 }
 
 fn matching<'a>(built: &'a Built, typed: &str) -> Vec<&'a FunctionKey> {
@@ -93,6 +96,7 @@ fn explain(out: &mut impl Write, built: &Built, function: &FunctionKey) -> std::
         writeln!(out, "  symbol: {}", function.name)?;
     }
     writeln!(out, "  {}", fate(built, function))?;
+    describe_passes(built, function).iter().try_for_each(|line| writeln!(out, "  {line}"))?;
     let mut calls: BTreeMap<_, usize> = BTreeMap::new();
     for trace in built.inliner_traces() {
         let sites = trace.sites.iter().filter(|site| trace.functions[site.callee].key == *function);
@@ -135,6 +139,24 @@ fn fate(built: &Built, function: &FunctionKey) -> String {
         none if none.is_empty() => "linked: no copy of its own is left".to_owned(),
         copies => format!("linked: {copies}"),
     }
+}
+
+/// Each different set of passes that a copy of the function got, with the reason for each choice.
+fn describe_passes(built: &Built, function: &FunctionKey) -> Vec<String> {
+    let all = built.traces().flat_map(|traces| &traces.passes);
+    let (mut lines, mut seen) = (Vec::new(), BTreeSet::new());
+    for copy in all.filter(|one| one.function.key == *function && seen.insert(one.choices)) {
+        lines.push(format!("passes: {}; decided by {}", copy.choices, copy.decider));
+        for choice in copy.choices.iter() {
+            let predicted = copy.predicted.iter().find(|(one, _)| *one == choice);
+            let estimate = predicted.map(|&(_, saving)| {
+                format!(" The model expects {:+.1} bytes.", -saving as f64 / SAVING_SCALE as f64)
+            });
+            let reason = choice.entry().reason;
+            lines.push(format!("  {choice}: {reason}{}", estimate.unwrap_or_default()));
+        }
+    }
+    lines
 }
 
 fn describe_caller(trace: &InlinerTrace, site: &TracedSite) -> String {

@@ -46,10 +46,13 @@ fn forest(tables: &Value) -> String {
 
 fn ensembles(tables: &Value) -> String {
     format!(
-        "static PASSES: Ensembles = Ensembles {{ inputs: {}, outputs: {}, nodes: {} }};",
+        "static PASSES: Ensembles = Ensembles {{ inputs: {}, outputs: {}, nodes: {}, \
+         factor: {}, divisor: {} }};",
         slice(&tables["inputs"], pair),
         slice(&tables["outputs"], |output| format!("({},&{})", output[0], output[1])),
         slice(&tables["nodes"], node),
+        pair(&tables["factor"]),
+        tables["divisor"],
     )
 }
 

@@ -9,45 +9,46 @@ from numpy.typing import NDArray
 
 from . import schema
 from .datasets import PassSamples
-from .ensembles import Ensembles
+from .ensembles import DIVISOR, Ensembles, factor
 from .trees import REPRODUCIBLE, Split, Tree, from_booster
 
 # The model's outputs count in hundredths of a byte, as the labels do.
 SAVING_SCALE = 100
+LEAF_SCALE = SAVING_SCALE * DIVISOR
 SPREAD_TREES = 25
 
 
 @dataclass(frozen=True)
 class PassBoosting:
-    trees: int = 120
+    trees: int = 100
     leaves: int = 12
-    learning_rate: float = 0.05
-    leaf_samples: int = 20
-    feature_share: float = 0.3
+    learning_rate: float = 0.06
+    leaf_samples: int = 50
+    feature_share: float = 0.25
     regularisation: float = 10.0
-    # Savings scatter more in large functions, which therefore weigh less than their bytes say.
-    size_power: float = 0.5
+    # A function weighs as its bytes to this power.
+    size_power: float = 0.8
     # A label counts only up to this many times the root of the function's bytes.
-    most_roots: float = 2.0
-    # A choice is taken if it is expected to save more than this many bytes.
-    margin: float = 0.1
+    most_roots: float = 4.0
+    # A choice is taken if it is expected to save more than this share of the bytes.
+    margin: float = 0.0002
 
 
 def fit_passes(samples: PassSamples, boosting: PassBoosting) -> Ensembles:
     outputs: dict[str, list[Tree]] = {}
     for choice, savings in samples.savings.items():
         rows = ~np.isnan(savings)
-        size = np.maximum(samples.column("estimated_bytes")[rows], 16)
+        size = factor(samples)[rows]
         limit = boosting.most_roots * np.sqrt(size)
         # A result that a guard objects to counts as the worst loss.
-        wanted = np.clip(savings[rows] / SAVING_SCALE, -limit, limit)
-        features, weight = samples.features[rows], size**-boosting.size_power
+        wanted = np.clip(savings[rows] / SAVING_SCALE, -limit, limit) / size
+        features, weight = samples.features[rows], size**boosting.size_power
         for name, values, count in [
             (choice, wanted, boosting.trees),
             (f"{choice}_spread", np.abs(wanted), SPREAD_TREES),
         ]:
             outputs[name] = _fit(features, samples.names, values, weight, count, boosting)
-    outputs["margin"] = [round(boosting.margin * SAVING_SCALE)]
+    outputs["margin"] = [round(boosting.margin * LEAF_SCALE)]
     outputs["is_trained"] = [_is_among("target", set(samples.column("target").tolist()))]
     return Ensembles(outputs, samples.tensors)
 
@@ -61,7 +62,7 @@ def _fit(
     boosting: PassBoosting,
 ) -> list[Tree]:
     if len(wanted) < 2 * boosting.leaf_samples:
-        return [round(float(np.average(wanted, weights=weight)) * SAVING_SCALE)]
+        return [round(float(np.average(wanted, weights=weight)) * LEAF_SCALE)]
     parameters = REPRODUCIBLE | {
         "objective": "regression",
         "num_leaves": boosting.leaves,
@@ -74,13 +75,13 @@ def _fit(
         "feature_pre_filter": False,
     }
     data = lightgbm.Dataset(features, wanted, weight=weight / weight.mean())
-    return from_booster(lightgbm.train(parameters, data, count), names, SAVING_SCALE)
+    return from_booster(lightgbm.train(parameters, data, count), names, LEAF_SCALE)
 
 
 def _is_among(feature: str, values: set[int]) -> Tree:
     tree: Tree = 0
     for value in range(max(values), -1, -1):
-        tree = Split(feature, value, int(value in values), tree)
+        tree = Split(feature, value, DIVISOR * (value in values), tree)
     return tree
 
 

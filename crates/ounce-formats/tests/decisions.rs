@@ -47,7 +47,7 @@ fn a_file_saved_another_way_reads_the_same() {
 
 #[test]
 fn errors_name_the_line_and_the_cause() {
-    insta::assert_snapshot!(error_of(""), @"line 1: expected `ounce-decisions 2`");
+    insta::assert_snapshot!(error_of(""), @"line 1: expected `ounce-decisions 1` or `ounce-decisions 2`");
     insta::assert_snapshot!(error_of("ounce-decisions 3"), @"line 1: its format is version 3, and this ounce reads up to version 2");
     insta::assert_snapshot!(error_of("ounce-decisions 1\ninline f\n\nkeep f"), @"line 4: it contradicts line 2");
     insta::assert_snapshot!(error_of("ounce-decisions 1\nkeep \"f"), @"line 2: a quote is not closed");

@@ -59,6 +59,11 @@ fn the_size_model_agrees_exactly() {
 }
 
 #[test]
+fn the_pass_model_agrees_exactly() {
+    assert_agree(&embedded::passes(), embedded::PASSES_ONNX);
+}
+
+#[test]
 fn every_cut_of_a_model_is_an_error() {
     let whole = include_bytes!("../tests/fixtures/binary-coded.onnx");
     assert!(

@@ -54,7 +54,7 @@ fn check_agreement<T: PartialEq>(earlier: Option<(usize, T)>, answer: T) -> Resu
 }
 
 fn no_header() -> String {
-    format!("expected `{MAGIC} {VERSION}`")
+    format!("expected `{MAGIC} 1` or `{MAGIC} {VERSION}`")
 }
 
 fn check_version(keyword: &str, rest: &[String]) -> Result<(), String> {

@@ -1,4 +1,4 @@
-//! Boosted trees with several outputs, each the sum of its own trees.
+//! Boosted trees with several outputs, each the scaled sum of its own trees.
 
 use super::Embedded;
 use super::tree::{Node, sum_leaves};
@@ -10,6 +10,9 @@ pub(super) struct Ensembles {
     pub outputs: &'static [(&'static str, &'static [u32])],
     /// Their splits read the inputs laid end to end.
     pub nodes: &'static [Node],
+    /// The sums are multiplied by the input at this position plus this offset.
+    pub factor: (usize, i64),
+    pub divisor: i64,
 }
 
 impl Ensembles {
@@ -29,8 +32,9 @@ impl ModelEvaluator for Embedded<Ensembles> {
     }
 
     fn evaluate(&self, inputs: &[ArrayView1<'_, i64>]) -> Result<Vec<f64>, ModelError> {
-        let Ensembles { outputs, nodes, .. } = self.tables;
+        let Ensembles { outputs, nodes, factor: (position, offset), divisor, .. } = self.tables;
         let row: Vec<i64> = inputs.iter().flatten().copied().collect();
-        Ok(outputs.iter().map(|(_, roots)| sum_leaves(nodes, roots, &row) as f64).collect())
+        let scaled = |sum: i64| sum.saturating_mul(row[*position] + offset) / divisor;
+        Ok(outputs.iter().map(|(_, roots)| scaled(sum_leaves(nodes, roots, &row)) as f64).collect())
     }
 }

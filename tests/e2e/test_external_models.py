@@ -2,6 +2,7 @@ import json
 import shutil
 from pathlib import Path
 
+import onnx
 import pytest
 from onnx import TensorProto
 from tools import CLANG, NEWEST, PROGRAMS, attempt, compile_object, plugin, run, write_linear_model
@@ -76,6 +77,25 @@ def test_a_wrong_model_is_an_error_that_names_the_file_and_the_tensor(model, com
         )
 
 
+def test_a_model_that_fails_is_a_warning_for_users_and_an_error_for_checks(tmp_path, monkeypatch):
+    path = write_linear_model(tmp_path / "fails.onnx", "callee_bytes", "inlining_decision", 1, 5)
+    model = onnx.load(path)
+    # It now reads past the end of a table.
+    model.graph.node[-1].op_type = "Gather"
+    model.graph.node[-1].input[:] = ["offset", "product"]
+    onnx.save(model, path)
+    command = [CLANG, "-Oz", "-c", SOURCE, "-o", tmp_path / "a.o", f"-fpass-plugin={plugin()}"]
+    command += ["-mllvm", f"-ounce-model={path}"]
+
+    strict = attempt(*command)
+    assert strict.returncode == 1 and "error: ounce:" in strict.stderr
+    monkeypatch.delenv("OUNCE_STRICT")
+    lenient = attempt(*command)
+    assert lenient.returncode == 0 and "LLVM's advice stands" in lenient.stderr
+    fallback = (tmp_path / "a.o").read_bytes()
+    assert fallback == compile_object(SOURCE, tmp_path / "a.o", "-ounce-mode=off")
+
+
 def test_only_an_external_model_needs_the_library_beside_the_plugin(tmp_path):
     alone, output = shutil.copy(plugin(), tmp_path), tmp_path / "a.o"
     assert compile_object(SOURCE, output, load=alone) == compile_object(SOURCE, output)
@@ -119,8 +139,6 @@ def test_inspect_and_stats(tmp_path):
 
 
 def test_stats_along_an_axis_match_numpy(tmp_path):
-    import onnx
-
     run("ounce", "model", "export", "size", "-o", tmp_path / "size.onnx")
     weights = {one.name: one for one in onnx.load(tmp_path / "size.onnx").graph.initializer}
     expected = onnx.numpy_helper.to_array(weights["hidden_weights"]).var(axis=0)

@@ -70,6 +70,26 @@ def test_the_size_models_tables_are_its_onnx_file():
     assert evaluate(onnx.load(MODELS / "size.onnx"), functions) == expected
 
 
+def test_the_pass_models_tables_are_its_onnx_file():
+    passes, random = tables("passes"), np.random.default_rng(0)
+    nodes, (position, offset) = passes["nodes"], passes["factor"]
+
+    def leaf(at, row):
+        while not isinstance(nodes[at], int):
+            column, threshold, above = nodes[at]
+            at = above if row[column] > threshold else at + 1
+        return nodes[at]
+
+    functions, expected = [], []
+    for number in range(12):
+        function = {name: random.integers(0, 40, length) for name, length in passes["inputs"]}
+        functions.append(function | {"target": np.array([number % 6])})
+        row = np.concatenate(list(functions[-1].values())).tolist()
+        sums = [sum(leaf(root, row) for root in roots) for _, roots in passes["outputs"]]
+        expected.append([int(one * (row[position] + offset) / passes["divisor"]) for one in sums])
+    assert evaluate(onnx.load(MODELS / "passes.onnx"), functions) == expected
+
+
 def test_more_bits_give_a_larger_file_and_a_smaller_error():
     model, functions = onnx.load(MODELS / "size.onnx"), random_functions(30)
     exact = np.array(evaluate(model, functions))

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use ounce_formats::dataset::Dataset;
+use ounce_formats::passes::PassChoice;
 use ounce_formats::settings::{AlwaysInline, Passes, Settings};
-use ounce_formats::{Decision, Fingerprint, Stage};
+use ounce_formats::{Decision, Fingerprint, FunctionKey, Stage};
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
@@ -65,4 +66,16 @@ fn assert_saved_as_found(folder: &Path) {
         std::fs::read(copy.join("labels.csv")).unwrap(),
         std::fs::read(folder.join("labels.csv")).unwrap()
     );
+}
+
+#[test]
+fn pass_labels_of_dataset_version_2() {
+    let labels = Dataset(&fixture("dataset-v2")).pass_labels().unwrap();
+    let key = (FunctionKey::new("draw", Some("src/a,b.c")), Fingerprint(7));
+    let savings = vec![(PassChoice::SkipLsr, Some(650)), (PassChoice::SkipCodegenPrepare, None)];
+    assert_eq!(labels, [(key, savings)].into());
+
+    let copy = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    Dataset(copy).save_pass_labels(&labels).unwrap();
+    assert_eq!(Dataset(copy).pass_labels().unwrap(), labels);
 }

@@ -4,7 +4,7 @@
 //! need that the module would lose if some values became constants.
 
 use ounce_formats::features::Opcode;
-use ounce_formats::{Guard, Target, is_rust_symbol};
+use ounce_formats::{Guard, is_rust_symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::{Constants, Knowledge, sure_blocks};
@@ -20,7 +20,7 @@ pub struct Findings {
 }
 
 pub fn analyse(snapshot: &Snapshot, context: &Context, constants: &Constants<'_>) -> Findings {
-    let (target, is_hosted) = (context.target, context.has_operating_system());
+    let is_hosted = context.has_operating_system();
     let is_extern = |id| may_not_exist(snapshot.header(id));
     let is_suspect = |need| match need {
         // Hosted C++ has its whole runtime, and its containers call it behind nearly every branch.
@@ -29,7 +29,7 @@ pub fn analyse(snapshot: &Snapshot, context: &Context, constants: &Constants<'_>
         Need::Routine(_) => true,
     };
     // Following values through memory costs precision, which pays where a routine is dear.
-    let mut findings = search(snapshot, target, &constants.under_stock(!is_hosted), is_suspect);
+    let mut findings = search(snapshot, context, &constants.under_stock(!is_hosted), is_suspect);
     // A function without parameters is the usual way to fail a link on purpose, so it is
     // followed further, at a cost in precision that other declarations could not bear.
     let is_link_error = |id| {
@@ -38,7 +38,9 @@ pub fn analyse(snapshot: &Snapshot, context: &Context, constants: &Constants<'_>
     };
     if snapshot.ids().any(is_link_error) {
         let is_suspect = |need| matches!(need, Need::Function(id) if is_link_error(id));
-        findings.demands.extend(search(snapshot, target, &constants.at_best(), is_suspect).demands);
+        findings
+            .demands
+            .extend(search(snapshot, context, &constants.at_best(), is_suspect).demands);
     }
     findings
 }
@@ -54,7 +56,21 @@ struct Needs {
 }
 
 impl Needs {
-    fn of(function: FunctionId, body: &Body, processor: Processor, known: &Knowledge<'_>) -> Self {
+    fn of(
+        function: FunctionId,
+        snapshot: &Snapshot,
+        context: &Context,
+        known: &Knowledge<'_>,
+    ) -> Self {
+        let Some(body) = snapshot.body(function) else { return Self::default() };
+        let processor = Processor::of(snapshot.header(function), context.target);
+        let is_bare = !context.has_operating_system();
+        // LLVM also computes `sqrt`, `strlen` and their kin, which bare metal may lack.
+        let is_computed = |need| match need {
+            Need::Function(id) => is_bare && snapshot.header(id).is_library,
+            Need::Variable(_) => false,
+            Need::Routine(_) => true,
+        };
         let folds = known.folding_branches(function, body);
         let folding_blocks = (0..folds.len()).filter(|&block| folds[block]);
         let conditions = folding_blocks.filter_map(|block| body.condition(block)).collect();
@@ -66,7 +82,7 @@ impl Needs {
                 for need in processor.needs(body, instruction) {
                     let operands = deciding_operands(body, instruction).iter();
                     let folding = operands.filter(|&&operand| {
-                        matches!(need, Need::Routine(_)) && known.inlining_folds(function, operand)
+                        is_computed(need) && known.inlining_folds(function, operand)
                     });
                     let before = needs.computed.len();
                     needs.computed.extend(folding.chain(deciders.get(&at)).map(|&it| (need, it)));
@@ -114,15 +130,12 @@ fn deciders(body: &Body, folds: impl Fn(Operand) -> bool) -> FxHashMap<usize, Op
 
 fn search(
     snapshot: &Snapshot,
-    target: Target,
+    context: &Context,
     knowledge: &Knowledge<'_>,
     is_suspect: impl Fn(Need) -> bool,
 ) -> Findings {
-    let needs_of = |id| {
-        let processor = Processor::of(snapshot.header(id), target);
-        snapshot.body(id).map(|body| Needs::of(id, body, processor, knowledge)).unwrap_or_default()
-    };
-    let all: Vec<_> = snapshot.ids().map(needs_of).collect();
+    let all: Vec<_> =
+        snapshot.ids().map(|id| Needs::of(id, snapshot, context, knowledge)).collect();
     let roots = snapshot.ids().filter(|&id| is_emitted(snapshot.header(id)));
     let is_needed = snapshot.reach(roots, |id| all[id.index()].sure.iter().filter_map(as_function));
     let needed = snapshot.ids().filter(|id| is_needed[id.index()]);

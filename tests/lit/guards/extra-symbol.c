@@ -9,7 +9,7 @@ volatile unsigned port;
 extern int missing[];
 static unsigned ticks(double ms) { return ms * 32.768; }
 static void wait(double ms) { port = ticks(ms); }
-static void looks_up(int x) { port = x > 99 ? missing[x] : x; }
+void looks_up(int x) { port = x > 99 ? missing[x] : x; }
 static void divides_anyway(void) { port = port / port; }
 void caller(void) { wait(1.5), wait(2.5), looks_up(1), looks_up(2), divides_anyway(); }
 

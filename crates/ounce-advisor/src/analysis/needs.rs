@@ -5,7 +5,7 @@ use ounce_formats::Target;
 use ounce_formats::features::{Opcode, TypeClass};
 use rustc_hash::FxHashSet;
 
-use crate::ir::{Body, FunctionId, Global, Header, Instruction, Operand};
+use crate::ir::{self, Body, Detail, FunctionId, Global, Header, Instruction, Operand};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Need {
@@ -16,6 +16,7 @@ pub enum Need {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Routine {
+    pub opcode: Opcode,
     pub operation: (u32, [TypeClass; 2]),
     /// A constant divisor, shift or length may need no routine after all.
     pub has_constant: bool,
@@ -66,7 +67,7 @@ impl Processor {
         use {Opcode::*, TypeClass::*};
         let (class, classes) = (instruction.class, [instruction.class, instruction.source]);
         let is_wide = class == WideInt || (class == Int64 && !self.is_large);
-        let has_constant = !deciding_operands(body, instruction).iter().all(|it| it.is_variable());
+        let has_constant = deciding_operand(body, instruction).is_some_and(|it| !it.is_variable());
         let is_routine = match instruction.opcode {
             FloatAdd | FloatMul | FloatCompare | FloatCast => {
                 !classes.iter().all(|&one| self.computes(one))
@@ -74,13 +75,20 @@ impl Processor {
             Divide => is_wide || !self.has_divider,
             Mul | CheckedArithmetic => !self.has_multiplier || (is_wide && !self.has_divider),
             ShiftLeft | ShiftRight => is_wide && !has_constant,
-            // Such as `pow` and `floor`, or on a small processor the counting of bits.
-            Intrinsic => matches!(class, Float | Double) || (!self.is_large && class != Void),
+            Intrinsic
+                if matches!(instruction.detail, Detail::Intrinsic(ir::Intrinsic::MayBeRoutine)) =>
+            {
+                matches!(class, Float | Double) || (!self.is_large && class != Void)
+            }
             Atomic => !self.is_large && class != Void,
             MemoryIntrinsic => true,
             _ => false,
         };
-        is_routine.then_some(Routine { operation: (instruction.operation, classes), has_constant })
+        is_routine.then_some(Routine {
+            opcode: instruction.opcode,
+            operation: (instruction.operation, classes),
+            has_constant,
+        })
     }
 
     pub fn needs(self, body: &Body, instruction: &Instruction) -> impl Iterator<Item = Need> {
@@ -98,11 +106,13 @@ impl Processor {
     }
 }
 
-/// The operands of a routine that, as constants, may do away with it.
-pub fn deciding_operands<'b>(body: &'b Body, instruction: &Instruction) -> &'b [Operand] {
-    let operands = body.operands_of(instruction);
-    match instruction.opcode {
-        Opcode::MemoryIntrinsic => operands.get(2..3).unwrap_or_default(),
-        _ => operands,
-    }
+/// The one operand that, as a constant, may do away with a routine.
+pub fn deciding_operand(body: &Body, instruction: &Instruction) -> Option<Operand> {
+    use Opcode::*;
+    let position = match instruction.opcode {
+        MemoryIntrinsic => 2,
+        Divide | ShiftLeft | ShiftRight | Mul | CheckedArithmetic => 1,
+        _ => return None,
+    };
+    body.operands_of(instruction).get(position).copied()
 }

@@ -6,7 +6,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::analysis::folding::{Folding, Needs, Parameters, parameter_bit};
 use crate::functions::Snapshot;
-use crate::ir::{Body, FunctionId, Linkage, Operand};
+use crate::ir::{Body, FunctionId, Header, Linkage, Operand};
 
 /// Well above what -Oz inlines for being cheap, in instructions that cannot fold.
 const CHEAP_INSTRUCTIONS: usize = 30;
@@ -56,6 +56,12 @@ impl<'a> Constants<'a> {
         let is_last_call =
             header.linkage == Linkage::Local && self.snapshot.calls_to(function) == 1;
         !header.is_noinline && (header.is_always_inline || is_last_call)
+    }
+
+    pub fn may_give_constants(&self, function: FunctionId) -> bool {
+        self.snapshot
+            .body(function)
+            .is_some_and(|body| is_short(self.snapshot.header(function), body))
     }
 
     pub fn stock_may_inline(&self, function: FunctionId) -> bool {
@@ -170,6 +176,10 @@ impl Knowledge<'_> {
     }
 }
 
+fn is_short(header: &Header, body: &Body) -> bool {
+    body.instructions.len() <= CONSTANT_FUNCTION_INSTRUCTIONS || header.is_always_inline
+}
+
 fn foldings(snapshot: &Snapshot) -> Vec<Option<Folding>> {
     let mut foldings: Vec<Option<Folding>> = snapshot.ids().map(|_| None).collect();
     let mut returns_constant = vec![false; foldings.len()];
@@ -178,12 +188,11 @@ fn foldings(snapshot: &Snapshot) -> Vec<Option<Folding>> {
             continue;
         };
         let folding = Folding::new(body, |callee| returns_constant[callee.index()]);
-        let is_short =
-            body.instructions.len() <= CONSTANT_FUNCTION_INSTRUCTIONS || header.is_always_inline;
         let returns = body.instructions.iter().filter(|last| last.opcode == Opcode::Return);
         let mut returned = returns.flat_map(|last| body.values_of(last));
-        returns_constant[function.index()] =
-            is_short && !header.is_noinline && returned.any(|value| folding.of(value).is_some());
+        returns_constant[function.index()] = is_short(header, body)
+            && !header.is_noinline
+            && returned.any(|value| folding.of(value).is_some());
         foldings[function.index()] = Some(folding);
     }
     foldings

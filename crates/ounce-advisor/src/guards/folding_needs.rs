@@ -4,32 +4,35 @@
 //! need that the module would lose if some values became constants.
 
 use ounce_formats::features::Opcode;
-use ounce_formats::{Guard, is_rust_symbol};
+use ounce_formats::{Guard, Language, is_rust_symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::{Constants, Knowledge, sure_blocks};
-use crate::analysis::needs::{Need, Processor, deciding_operands};
+use crate::analysis::needs::{Need, Processor, deciding_operand};
 use crate::functions::{Context, Snapshot};
-use crate::ir::{Body, Detail, FunctionId, Header, Operand};
+use crate::ir::{Body, Detail, FunctionId, Header, Instruction, Operand};
 
 pub struct Findings {
     /// The values that must become constants, each in its function.
     pub demands: Vec<(FunctionId, Operand, Guard)>,
-    /// What the module needs however its calls are inlined.
+    /// What the module needs however its calls are inlined, and whatever becomes of their results.
     pub sure_needs: FxHashSet<Need>,
 }
 
 pub fn analyse(snapshot: &Snapshot, context: &Context, constants: &Constants<'_>) -> Findings {
     let is_hosted = context.has_operating_system();
     let is_extern = |id| may_not_exist(snapshot.header(id));
+    // Hosted C++ has its whole runtime, and its containers use that behind nearly every branch.
+    let has_runtime = is_hosted && matches!(context.language, Language::Cpp | Language::Rust);
+    let is_runtime = |header: &Header| header.is_runtime() || header.is_library;
     let is_suspect = |need| match need {
-        // Hosted C++ has its whole runtime, and its containers call it behind nearly every branch.
-        Need::Function(id) => is_extern(id) && !(is_hosted && snapshot.header(id).is_runtime()),
-        Need::Variable(global) => global.is_declaration,
-        Need::Routine(_) => true,
+        Need::Function(id) => is_extern(id) && !(has_runtime && is_runtime(snapshot.header(id))),
+        Need::Variable(global) => global.is_declaration && !(has_runtime && global.is_mangled),
+        Need::Routine(_) => !has_runtime,
     };
     // Following values through memory costs precision, which pays where a routine is dear.
-    let mut findings = search(snapshot, context, &constants.under_stock(!is_hosted), is_suspect);
+    let mut findings =
+        search(snapshot, context, constants, &constants.under_stock(!is_hosted), is_suspect);
     // A function without parameters is the usual way to fail a link on purpose, so it is
     // followed further, at a cost in precision that other declarations could not bear.
     let is_link_error = |id| {
@@ -40,7 +43,7 @@ pub fn analyse(snapshot: &Snapshot, context: &Context, constants: &Constants<'_>
         let is_suspect = |need| matches!(need, Need::Function(id) if is_link_error(id));
         findings
             .demands
-            .extend(search(snapshot, context, &constants.at_best(), is_suspect).demands);
+            .extend(search(snapshot, context, constants, &constants.at_best(), is_suspect).demands);
     }
     findings
 }
@@ -75,17 +78,17 @@ impl Needs {
         let folding_blocks = (0..folds.len()).filter(|&block| folds[block]);
         let conditions = folding_blocks.filter_map(|block| body.condition(block)).collect();
         let mut needs = Self { conditions, ..Self::default() };
-        let deciders = deciders(body, |value| known.inlining_folds(function, value));
+        let folds_to_constant = |value| known.inlining_folds(function, value);
+        let deciders = deciders(body, folds_to_constant);
         for (block, is_sure) in body.blocks.iter().zip(sure_blocks(body, &folds)) {
             for (at, instruction) in block.clone().map(|at| (at, &body.instructions[at])) {
                 let is_merge = instruction.opcode == Opcode::Phi && !needs.conditions.is_empty();
                 for need in processor.needs(body, instruction) {
-                    let operands = deciding_operands(body, instruction).iter();
-                    let folding = operands.filter(|&&operand| {
-                        is_computed(need) && known.inlining_folds(function, operand)
-                    });
                     let before = needs.computed.len();
-                    needs.computed.extend(folding.chain(deciders.get(&at)).map(|&it| (need, it)));
+                    let folding = is_computed(need)
+                        .then(|| folding_operands(body, instruction, folds_to_constant));
+                    let folding = folding.into_iter().flatten().chain(deciders.get(&at).copied());
+                    needs.computed.extend(folding.map(|value| (need, value)));
                     if !is_sure || is_merge {
                         needs.behind_branches.push(need);
                     } else if needs.computed.len() == before {
@@ -96,6 +99,22 @@ impl Needs {
         }
         needs
     }
+}
+
+/// The operands that fold, if that may be enough to do away with the operation.
+fn folding_operands(
+    body: &Body,
+    instruction: &Instruction,
+    folds: impl Fn(Operand) -> bool,
+) -> Vec<Operand> {
+    let variables = || body.values_of(instruction).filter(|value| value.is_variable());
+    if variables().all(&folds) && instruction.opcode != Opcode::MemoryIntrinsic {
+        return variables().collect();
+    }
+    // A product of floats may become a sum, and a comparison of strings one of bytes.
+    let takes_any = matches!(instruction.opcode, Opcode::Mul | Opcode::FloatMul | Opcode::Call);
+    let deciding = deciding_operand(body, instruction);
+    variables().filter(|&value| (takes_any || Some(value) == deciding) && folds(value)).collect()
 }
 
 /// For each instruction that can die without a branch, a value that folds and so decides that:
@@ -131,6 +150,7 @@ fn deciders(body: &Body, folds: impl Fn(Operand) -> bool) -> FxHashMap<usize, Op
 fn search(
     snapshot: &Snapshot,
     context: &Context,
+    constants: &Constants<'_>,
     knowledge: &Knowledge<'_>,
     is_suspect: impl Fn(Need) -> bool,
 ) -> Findings {
@@ -138,10 +158,12 @@ fn search(
         snapshot.ids().map(|id| Needs::of(id, snapshot, context, knowledge)).collect();
     let roots = snapshot.ids().filter(|&id| is_emitted(snapshot.header(id)));
     let is_needed = snapshot.reach(roots, |id| all[id.index()].sure.iter().filter_map(as_function));
-    let needed = snapshot.ids().filter(|id| is_needed[id.index()]);
-    let mut sure_needs: FxHashSet<_> =
-        needed.flat_map(|id| &all[id.index()].sure).copied().collect();
-    sure_needs.retain(|need| !matches!(need, Need::Routine(routine) if routine.has_constant));
+    let needs_among = |holds: &dyn Fn(FunctionId) -> bool| -> FxHashSet<Need> {
+        let needed = snapshot.ids().filter(|&id| is_needed[id.index()] && holds(id));
+        let all = needed.flat_map(|id| &all[id.index()].sure).copied();
+        all.filter(|need| !matches!(need, Need::Routine(routine) if routine.has_constant)).collect()
+    };
+    let sure_needs = needs_among(&|_| true);
 
     let is_missing = |&need: &Need| is_suspect(need) && !sure_needs.contains(&need);
     let has_missing = |id: &FunctionId| {
@@ -164,7 +186,7 @@ fn search(
         let computed = needs.computed.iter().filter(|(need, _)| is_missing(need));
         demands.extend(computed.map(|&(_, value)| (function, value, Guard::ExtraSymbol)));
     }
-    Findings { demands, sure_needs }
+    Findings { demands, sure_needs: needs_among(&|id| !constants.stock_may_inline(id)) }
 }
 
 fn as_function(need: &Need) -> Option<FunctionId> {

@@ -37,7 +37,7 @@ impl Clearance {
     ) -> Self {
         let limits = Limits::new(stack_growth, context.target);
         let hazards = Hazards::of(body);
-        let objection = (standing.frozen)
+        let objection = (standing.handed_back)
             .or(header.is_hot.then_some(Guard::Hot))
             .or(header.has_special_prologue.then_some(Guard::SpecialCaller))
             .or(hazards.touches_frame.then_some(Guard::FrameAccess))
@@ -55,7 +55,7 @@ impl Clearance {
             }
             // These passes fold what the code may count on, and decide what becomes of a mask.
             _ if choice.entry().moment == Moment::BeforeInlining => {
-                standing.relies.or(standing.feeds).is_none()
+                standing.relies.or(standing.feeds).or(standing.frozen).is_none()
                     && !standing.must_fold
                     && hazards.maskings.is_empty()
             }

@@ -2,10 +2,11 @@
 //! with a symbol to find that stock's code does without.
 
 use ounce_formats::Decision;
+use ounce_formats::features::{Opcode, TypeClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Site;
-use crate::analysis::needs::{Need, Processor};
+use crate::analysis::needs::{Need, Processor, Routine};
 use crate::ir::{FunctionId, Module, Question, Rehearsal, ResultUse};
 
 /// Work is counted in instructions that are copied and simplified.
@@ -13,7 +14,6 @@ const MAX_WORK: i64 = 2000;
 const LEAST_BUDGET: i64 = 20_000;
 
 pub struct Rehearsals {
-    /// What the module needs however its calls are inlined.
     sure_needs: FxHashSet<Need>,
     /// By caller and callee. One rehearsal inlines all the calls between them.
     findings: FxHashMap<(FunctionId, FunctionId, Decision), bool>,
@@ -40,6 +40,11 @@ impl Rehearsals {
         let can_afford = work <= MAX_WORK.min(self.budget) && caller != callee;
         let needs_of = |id| site.functions.module.body(id).map(|body| processor.all_needs(&body));
         let mut needs = needs_of(callee).unwrap_or_default();
+        if !processor.is_large
+            && needs.difference(&self.sure_needs).any(|need| turns_on_range(need, default))
+        {
+            return true;
+        }
         // What the callee returns or stores can also decide what the caller has to compute.
         let is_read = matches!(site.call.result, ResultUse::Tested | ResultUse::Other)
             || site.call.stack_objects().next().is_some();
@@ -52,14 +57,14 @@ impl Rehearsals {
                 Need::Variable(global) => global.is_declaration,
                 Need::Routine(_) => true,
             };
-            needs.extend(needs_of(caller).into_iter().flatten().filter(is_extern));
+            let own = needs_of(caller).unwrap_or_default();
+            needs.extend(own.difference(&self.sure_needs).copied().filter(is_extern));
         }
         let has_constants = site.call.arguments.iter().any(|argument| argument.is_constant());
-        let is_in_doubt = |need: &Need| match need {
-            Need::Routine(_) if !processor.is_large => true,
-            _ if default == Decision::Keep => false,
+        let is_in_doubt = |need: &Need| match default {
+            Decision::Keep => operation(need).is_some(),
             // The link may drop the other functions that need it.
-            _ => is_bare || has_constants || !self.sure_needs.contains(need),
+            Decision::Inline => has_constants || !self.sure_needs.contains(need),
         };
         let doubts: FxHashSet<_> = needs.into_iter().filter(is_in_doubt).collect();
         if doubts.is_empty() {
@@ -74,11 +79,27 @@ impl Rehearsals {
             (Some(merged), Decision::Keep) => {
                 let own = needs_of(caller).unwrap_or_default();
                 let before: FxHashSet<_> = doubts.union(&own).filter_map(operation).collect();
-                merged.iter().filter_map(operation).any(|after| !before.contains(&after))
+                merged
+                    .difference(&self.sure_needs)
+                    .filter_map(operation)
+                    .any(|after| !before.contains(&after))
             }
         };
         self.findings.insert((caller, callee, default), found);
         found
+    }
+}
+
+/// Whether the range of a value decides the routine, which later passes see better than a
+/// rehearsal does: a short shift needs none, and a positive integer converts as an unsigned one.
+fn turns_on_range(need: &Need, default: Decision) -> bool {
+    let Need::Routine(Routine { opcode, operation: (_, [_, source]), .. }) = *need else {
+        return false;
+    };
+    match opcode {
+        Opcode::ShiftLeft | Opcode::ShiftRight => default == Decision::Inline,
+        Opcode::FloatCast => !matches!(source, TypeClass::Float | TypeClass::Double),
+        _ => false,
     }
 }
 

@@ -11,7 +11,7 @@ use super::constants::Constants;
 use super::entry::{self, Entry};
 use super::folding_needs::{self, Findings};
 use crate::analysis::Hazards;
-use crate::analysis::needs::Need;
+use crate::analysis::needs::{Need, Processor};
 use crate::functions::{Context, Snapshot};
 use crate::ir::{Body, Detail, FunctionId, Header, Intrinsic, Linkage, Operand};
 
@@ -25,6 +25,8 @@ pub struct Standing {
     /// LLVM's advice stands inside it. Advice on changed IR is not stock's advice, so this
     /// extends to the callees that stock may inline there.
     pub frozen: Option<Guard>,
+    /// Why it is LLVM's altogether, and not just for the sake of what must fold.
+    pub handed_back: Option<Guard>,
     /// Some value in it must become a constant.
     pub must_fold: bool,
     /// It applies a mask, or calls a function that does.
@@ -75,6 +77,7 @@ impl<'a> Reliance<'a> {
         reliance.demand_what_is_queried();
         reliance.follow_demands();
         reliance.freeze();
+        reliance.hold_wrappers_of_routines(context, &sure_needs);
         let entries = entry::analyse(snapshot, context, &reliance.constants);
         reliance.standings.iter_mut().zip(entries).for_each(|(one, entry)| one.entry = entry);
         for (id, _) in snapshot.definitions().filter(|(_, body)| Hazards::applies_mask(body)) {
@@ -197,7 +200,38 @@ impl<'a> Reliance<'a> {
     }
 
     fn feed(&mut self, callee: FunctionId, guard: Guard) {
-        self.standings[callee.index()].feeds.get_or_insert(guard);
+        if is_proven(guard) || self.constants.stock_may_inline(callee) {
+            self.standings[callee.index()].feeds.get_or_insert(guard);
+        }
+    }
+
+    /// A rehearsal sees one call deep. It cannot tell that a caller drops a result, or narrows it,
+    /// which a function further down computes with a routine.
+    fn hold_wrappers_of_routines(&mut self, context: &Context, sure_needs: &FxHashSet<Need>) {
+        let snapshot = self.snapshot;
+        let computes = snapshot.definitions().filter(|&(id, body)| {
+            let processor = Processor::of(snapshot.header(id), context.target);
+            let mut routines =
+                body.instructions.iter().filter_map(|it| processor.routine(body, it));
+            !processor.is_large
+                && routines.any(|one| {
+                    one.opcode != Opcode::MemoryIntrinsic
+                        && !sure_needs.contains(&Need::Routine(one))
+                })
+        });
+        let wrappers = |id: FunctionId| {
+            let callers =
+                if self.constants.stock_may_inline(id) { snapshot.callers(id) } else { &[] };
+            callers
+                .iter()
+                .copied()
+                .filter(|&caller| snapshot.body(caller).is_some_and(Body::returns_value))
+        };
+        let is_held = snapshot.reach(computes.flat_map(|(id, _)| wrappers(id)), wrappers);
+        snapshot
+            .ids()
+            .filter(|id| is_held[id.index()])
+            .for_each(|id| self.rely(id, Guard::ExtraSymbol));
     }
 
     fn freeze(&mut self) {
@@ -207,17 +241,21 @@ impl<'a> Reliance<'a> {
             // A cheap function with one call gains more if its caller is copied first.
             let is_costed = !self.constants.is_inlined_at_any_cost(id)
                 || (self.constants.is_cheap(id) && !snapshot.header(id).is_always_inline);
-            relies.filter(|_| is_costed).or(feeds)
+            // A long function is only taken to feed, and holding its inside would cost too much.
+            let is_held =
+                |&guard: &Guard| is_proven(guard) || self.constants.may_give_constants(id);
+            relies.filter(|_| is_costed).or(feeds.filter(is_held))
         };
         let mut pending: Vec<_> =
             snapshot.ids().filter_map(|id| Some((id, relied_on(id)?))).collect();
         pending.extend(snapshot.ids().filter_map(|id| Some((id, placement(snapshot, id)?))));
         // The stricter guards go last, so that they are taken first.
-        pending.sort_by_key(|&(_, guard)| super::pins_calls(guard));
+        pending.sort_by_key(|&(_, guard)| (super::pins_calls(guard), !is_about_folding(guard)));
         while let Some((function, guard)) = pending.pop() {
-            let frozen = &mut self.standings[function.index()].frozen;
+            let Standing { frozen, handed_back, .. } = &mut self.standings[function.index()];
             let Some(body) = snapshot.body(function).filter(|_| frozen.is_none()) else { continue };
             *frozen = Some(guard);
+            *handed_back = frozen.filter(|_| !is_about_folding(guard));
             let is_reached = |&id: &FunctionId| {
                 super::pins_calls(guard)
                     || self.constants.is_cheap(id)
@@ -234,6 +272,11 @@ fn is_defined_elsewhere(header: &Header, source: &str) -> bool {
     let is_imported = header.origin.as_ref().is_some_and(|origin| origin.source != source);
     let symbol = &header.symbol;
     header.is_standard() || is_rust_symbol(symbol) || (is_imported && symbol.starts_with("_Z"))
+}
+
+fn is_about_folding(guard: Guard) -> bool {
+    use Guard::*;
+    matches!(guard, ConstantQuery | FoldingCall | ExtraSymbol | NoDefinition)
 }
 
 /// A build that compiles proves that such a value folds, even where this analysis cannot see how.

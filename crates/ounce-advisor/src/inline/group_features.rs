@@ -5,6 +5,7 @@ use ounce_formats::features::{GroupFeatures, OperandKind};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::folding::{Parameters, parameter_bit};
+use crate::functions::Function;
 use crate::guards::{Guards, Site};
 use crate::ir::{Argument, Call, Escape, Linkage, Module, ResultUse};
 
@@ -36,6 +37,11 @@ fn encodings(target: Target) -> Encodings {
     Encodings { call, register_move, large_constant, entry_and_exit, unwind_entry }
 }
 
+/// The calls in any other function are LLVM's, and say nothing of what the group would cost.
+pub fn has_calls_in_groups(caller: &Function, guards: &Guards) -> bool {
+    caller.header.is_minsize && guards.standing(caller).frozen.is_none()
+}
+
 /// Every figure is a sum or an extreme, so the order of the callee's uses does not matter.
 pub fn group_features<M: Module>(
     site: &Site<'_, M>,
@@ -53,8 +59,9 @@ pub fn group_features<M: Module>(
     };
     let mut callers = FxHashSet::default();
     let is_ours = |&place: &M::Site| {
-        let caller = functions.find(module.caller(place));
-        caller.is_none_or(|one| one.header.is_minsize && guards.standing(one).frozen.is_none())
+        functions
+            .find(module.caller(place))
+            .is_none_or(|caller| has_calls_in_groups(caller, guards))
     };
     let places = || module.sites(question.callee).into_iter().filter(is_ours);
     if uses == 1 || uses > MAX_SITES_READ as i64 {

@@ -8,6 +8,7 @@ use ounce_model::ModelError;
 use rustc_hash::FxHashMap;
 
 use super::Advice;
+use super::group_features::has_calls_in_groups;
 use super::groups::Groups;
 use super::look_ahead::{self, LookAhead};
 use super::policy::Verdict;
@@ -59,6 +60,10 @@ impl<'a> Resolver<'a> {
         // The policy is asked despite a line for one caller, so the other calls stay as they were.
         let advice = match written.for_all_callers.or_else(|| self.groups.answer(callee, default)) {
             Some(advice) => advice,
+            // A guard will say why.
+            None if !has_calls_in_groups(site.caller, guards) => {
+                Advice::new(site, default, Decider::Attribute)
+            }
             None => self.consult_policy(site, guards)?,
         };
         let exception = |decision| Advice { decision, decider: Decider::DecisionsFile, ..advice };

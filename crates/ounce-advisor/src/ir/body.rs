@@ -34,6 +34,7 @@ pub struct Global {
     pub name: u64,
     pub is_constant: bool,
     pub is_declaration: bool,
+    pub is_mangled: bool,
     pub is_thread_local: bool,
 }
 
@@ -59,6 +60,8 @@ pub enum Intrinsic {
     FrameAccess,
     /// The address of a thread-local, or of the thread.
     ThreadPointer,
+    /// Such as `pow`, `floor` or the counting of bits.
+    MayBeRoutine,
     Other,
 }
 
@@ -166,6 +169,10 @@ impl Body {
             };
             (call.opcode.is_call() && exit.opcode == Opcode::Return).then_some(call)
         })
+    }
+
+    pub fn returns_value(&self) -> bool {
+        self.instructions.iter().any(|one| one.opcode == Opcode::Return && !one.operands.is_empty())
     }
 
     pub fn terminator(&self, block: usize) -> &Instruction {

@@ -100,6 +100,7 @@ impl LlvmModule {
                 name: value.with_name(|name| FxBuildHasher.hash_one(name)),
                 is_constant: value.is_constant_global(),
                 is_declaration: value.is_declaration(),
+                is_mangled: value.with_name(|name| name.starts_with(b"_Z")),
                 is_thread_local: value.is_thread_local(),
             }),
             LLVMConstantFPValueKind | LLVMConstantDataVectorValueKind => Operand::Float,
@@ -206,7 +207,12 @@ fn classify_intrinsic(name: &str) -> IntrinsicClass {
         ("smin" | "smax" | "umin" | "umax" | "abs", _) => (Opcode::MinMax, Intrinsic::Other),
         (_, "with" | "sat") => (Opcode::CheckedArithmetic, Intrinsic::Other),
         ("fmuladd" | "fma", _) => (Opcode::FloatMul, Intrinsic::Other),
-        _ => (Opcode::Intrinsic, Intrinsic::Other),
+        (
+            "fabs" | "copysign" | "bswap" | "bitreverse" | "fshl" | "fshr" | "scmp" | "ucmp" | "is"
+            | "ptrmask" | "stacksave" | "arm" | "aarch64" | "riscv" | "x86" | "wasm",
+            _,
+        ) => (Opcode::Intrinsic, Intrinsic::Other),
+        _ => (Opcode::Intrinsic, Intrinsic::MayBeRoutine),
     })
 }
 

@@ -53,10 +53,13 @@ private:
       return M.getFunction(Subject);
     }
     // The back end does not say whose loop it is, but it takes the functions in order.
+    // It starts again where a host generates both assembly and an object.
     auto *Last = cast_or_null<Function>(Finished);
-    auto Next = std::find_if(Last ? std::next(Last->getIterator()) : M.begin(), M.end(),
-                             [](Function &F) { return !F.isDeclaration(); });
-    return Next == M.end() ? nullptr : &*Next;
+    for (auto Start : {Last ? std::next(Last->getIterator()) : M.end(), M.begin()})
+      for (Function &F : make_range(Start, M.end()))
+        if (!F.isDeclaration())
+          return &F;
+    return nullptr;
   }
 
   OptPassGate &Earlier;

@@ -15,9 +15,19 @@ const LEAST_BUDGET: i64 = 20_000;
 
 pub struct Rehearsals {
     sure_needs: FxHashSet<Need>,
-    /// By caller and callee. One rehearsal inlines all the calls between them.
-    findings: FxHashMap<(FunctionId, FunctionId, Decision), bool>,
+    findings: FxHashMap<Case, bool>,
     budget: i64,
+}
+
+/// One rehearsal inlines all the calls between two functions, and answers for those alike.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Case {
+    caller: FunctionId,
+    callee: FunctionId,
+    default: Decision,
+    /// A refusal with a constant argument is rehearsed even for what the module needs anyway,
+    /// since the link may drop the other functions that need it.
+    doubts_all: bool,
 }
 
 impl Rehearsals {
@@ -33,43 +43,42 @@ impl Rehearsals {
         if default == Decision::Keep && processor.is_large {
             return false;
         }
-        if let Some(&found) = self.findings.get(&(caller, callee, default)) {
+        let has_constants = site.call.arguments.iter().any(|argument| argument.is_constant());
+        let case = Case {
+            caller,
+            callee,
+            default,
+            doubts_all: has_constants && default == Decision::Inline,
+        };
+        if let Some(&found) = self.findings.get(&case) {
             return found;
+        }
+        let needs_of = |id| {
+            site.functions
+                .module
+                .body(id)
+                .map(|body| processor.all_needs(&body))
+                .unwrap_or_default()
+        };
+        let mut doubts = needs_of(callee);
+        let is_decided_later = |need| !processor.is_large && turns_on_range(need, default);
+        if doubts.difference(&self.sure_needs).any(is_decided_later) {
+            return true;
         }
         let work = site.caller.instructions() + site.callee.instructions();
         let can_afford = work <= MAX_WORK.min(self.budget) && caller != callee;
-        let needs_of = |id| site.functions.module.body(id).map(|body| processor.all_needs(&body));
-        let mut needs = needs_of(callee).unwrap_or_default();
-        if !processor.is_large
-            && needs.difference(&self.sure_needs).any(|need| turns_on_range(need, default))
-        {
-            return true;
+        if can_afford && decides_callers_needs(site) {
+            let own = needs_of(caller);
+            doubts.extend(own.difference(&self.sure_needs).filter(|&&need| is_extern(site, need)));
         }
-        // What the callee returns or stores can also decide what the caller has to compute.
-        let is_read = matches!(site.call.result, ResultUse::Tested | ResultUse::Other)
-            || site.call.stack_objects().next().is_some();
-        let is_bare = !site.functions.context.has_operating_system();
-        if is_read && can_afford && is_bare {
-            let is_extern = |need: &Need| match *need {
-                Need::Function(id) => {
-                    site.functions.find(id).is_none_or(|it| !it.header.is_definition)
-                }
-                Need::Variable(global) => global.is_declaration,
-                Need::Routine(_) => true,
-            };
-            let own = needs_of(caller).unwrap_or_default();
-            needs.extend(own.difference(&self.sure_needs).copied().filter(is_extern));
-        }
-        let has_constants = site.call.arguments.iter().any(|argument| argument.is_constant());
-        let is_in_doubt = |need: &Need| match default {
+        doubts.retain(|need| match default {
             Decision::Keep => operation(need).is_some(),
-            // The link may drop the other functions that need it.
-            Decision::Inline => has_constants || !self.sure_needs.contains(need),
-        };
-        let doubts: FxHashSet<_> = needs.into_iter().filter(is_in_doubt).collect();
+            Decision::Inline => case.doubts_all || !self.sure_needs.contains(need),
+        });
         if doubts.is_empty() {
             return false;
         }
+
         let rehearsal = Rehearsal { caller, callees: &[callee] };
         let merged = can_afford.then(|| site.functions.module.rehearse(&rehearsal)).flatten();
         self.budget -= work * i64::from(can_afford);
@@ -77,16 +86,30 @@ impl Rehearsals {
             (None, _) => default == Decision::Inline,
             (Some(merged), Decision::Inline) => !doubts.is_subset(&merged),
             (Some(merged), Decision::Keep) => {
-                let own = needs_of(caller).unwrap_or_default();
+                let own = needs_of(caller);
                 let before: FxHashSet<_> = doubts.union(&own).filter_map(operation).collect();
-                merged
-                    .difference(&self.sure_needs)
-                    .filter_map(operation)
-                    .any(|after| !before.contains(&after))
+                let mut after = merged.difference(&self.sure_needs).filter_map(operation);
+                after.any(|operation| !before.contains(&operation))
             }
         };
-        self.findings.insert((caller, callee, default), found);
+        self.findings.insert(case, found);
         found
+    }
+}
+
+/// What the callee returns or stores can decide what the caller computes. Only bare metal is worth
+/// a rehearsal for that.
+fn decides_callers_needs<M: Module>(site: &Site<'_, M>) -> bool {
+    let is_read = matches!(site.call.result, ResultUse::Tested | ResultUse::Other)
+        || site.call.stack_objects().next().is_some();
+    is_read && !site.functions.context.has_operating_system()
+}
+
+fn is_extern<M: Module>(site: &Site<'_, M>, need: Need) -> bool {
+    match need {
+        Need::Function(id) => site.functions.find(id).is_none_or(|it| !it.header.is_definition),
+        Need::Variable(global) => global.is_declaration,
+        Need::Routine(_) => true,
     }
 }
 

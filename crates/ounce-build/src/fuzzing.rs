@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use crate::image::{LinkedFunction, map};
-use crate::project::{Graph, Invocation, database};
+use crate::project::{Invocation, StepGraph, database};
 
 /// Reads shell lines, as Ninja, CMake's Makefiles and recordings supply them, into steps.
 pub fn build_lines(text: &str, folder: &Path) {
     let programs = text.lines().filter_map(|line| Invocation::of_shell_line(line, folder));
-    if let Ok(graph) = Graph::new(programs.flatten().collect()) {
+    if let Ok(graph) = StepGraph::new(programs.flatten().collect()) {
         drop(graph.select(&[]));
     }
 }

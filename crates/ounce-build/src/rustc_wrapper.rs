@@ -20,7 +20,7 @@ use crate::toolchain::HostKind;
 use crate::{Error, Result, plugin_folder};
 
 const PLUGIN: &str = "OUNCE_RUSTC_PLUGIN";
-/// The path of a [`Trial`].
+/// The path of a [`CargoTrial`].
 const TRIAL: &str = "OUNCE_RUSTC_TRIAL";
 /// The user's own wrapper, such as sccache.
 const INNER_WRAPPER: &str = "OUNCE_RUSTC_INNER_WRAPPER";
@@ -55,7 +55,7 @@ pub fn cargo_with_plugin(plugin: &Path) -> Result<Command> {
 
 /// What a trial build asks of the wrapper. It lives only as long as the build.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Trial {
+pub(crate) struct CargoTrial {
     /// Each optimised crate that is compiled gets a folder here, with its plugin and its traces.
     pub crates: PathBuf,
     /// The compiles of binaries are not run, but written here.
@@ -69,7 +69,7 @@ pub(crate) struct Trial {
     pub user_wrapper: Option<PathBuf>,
 }
 
-impl Trial {
+impl CargoTrial {
     /// A cargo that builds this trial.
     pub fn cargo(&self) -> Result<Command> {
         let path = self.finals.with_extension("json");
@@ -119,7 +119,7 @@ impl Wrapper {
     }
 
     pub fn run(&self) -> Result<ExitCode> {
-        let trial: Option<Trial> =
+        let trial: Option<CargoTrial> =
             env::var_os(TRIAL).map(|path| FORMAT.read_json(path.as_ref())).transpose()?;
         let inner = trial.as_ref().map_or_else(
             || env::var_os(INNER_WRAPPER).map(PathBuf::from),
@@ -179,7 +179,7 @@ impl Wrapper {
     }
 
     /// Takes part in a trial.
-    fn join(&self, trial: &Trial, stem: &str) -> Result<ExitCode> {
+    fn join(&self, trial: &CargoTrial, stem: &str) -> Result<ExitCode> {
         let kinds: Vec<_> = self.values_of("--crate-type").collect();
         let is_binary = self.environment.contains_key("CARGO_BIN_NAME")
             || kinds.contains(&"cdylib")
@@ -208,7 +208,7 @@ impl Wrapper {
     }
 
     /// The command for a trial, and the folder for its traces.
-    fn in_trial(&self, trial: &Trial, out: Option<&Path>) -> Result<(Command, PathBuf)> {
+    fn in_trial(&self, trial: &CargoTrial, out: Option<&Path>) -> Result<(Command, PathBuf)> {
         let mut rustc = self.command(trial.user_wrapper.as_deref(), out);
         let folder = trial.crates.join(self.output_stem().unwrap_or_default());
         if self.optimisation().is_none() && out.is_none() {
@@ -238,7 +238,11 @@ impl Wrapper {
     }
 
     /// As [`Self::in_trial`], for a compile that leaves its objects and its link command in `out`.
-    pub(crate) fn stopping_at_link(&self, trial: &Trial, out: &Path) -> Result<(Command, PathBuf)> {
+    pub(crate) fn stopping_at_link(
+        &self,
+        trial: &CargoTrial,
+        out: &Path,
+    ) -> Result<(Command, PathBuf)> {
         let (mut rustc, traces) = self.in_trial(trial, Some(out))?;
         rustc.arg("-Csave-temps").arg(format!("-Clink-arg={STOP}"));
         rustc.arg(format!("--print=link-args={}", out.join("link").display()));

@@ -22,11 +22,14 @@ pub enum HostKind {
 }
 
 #[derive(Clone, Debug)]
-pub struct Host {
+pub struct HostProgram {
     pub path: PathBuf,
     pub kind: HostKind,
     pub llvm: u32,
 }
+
+#[deprecated = "it is now `HostProgram`"]
+pub type Host = HostProgram;
 
 static VERSION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(clang version|LLD|LLVM version:?) (\d+)\.").expect("the pattern is valid")
@@ -40,7 +43,7 @@ static INSTALL_CLANG: LazyLock<String> = LazyLock::new(|| {
     )
 });
 
-impl Host {
+impl HostProgram {
     /// Asks a program what it is.
     pub fn identify(path: &Path) -> Result<Self> {
         let ask = |arguments: &[&str]| run(Command::new(path).args(arguments));

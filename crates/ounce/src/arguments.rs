@@ -7,7 +7,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ounce_build::process;
 use ounce_build::project::{Build, Project, Request};
-use ounce_build::toolchain::Host;
+use ounce_build::toolchain::HostProgram;
 use ounce_build::trial::{self, Builder, Purpose, Variant};
 use ounce_formats::decisions::Decisions;
 use ounce_formats::settings::{AlwaysInline, FixedPolicy, Passes, Settings};
@@ -94,11 +94,11 @@ pub struct HostArgument {
 }
 
 impl HostArgument {
-    pub fn host(&self) -> Result<Host> {
+    pub fn host(&self) -> Result<HostProgram> {
         let majors = store::majors();
         match &self.compiler {
-            Some(compiler) => Ok(Host::identify(compiler)?),
-            None => Host::default_clang(&majors)?.with_context(|| {
+            Some(compiler) => Ok(HostProgram::identify(compiler)?),
+            None => HostProgram::default_clang(&majors)?.with_context(|| {
                 let wanted =
                     majors.iter().map(|major| format!("clang-{major}")).collect::<Vec<_>>();
                 format!("no supported clang is on PATH. Install {}.", wanted.join(" or "))

@@ -36,7 +36,7 @@ enum Command {
     Plugin(commands::plugin::Plugin),
     Flags(commands::flags::Flags),
     Cargo(commands::cargo::Cargo),
-    Record(commands::record::Record),
+    Record(commands::record::RecordBuild),
     Compare(commands::compare::Compare),
     Tune(commands::tune::Tune),
     Explain(commands::explain::Explain),

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, bail};
 use ounce_build::process::run;
-use ounce_build::toolchain::{Host, HostKind, SUPPORTED_LLVM};
+use ounce_build::toolchain::{HostKind, HostProgram, SUPPORTED_LLVM};
 use ounce_build::{Error, plugin_folder};
 use ounce_formats::decisions::{self, Decisions};
 use ounce_formats::file::{Format, write_atomically};
@@ -75,7 +75,7 @@ pub fn folder(name: &str) -> Result<PathBuf> {
     Ok(folder)
 }
 
-fn library_for(host: &Host) -> Result<&'static Library> {
+fn library_for(host: &HostProgram) -> Result<&'static Library> {
     let (path, llvm) = (host.path.display(), host.llvm);
     PLUGINS.iter().find_map(|(major, plugin)| (*major == llvm).then_some(plugin)).ok_or_else(|| {
         if SUPPORTED_LLVM.contains(&llvm) {
@@ -100,7 +100,7 @@ fn library_for(host: &Host) -> Result<&'static Library> {
 }
 
 /// The bare plugin for a host, without settings, and with the library for external models beside it.
-pub fn library(host: &Host) -> Result<PathBuf> {
+pub fn library(host: &HostProgram) -> Result<PathBuf> {
     let library = library_for(host)?;
     // Every major has the same neighbour, so they share a folder.
     let hash = PLUGINS.iter().fold(ONNX.hash, |hash, (_, plugin)| hash ^ plugin.hash);
@@ -112,7 +112,7 @@ pub fn library(host: &Host) -> Result<PathBuf> {
 }
 
 /// Makes sure that a folder for these settings exists, and that the host can load it.
-pub fn install(host: &Host, settings: &Settings, files: Files) -> Result<Installed> {
+pub fn install(host: &HostProgram, settings: &Settings, files: Files) -> Result<Installed> {
     let library = library(host)?;
     settings.decisions.as_deref().map(Decisions::load).transpose()?;
     let (mut stored, mut named) = (settings.clone(), Vec::new());
@@ -165,7 +165,7 @@ pub fn install(host: &Host, settings: &Settings, files: Files) -> Result<Install
 
 /// A statically linked host may lack the symbols that the plugin needs, and only the plugin can
 /// tell whether a model is usable.
-fn try_loading(host: &Host, plugin: &Path) -> Result<()> {
+fn try_loading(host: &HostProgram, plugin: &Path) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let mut command = Command::new(&host.path);
     match host.kind {

@@ -3,7 +3,7 @@
 use ounce_formats::file::Format;
 use rustc_hash::FxHashMap;
 
-use super::Functions;
+use super::FunctionsByAddress;
 
 pub(super) static FORMAT: Format = Format {
     name: "linker map",
@@ -38,7 +38,7 @@ fn input_section(line: &str) -> Option<InputSection<'_>> {
     Some(InputSection { address: fields[0], bytes: fields[2], object, name })
 }
 
-pub(crate) fn add_tables(map: &str, functions: &mut Functions) {
+pub(crate) fn add_tables(map: &str, functions: &mut FunctionsByAddress) {
     let sections: Vec<_> = map.lines().filter_map(input_section).collect();
     let owned_by = |prefixes: &'static [&str]| {
         sections.iter().filter_map(move |section| {
@@ -68,7 +68,7 @@ mod tests {
              200  200    30     1             pick(int)
              230  230    11     1     b.o:(.text.pick)";
         let mut functions =
-            Functions::from([0x200, 0x230].map(|at| (at, LinkedFunction::default())));
+            FunctionsByAddress::from([0x200, 0x230].map(|at| (at, LinkedFunction::default())));
         add_tables(map, &mut functions);
         assert_eq!((functions[&0x200].bytes, functions[&0x230].bytes), (0x28, 0));
     }

@@ -72,7 +72,7 @@ pub struct Image {
 }
 
 /// By address.
-type Functions = BTreeMap<u64, LinkedFunction>;
+type FunctionsByAddress = BTreeMap<u64, LinkedFunction>;
 
 impl Image {
     /// `map` is lld's map of the same link. It shows which tables belong to which function.
@@ -147,10 +147,10 @@ fn stripped_wasm_bytes(file: &File<'_>, length: u64) -> u64 {
     length - custom_bytes.sum::<u64>()
 }
 
-fn functions(file: &File<'_>) -> Functions {
+fn functions(file: &File<'_>) -> FunctionsByAddress {
     // The lowest bit of an Arm function's address says that it is Thumb code.
     let address_mask = if file.architecture() == Architecture::Arm { !1 } else { !0 };
-    let (mut functions, mut source) = (Functions::new(), None);
+    let (mut functions, mut source) = (FunctionsByAddress::new(), None);
     for symbol in file.symbols() {
         let name = String::from_utf8_lossy(symbol.name_bytes().unwrap_or_default()).into_owned();
         match symbol.kind() {

@@ -3,12 +3,15 @@
 use gimli::{BaseAddresses, CieOrFde, EhFrame, RunTimeEndian, UnwindSection};
 use object::{File, Object, ObjectSection};
 
-use super::Functions;
+use super::FunctionsByAddress;
 
 /// The field that holds an entry's length is not part of that length.
 const LENGTH_FIELD_BYTES: u64 = 4;
 
-pub(super) fn add_entries(file: &File<'_>, functions: &mut Functions) -> gimli::Result<()> {
+pub(super) fn add_entries(
+    file: &File<'_>,
+    functions: &mut FunctionsByAddress,
+) -> gimli::Result<()> {
     let Some(section) = file.section_by_name(".eh_frame") else { return Ok(()) };
     let endian = if file.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big };
     let mut frames = EhFrame::new(section.data().unwrap_or_default(), endian);

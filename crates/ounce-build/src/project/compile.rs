@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::driver::{Action, Argument, DriverLine};
+use super::driver::{DriverAction, DriverArgument, DriverLine};
 use super::invocation::{Invocation, Tool, resolved};
 use super::own_flags;
 
@@ -37,13 +37,13 @@ impl CompileStep {
     /// A step for each source of a command, whether or not it goes on to link them.
     pub fn all_of(invocation: &Invocation) -> Vec<Self> {
         let line = DriverLine::parse(&invocation.arguments);
-        if line.action == Action::Query {
+        if line.action == DriverAction::Query {
             return Vec::new();
         }
         let (compiler, mut flags) = (invocation.tool(), line.flags());
         let own_flags = own_flags::remove(&mut flags);
-        let step = |(position, argument): (usize, &Argument<'_>)| {
-            let &Argument::Source { name, language, kind } = argument else { return None };
+        let step = |(position, argument): (usize, &DriverArgument<'_>)| {
+            let &DriverArgument::Source { name, language, kind } = argument else { return None };
             Some(Self {
                 output: resolved(&compiler.directory.join(object_name(&line, position, name))),
                 compiler: compiler.clone(),
@@ -143,7 +143,7 @@ pub(super) fn precompiled_header(invocation: &Invocation) -> Option<(PathBuf, Pa
     let line = DriverLine::parse(&invocation.arguments);
     let output = line.output.filter(|name| name.ends_with(".pch") || name.ends_with(".gch"))?;
     let header = line.arguments.iter().rev().find_map(|argument| match *argument {
-        Argument::LinkerInput(name) => Some(name),
+        DriverArgument::LinkerInput(name) => Some(name),
         _ => None,
     });
     Some([output, header?].map(|name| resolved(&invocation.directory.join(name))).into())
@@ -153,7 +153,9 @@ pub(super) fn precompiled_header(invocation: &Invocation) -> Option<(PathBuf, Pa
 pub(super) fn object_name(line: &DriverLine<'_>, position: usize, source: &str) -> String {
     let stem = Path::new(source).file_stem().unwrap_or_default().to_string_lossy();
     match line.action {
-        Action::Compile(end) => line.output.map_or_else(|| format!("{stem}.{end}"), str::to_owned),
+        DriverAction::Compile(end) => {
+            line.output.map_or_else(|| format!("{stem}.{end}"), str::to_owned)
+        }
         _ => format!("{}-{position}-{stem}.o", line.output.unwrap_or("a.out")),
     }
 }

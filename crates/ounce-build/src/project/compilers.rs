@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::{CompileStep, SourceKind};
-use crate::toolchain::{Host, HostKind};
+use crate::toolchain::{HostKind, HostProgram};
 use crate::{Error, Result};
 
 /// The clang that compiles the most files. The steps of other compilers are marked as foreign.
-pub fn find_clang<'a>(steps: impl Iterator<Item = &'a mut CompileStep>) -> Result<Option<Host>> {
+pub fn find_clang<'a>(
+    steps: impl Iterator<Item = &'a mut CompileStep>,
+) -> Result<Option<HostProgram>> {
     let mut by_compiler: BTreeMap<PathBuf, Vec<&mut CompileStep>> = BTreeMap::new();
     for step in steps {
         by_compiler.entry(step.compiler.program.clone()).or_default().push(step);
     }
     let mut compilers: Vec<_> = (by_compiler.into_iter())
-        .map(|(program, steps)| (Host::identify(&program), steps))
+        .map(|(program, steps)| (HostProgram::identify(&program), steps))
         .collect();
     compilers.sort_by_key(|(host, steps)| {
         let files = steps.iter().filter(|step| step.takes_plugin()).count();

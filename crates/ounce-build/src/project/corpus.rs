@@ -31,7 +31,7 @@ const FILE_PREFIXES: [&str; 4] =
     ["-fembed-bitcode", "-fthinlto-index=", "-fprofile-sample-use=", "-fprofile-remapping-file="];
 
 #[derive(Deserialize)]
-struct Description {
+struct CorpusDescription {
     modules: Vec<String>,
     #[serde(default)]
     has_thinlto: bool,
@@ -40,7 +40,7 @@ struct Description {
 }
 
 pub fn read(folder: &Path, clang: &Path) -> Result<Vec<CompileStep>> {
-    let description: Description = FORMAT.read_json(&folder.join(FILE_NAME))?;
+    let description: CorpusDescription = FORMAT.read_json(&folder.join(FILE_NAME))?;
     let step = |module: &String| {
         let mut words = description.global_command_override.clone();
         if words.is_empty() {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 use super::CompileStep;
-use super::driver::{Action, DriverLine, kind_of};
+use super::driver::{DriverAction, DriverLine, kind_of};
 use super::invocation::{Invocation, resolved};
 use crate::Result;
 
@@ -20,7 +20,7 @@ static FORMAT: Format = Format {
 };
 
 #[derive(Deserialize)]
-struct Entry {
+struct DatabaseEntry {
     directory: PathBuf,
     file: PathBuf,
     command: Option<String>,
@@ -30,7 +30,7 @@ struct Entry {
 pub fn read(path: &Path) -> Result<Vec<CompileStep>> {
     let folder = std::path::absolute(path)?.with_file_name("");
     let (mut steps, mut seen) = (Vec::new(), FxHashSet::default());
-    for entry in FORMAT.read_json::<Vec<Entry>>(path)? {
+    for entry in FORMAT.read_json::<Vec<DatabaseEntry>>(path)? {
         let directory = folder.join(&entry.directory);
         let invalid = |problem: &str| {
             FORMAT.error(path, format!("the entry for '{}' {problem}", entry.file.display()))
@@ -52,7 +52,7 @@ pub fn read(path: &Path) -> Result<Vec<CompileStep>> {
         let (mut found, mut is_query) = (Vec::new(), false);
         for mut invocation in invocations.ok_or_else(|| invalid("has no usable command"))? {
             invocation.expand_response_files()?;
-            is_query |= DriverLine::parse(&invocation.arguments).action == Action::Query;
+            is_query |= DriverLine::parse(&invocation.arguments).action == DriverAction::Query;
             found.extend(CompileStep::all_of(&invocation));
         }
         found.retain(|step| step.source_path() == file);

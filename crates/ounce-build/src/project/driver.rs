@@ -21,7 +21,7 @@ const OUTPUT_PREFIXES: &str = "-MF -MJ -MT -Wp,-M -Wa,-a -save-temps --save-temp
 const QUERIES: &str = "-E -M -MM -fsyntax-only -### --version -cc1 --precompile --analyze";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
+pub enum DriverAction {
     /// With the extension of what it writes.
     Compile(&'static str),
     Link,
@@ -29,7 +29,7 @@ pub enum Action {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Argument<'a> {
+pub enum DriverArgument<'a> {
     /// An option, with its value if that is a word of its own.
     Flag(&'a [String]),
     Source {
@@ -43,14 +43,14 @@ pub enum Argument<'a> {
 
 /// It holds no word that names or asks for an output.
 pub struct DriverLine<'a> {
-    pub action: Action,
-    pub arguments: Vec<Argument<'a>>,
+    pub action: DriverAction,
+    pub arguments: Vec<DriverArgument<'a>>,
     pub output: Option<&'a str>,
 }
 
 impl<'a> DriverLine<'a> {
     pub fn parse(mut words: &'a [String]) -> Self {
-        let mut line = Self { action: Action::Link, arguments: Vec::new(), output: None };
+        let mut line = Self { action: DriverAction::Link, arguments: Vec::new(), output: None };
         let emits_ir = words.iter().any(|word| word == "-emit-llvm");
         let (mut language, mut is_query) = (None, false);
         while let [word, rest @ ..] = words {
@@ -68,39 +68,41 @@ impl<'a> DriverLine<'a> {
                 language = Some(name).filter(|&name| name != "none");
                 is_query |= name.ends_with("-header");
             } else if word == "-S" {
-                line.action = Action::Compile("s");
+                line.action = DriverAction::Compile("s");
             } else if word == "-c" || word == "--compile" {
-                if line.action == Action::Link {
-                    line.action = Action::Compile("o");
+                if line.action == DriverAction::Link {
+                    line.action = DriverAction::Compile("o");
                 }
             } else if is_among(QUERIES, word) {
                 is_query = true;
             } else if !word.starts_with('-') {
                 line.arguments.push(match kind_of(word, language) {
-                    Some(kind) => Argument::Source { name: word, language, kind },
-                    None => Argument::LinkerInput(word),
+                    Some(kind) => DriverArgument::Source { name: word, language, kind },
+                    None => DriverArgument::LinkerInput(word),
                 });
             } else if !is_output(word) {
-                line.arguments.push(Argument::Flag(taken));
+                line.arguments.push(DriverArgument::Flag(taken));
             }
             words = rest;
         }
         line.action = match line.action {
-            Action::Compile("o") if emits_ir => Action::Compile("bc"),
-            Action::Compile(_) if emits_ir => Action::Compile("ll"),
+            DriverAction::Compile("o") if emits_ir => DriverAction::Compile("bc"),
+            DriverAction::Compile(_) if emits_ir => DriverAction::Compile("ll"),
             other => other,
         };
         if is_query {
-            line.action = Action::Query;
+            line.action = DriverAction::Query;
         }
         line
     }
 
     pub fn flags(&self) -> Vec<String> {
-        let words = |argument: &Argument<'_>| match *argument {
-            Argument::Flag(words) => words.to_vec(),
+        let words = |argument: &DriverArgument<'_>| match *argument {
+            DriverArgument::Flag(words) => words.to_vec(),
             // Where nothing is linked, it is the value of an option that is not listed above.
-            Argument::LinkerInput(word) if self.action != Action::Link => vec![word.to_owned()],
+            DriverArgument::LinkerInput(word) if self.action != DriverAction::Link => {
+                vec![word.to_owned()]
+            }
             _ => Vec::new(),
         };
         self.arguments.iter().flat_map(words).collect()

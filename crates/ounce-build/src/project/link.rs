@@ -7,7 +7,7 @@ use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::compile::object_name;
-use super::driver::{Action, Argument, DriverLine, is_among};
+use super::driver::{DriverAction, DriverArgument, DriverLine, is_among};
 use super::invocation::{Invocation, Tool, resolved, values_of};
 use super::{objects, own_flags};
 
@@ -64,22 +64,24 @@ impl LinkStep {
     /// `None` unless the driver links.
     pub fn of_driver(invocation: &Invocation) -> Option<Self> {
         let line = DriverLine::parse(&invocation.arguments);
-        if line.action != Action::Link {
+        if line.action != DriverAction::Link {
             return None;
         }
         let mut words = Vec::new();
         let word = |text: &str, is_for_linker| Word { text: text.to_owned(), is_for_linker };
         for (position, argument) in line.arguments.iter().enumerate() {
             match *argument {
-                Argument::Flag([carrier, flag]) if carrier == "-Xlinker" => {
+                DriverArgument::Flag([carrier, flag]) if carrier == "-Xlinker" => {
                     words.push(word(flag, true))
                 }
-                Argument::Flag([list]) if list.starts_with("-Wl,") => {
+                DriverArgument::Flag([list]) if list.starts_with("-Wl,") => {
                     words.extend(list.split(',').skip(1).map(|flag| word(flag, true)));
                 }
-                Argument::Flag(flags) => words.extend(flags.iter().map(|flag| word(flag, false))),
-                Argument::LinkerInput(name) => words.push(word(name, false)),
-                Argument::Source { name, .. } => {
+                DriverArgument::Flag(flags) => {
+                    words.extend(flags.iter().map(|flag| word(flag, false)))
+                }
+                DriverArgument::LinkerInput(name) => words.push(word(name, false)),
+                DriverArgument::Source { name, .. } => {
                     words.push(word(&object_name(&line, position, name), false));
                 }
             }

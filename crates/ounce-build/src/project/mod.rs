@@ -36,9 +36,9 @@ pub(crate) use package::rustc_link;
 pub use recorded::Recording;
 use regex::Regex;
 pub use steps::Steps;
-pub(crate) use steps::{Graph, steps_of};
+pub(crate) use steps::{StepGraph, steps_of};
 
-use crate::toolchain::Host;
+use crate::toolchain::HostProgram;
 use crate::{Error, Result};
 
 /// What the user named as the project.
@@ -64,7 +64,7 @@ pub enum Build {
 #[derive(Clone, Debug)]
 pub struct Project {
     /// The clang or rustc that builds it.
-    pub host: Host,
+    pub host: HostProgram,
     pub build: Build,
     pub keep: Option<Regex>,
     /// Whether some of its binaries may have been left out.
@@ -189,7 +189,7 @@ impl Project {
     }
 }
 
-fn read(named: &Path, request: &Request) -> Result<(Option<Host>, Build)> {
+fn read(named: &Path, request: &Request) -> Result<(Option<HostProgram>, Build)> {
     let path = fs_err::canonicalize(named)?;
     let without_links = |mut compiles: Vec<CompileStep>| {
         let clang = compilers::find_clang(compiles.iter_mut())?;
@@ -213,12 +213,12 @@ fn read(named: &Path, request: &Request) -> Result<(Option<Host>, Build)> {
     }
     let mut graph = match marker {
         recorded::FILE_NAME => {
-            let mut graph = Graph::new(Recording::load(&folder)?.invocations)?;
+            let mut graph = StepGraph::new(Recording::load(&folder)?.invocations)?;
             graph.drop_probes();
             graph
         }
-        ninja::FILE_NAME => Graph::new(ninja::read(&folder)?)?,
-        makefiles::FILE_NAME => Graph::new(makefiles::read(&folder)?)?,
+        ninja::FILE_NAME => StepGraph::new(ninja::read(&folder)?)?,
+        makefiles::FILE_NAME => StepGraph::new(makefiles::read(&folder)?)?,
         corpus::FILE_NAME => {
             return without_links(corpus::read(&folder, &default_clang(named, request)?)?);
         }
@@ -259,7 +259,7 @@ pub(crate) fn no_such_binary(wanted: &str, names: &[&str]) -> String {
 }
 
 fn default_clang(path: &Path, request: &Request) -> Result<PathBuf> {
-    let clang = Host::default_clang(&request.majors)?;
+    let clang = HostProgram::default_clang(&request.majors)?;
     Ok(clang
         .ok_or_else(|| unusable(path, "no supported clang is on PATH. Install clang-22."))?
         .path)

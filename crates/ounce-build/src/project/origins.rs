@@ -7,9 +7,9 @@ use rustc_hash::FxHashSet;
 
 use super::link::{LinkStep, Recipe};
 use super::objects::{Contents, holds_code};
-use super::{CompileStep, Graph, Tool};
+use super::{CompileStep, StepGraph, Tool};
 
-impl Graph {
+impl StepGraph {
     /// Adds the steps that make `path` with these contents.
     pub(super) fn adopt(&mut self, path: &Path, contents: &Contents) {
         match contents {

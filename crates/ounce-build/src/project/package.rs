@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{Invocation, LinkStep, Request, Steps, unusable};
 use crate::Result;
 use crate::process::run;
-use crate::toolchain::Host;
+use crate::toolchain::HostProgram;
 
 pub const FILE_NAME: &str = "Cargo.toml";
 
@@ -33,7 +33,7 @@ struct Metadata {
 
 impl Package {
     /// With the rustc that builds it.
-    pub fn open(folder: &Path, request: &Request) -> Result<(Host, Self)> {
+    pub fn open(folder: &Path, request: &Request) -> Result<(HostProgram, Self)> {
         let ask = |program: &Path, arguments: &[&str]| -> Result<String> {
             Ok(run(Command::new(program).current_dir(folder).args(arguments))?.stdout)
         };
@@ -71,7 +71,7 @@ impl Package {
             binaries: request.binaries.clone(),
             wasm_opt: None,
         };
-        Ok((Host::identify(&rustc)?, package))
+        Ok((HostProgram::identify(&rustc)?, package))
     }
 
     pub fn switch_to_oz(&mut self) {

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
-use super::{CompileStep, Graph};
+use super::{CompileStep, StepGraph};
 
 const NOWHERE: &str = "/dev/null";
 /// CMake and Meson leave these probes in place.
 const PROBE_FOLDERS: [&str; 2] = ["/CompilerId", "/meson-private/"];
 
-impl Graph {
+impl StepGraph {
     /// Forgets the steps whose sources and results were both deleted again.
     pub fn drop_probes(&mut self) {
         let is_saved = |step: &CompileStep| step.compiler.saved.contains_key(&step.source_path());

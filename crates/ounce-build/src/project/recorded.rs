@@ -50,13 +50,13 @@ impl Recording {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::project::steps::Graph;
+    use crate::project::steps::StepGraph;
 
     #[test]
     fn version_1_still_yields_its_steps() {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/recorded-v1");
         let invocations = Recording::load(&folder).unwrap().invocations;
-        let steps = Graph::new(invocations).unwrap().select(&[]).unwrap();
+        let steps = StepGraph::new(invocations).unwrap().select(&[]).unwrap();
         let sources: Vec<_> = steps.compiles.iter().map(|step| step.source.as_str()).collect();
         assert_eq!(sources, ["main.c", "text.c"]);
         assert_eq!(steps.compiles[1].compiler.environment["CPATH"], "include");

@@ -13,7 +13,7 @@ use super::link::{LinkStep, Recipe};
 use super::objects::Contents;
 use super::{CompileStep, SourceKind};
 use crate::Result;
-use crate::toolchain::Host;
+use crate::toolchain::HostProgram;
 
 #[derive(Clone, Debug, Default)]
 pub struct Steps {
@@ -31,7 +31,7 @@ pub struct Steps {
 
 /// All that a build can make. Where two steps write one file, the later counts.
 #[derive(Default)]
-pub struct Graph {
+pub struct StepGraph {
     pub(super) compiles: BTreeMap<PathBuf, CompileStep>,
     pub(super) links: BTreeMap<PathBuf, LinkStep>,
     /// The compile behind each object whose bytes are known.
@@ -44,7 +44,7 @@ pub struct Graph {
     order: Vec<PathBuf>,
 }
 
-impl Graph {
+impl StepGraph {
     pub fn new(invocations: Vec<Invocation>) -> Result<Self> {
         // A compiler's wrapper can have any name, so it is known by what it is asked to do.
         let compiles_source = |one: &&Invocation| {
@@ -114,7 +114,7 @@ impl Graph {
     }
 
     /// As [`find_clang`]. Binaries that hold none of its code, such as host tools, are dropped.
-    pub fn keep_clang_binaries(&mut self) -> Result<Option<Host>> {
+    pub fn keep_clang_binaries(&mut self) -> Result<Option<HostProgram>> {
         let clang = find_clang(self.compiles.values_mut())?;
         let (ours, others) = std::mem::take(&mut self.compiles)
             .into_iter()

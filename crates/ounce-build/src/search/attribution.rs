@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Place, Sizes, Survey};
+use super::{FunctionPlace, Sizes, Survey};
 
 /// A change this small that two moves could have caused spoils neither.
 const NEGLIGIBLE_BYTES: i64 = 3;
 
 /// The functions that one move may have changed, in either build.
 pub struct Footprint {
-    pub places: FxHashSet<Place>,
+    pub places: FxHashSet<FunctionPlace>,
     /// Whether it acts only after inlining, so that no other function can feel it.
     pub is_local: bool,
 }
@@ -24,7 +24,7 @@ pub fn attribute(
 ) -> Vec<Option<Vec<i64>>> {
     let both = [base, trial];
     let mut changes = vec![Some(vec![0; base.images.len()]); moves.len()];
-    let mut owners: FxHashMap<Place, Vec<usize>> = FxHashMap::default();
+    let mut owners: FxHashMap<FunctionPlace, Vec<usize>> = FxHashMap::default();
     for (index, Footprint { places, is_local }) in moves.iter().enumerate() {
         let [before, after] =
             both.map(|one| move |it| (one.bodies.get(it), one.sizes.contains_key(it)));
@@ -35,7 +35,7 @@ pub fn attribute(
             places.iter().for_each(|&place| owners.entry(place).or_default().push(index));
         }
     }
-    let moves_at = |places: &mut dyn Iterator<Item = Place>| -> BTreeSet<usize> {
+    let moves_at = |places: &mut dyn Iterator<Item = FunctionPlace>| -> BTreeSet<usize> {
         let all = places.filter_map(|place| owners.get(&place)).flatten().copied();
         all.filter(|&index| !moves[index].is_local).collect()
     };

@@ -13,10 +13,10 @@ use ounce_formats::trace::{SCORE_SCALE, TracedPasses};
 use ounce_formats::{Decision, Stage};
 
 use super::engine::{Engine, Goal, State};
-use super::history::History;
+use super::history::MoveHistory;
 use super::moves::{Edit, Maker, Move};
 use super::reading::Reading;
-use super::{Candidate, Limit, Progress, Survey};
+use super::{Limit, PossibleFlip, Progress, Survey};
 use crate::trial::{Builder, Built, Variant};
 use crate::{Error, Result};
 
@@ -69,7 +69,7 @@ impl Collection<'_> {
         let mut engine = Engine::new(builder, start, limit, report);
         engine.run(&mut goal)?;
         let candidates = Survey::new(&engine.current.built).candidates;
-        let is_stale = |one: &&Candidate<'_>| {
+        let is_stale = |one: &&PossibleFlip<'_>| {
             goal.labels.contains_key(&flip_of(&one.line)) && goal.label_of(one).is_none()
         };
         Ok(Collected {
@@ -116,7 +116,7 @@ struct Labelling<'a> {
 }
 
 impl Goal for Labelling<'_> {
-    fn propose(&self, maker: &Maker<'_, '_>, _: &History) -> Vec<Move> {
+    fn propose(&self, maker: &Maker<'_, '_>, _: &MoveHistory) -> Vec<Move> {
         let open = maker.survey.candidates.iter().filter(|one| self.label_of(one).is_none());
         let mut moves: Vec<_> =
             open.map(|one| (one, maker.make(vec![Edit::Add(one.line.clone())], 0.0))).collect();
@@ -138,13 +138,13 @@ impl Goal for Labelling<'_> {
 }
 
 impl Labelling<'_> {
-    fn label_of(&self, Candidate { line, .. }: &Candidate<'_>) -> Option<&Label> {
+    fn label_of(&self, PossibleFlip { line, .. }: &PossibleFlip<'_>) -> Option<&Label> {
         self.labels.get(&flip_of(line)).filter(|label| label.fits(&line.fingerprints))
     }
 
     fn save_samples(&self, survey: &Survey<'_>) -> Result<()> {
         let mut samples = Vec::new();
-        for candidate @ Candidate { choices, .. } in &survey.candidates {
+        for candidate @ PossibleFlip { choices, .. } in &survey.candidates {
             let Some(label) = self.label_of(candidate) else { continue };
             samples.extend(choices.iter().map(|&(module, choice)| Sample {
                 label,
@@ -163,7 +163,7 @@ fn flip_of(line: &Line) -> Flip {
 
 /// Low ranks go first: a repeatable shuffle that favours flips on which the policy is unsure,
 /// and flips that leave room for many others.
-fn rank(candidate: &Candidate<'_>, step: &Move) -> u64 {
+fn rank(candidate: &PossibleFlip<'_>, step: &Move) -> u64 {
     let (_, choice) = candidate.choices[0];
     let Line { stage, decision: direction, .. } = candidate.line;
     let expected_loss = match direction {

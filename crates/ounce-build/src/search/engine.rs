@@ -13,7 +13,7 @@ use ounce_formats::settings::FixedPolicy;
 use rayon::prelude::*;
 
 use super::Survey;
-use super::history::History;
+use super::history::MoveHistory;
 use super::moves::{Maker, Move};
 use super::reading::{Reading, read};
 use crate::trial::{Builder, Built, Variant, lock};
@@ -30,7 +30,7 @@ const MAX_TRIAL_BUILDS: usize = 16;
 /// What a search is for.
 pub trait Goal: Sync {
     /// The moves that are worth measuring, best first.
-    fn propose(&self, maker: &Maker<'_, '_>, history: &History) -> Vec<Move>;
+    fn propose(&self, maker: &Maker<'_, '_>, history: &MoveHistory) -> Vec<Move>;
 
     /// The names of the functions in which a trial did what no gain makes up for.
     fn harmed(&self, _trial: &Built) -> Vec<String> {
@@ -94,7 +94,7 @@ pub struct Engine<'a> {
     pub report: &'a (dyn Fn(Progress) + Sync),
     /// What the moves are measured against.
     pub current: State,
-    pub history: History,
+    pub history: MoveHistory,
     pub progress: Progress,
     limit: Limit,
     deadline: Option<Instant>,

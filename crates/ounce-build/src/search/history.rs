@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Place;
+use super::FunctionPlace;
 use super::moves::Move;
 use super::reading::Reading;
 
@@ -17,9 +17,9 @@ pub struct Memory {
 }
 
 #[derive(Default)]
-pub struct History(FxHashMap<u64, Memory>);
+pub struct MoveHistory(FxHashMap<u64, Memory>);
 
-impl History {
+impl MoveHistory {
     pub fn last(&self, tried: &Move) -> Option<&Memory> {
         self.0.get(&tried.id)
     }
@@ -68,8 +68,8 @@ impl History {
 #[derive(Clone, Default)]
 struct Batch {
     moves: Vec<Move>,
-    changed: FxHashSet<Place>,
-    callees: FxHashSet<Place>,
+    changed: FxHashSet<FunctionPlace>,
+    callees: FxHashSet<FunctionPlace>,
 }
 
 impl Batch {

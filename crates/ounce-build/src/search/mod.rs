@@ -14,4 +14,4 @@ mod survey;
 pub mod tune;
 
 pub use engine::{Ending, Limit, Progress};
-use survey::{Calls, Candidate, Place, Sizes, Survey};
+use survey::{Calls, FunctionPlace, PossibleFlip, Sizes, Survey};

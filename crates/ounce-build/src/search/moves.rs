@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::check::is_hand_written;
-use super::{Calls, Place, Sizes, Survey};
+use super::{Calls, FunctionPlace, Sizes, Survey};
 use crate::trial::Variant;
 
 /// One change to the lines about calls.
@@ -51,7 +51,7 @@ pub struct Move {
     /// The calls whose inlining it can change. With none, it acts only after inlining.
     pub calls: Vec<Calls>,
     /// The functions that it changes.
-    pub reach: FxHashSet<Place>,
+    pub reach: FxHashSet<FunctionPlace>,
     /// How many of them the images hold.
     pub linked_reach: usize,
     /// Whether it affects a module that is compiled before the last step of the build.
@@ -90,7 +90,7 @@ impl Move {
         }
     }
 
-    pub fn callees(&self) -> impl Iterator<Item = Place> {
+    pub fn callees(&self) -> impl Iterator<Item = FunctionPlace> {
         self.calls.iter().map(|calls| calls.callee)
     }
 
@@ -110,7 +110,7 @@ pub struct Maker<'s, 'b> {
     pub survey: &'s Survey<'b>,
     pub variant: &'s Variant,
     /// The tuned lines for single callers, by callee.
-    exceptions: FxHashMap<Place, Vec<&'s Line>>,
+    exceptions: FxHashMap<FunctionPlace, Vec<&'s Line>>,
 }
 
 impl<'s, 'b> Maker<'s, 'b> {
@@ -124,7 +124,7 @@ impl<'s, 'b> Maker<'s, 'b> {
         Self { survey, variant, exceptions }
     }
 
-    pub fn exceptions(&self, callee: Place) -> impl Iterator<Item = &'s Line> {
+    pub fn exceptions(&self, callee: FunctionPlace) -> impl Iterator<Item = &'s Line> {
         self.exceptions.get(&callee).into_iter().flatten().copied()
     }
 
@@ -182,7 +182,7 @@ impl<'s, 'b> Maker<'s, 'b> {
 }
 
 /// See [`Move::context`].
-pub fn context(places: &FxHashSet<Place>, sizes: &Sizes) -> u64 {
+pub fn context(places: &FxHashSet<FunctionPlace>, sizes: &Sizes) -> u64 {
     let each = places.iter().filter_map(|place| Some(stable_hash((place, sizes.get(place)?))));
     each.fold(0, u64::wrapping_add)
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::attribution::{Footprint, attribute};
 use super::moves::{Move, context};
-use super::{Calls, Place, Survey};
+use super::{Calls, FunctionPlace, Survey};
 use crate::image::{Crossing, Image};
 use crate::trial::Built;
 
@@ -111,7 +111,7 @@ fn shares(tried: &Move, both: [&Survey<'_>; 2]) -> Vec<Share> {
 }
 
 /// Each call between sections, with its image.
-type Crossings<'a> = Vec<(Place, (usize, &'a Crossing))>;
+type Crossings<'a> = Vec<(FunctionPlace, (usize, &'a Crossing))>;
 
 fn crossings_by_place<'a>(survey: &Survey<'a>) -> Crossings<'a> {
     let mut all = Vec::new();
@@ -124,7 +124,10 @@ fn crossings_by_place<'a>(survey: &Survey<'a>) -> Crossings<'a> {
     all
 }
 
-fn within<'a>(all: &Crossings<'a>, places: &FxHashSet<Place>) -> Vec<(usize, &'a Crossing)> {
+fn within<'a>(
+    all: &Crossings<'a>,
+    places: &FxHashSet<FunctionPlace>,
+) -> Vec<(usize, &'a Crossing)> {
     let mut found: Vec<_> =
         all.iter().filter(|(place, _)| places.contains(place)).map(|&(_, call)| call).collect();
     found.sort();

@@ -13,22 +13,22 @@ use crate::trial::Built;
 
 /// A function, as far as both a trace and a symbol table can tell it from others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Place(u64);
+pub struct FunctionPlace(u64);
 
 /// The calls that a flip decides: all of a callee's, or those in one caller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Calls {
-    pub callee: Place,
-    pub caller: Option<Place>,
+    pub callee: FunctionPlace,
+    pub caller: Option<FunctionPlace>,
 }
 
 impl Calls {
-    pub fn all(callee: Place) -> Self {
+    pub fn all(callee: FunctionPlace) -> Self {
         Self { callee, caller: None }
     }
 }
 
-pub struct Candidate<'a> {
+pub struct PossibleFlip<'a> {
     /// The line of a decisions file that makes the flip.
     pub line: Line,
     /// For each module, its source and the first call on which its policy chose the other way.
@@ -42,31 +42,31 @@ pub fn flip(trace: &InlinerTrace, callee: usize, from: Decision) -> Line {
     Line { callee, caller, stage, fingerprints, decision: from.opposite(), saved_bytes }
 }
 
-pub type Sizes = FxHashMap<Place, i64>;
+pub type Sizes = FxHashMap<FunctionPlace, i64>;
 
-type Edges = FxHashMap<Place, FxHashSet<Place>>;
+type Edges = FxHashMap<FunctionPlace, FxHashSet<FunctionPlace>>;
 
 #[derive(Default)]
 pub struct Survey<'a> {
     pub images: &'a [Image],
     /// With the places of their functions.
-    pub traces: Vec<(&'a InlinerTrace, Vec<Place>)>,
+    pub traces: Vec<(&'a InlinerTrace, Vec<FunctionPlace>)>,
     /// The functions that reached code generation.
     pub emitted: Vec<&'a TracedPasses>,
     /// A hash of the code with which each did.
-    pub bodies: FxHashMap<Place, u32>,
+    pub bodies: FxHashMap<FunctionPlace, u32>,
     /// Over all images.
     pub sizes: Sizes,
     /// Sorted by flip.
-    pub candidates: Vec<Candidate<'a>>,
+    pub candidates: Vec<PossibleFlip<'a>>,
     /// LTO renames and merges files, and wasm records none.
     knows_files: bool,
-    names: FxHashMap<&'a str, FxHashSet<Place>>,
-    known: FxHashSet<Place>,
+    names: FxHashMap<&'a str, FxHashSet<FunctionPlace>>,
+    known: FxHashSet<FunctionPlace>,
     /// What is decided in compiles that a trial repeats only if it must, and at which stage.
-    compiled: FxHashSet<(Place, Option<Stage>)>,
+    compiled: FxHashSet<(FunctionPlace, Option<Stage>)>,
     /// The functions that those compiles simplify, and whether they also emit them.
-    simplified: FxHashMap<Place, bool>,
+    simplified: FxHashMap<FunctionPlace, bool>,
     callers: Edges,
     callees: Edges,
     inlined_into: Edges,
@@ -78,7 +78,7 @@ impl<'a> Survey<'a> {
             trace.phase == Phase::NoLto && Target::of_triple(&trace.triple) != Target::Wasm32
         });
         let mut survey = Self { images: &built.images, knows_files, ..Self::default() };
-        let mut candidates: BTreeMap<Line, Candidate<'a>> = BTreeMap::new();
+        let mut candidates: BTreeMap<Line, PossibleFlip<'a>> = BTreeMap::new();
         for trace in built.inliner_traces() {
             let places: Vec<_> =
                 trace.functions.iter().map(|it| survey.place_of(&it.key)).collect();
@@ -98,7 +98,8 @@ impl<'a> Survey<'a> {
                 if offered.insert((site.callee, choice.decision)) {
                     let function = &trace.functions[site.callee];
                     let line = flip(trace, site.callee, choice.decision);
-                    let new = |line: &Line| Candidate { line: line.clone(), choices: Vec::new() };
+                    let new =
+                        |line: &Line| PossibleFlip { line: line.clone(), choices: Vec::new() };
                     let candidate = candidates.entry(line).or_insert_with_key(new);
                     candidate.line.fingerprints.insert(function.fingerprint);
                     candidate.choices.push((&trace.source, choice));
@@ -131,9 +132,11 @@ impl<'a> Survey<'a> {
         survey
     }
 
-    pub fn place_of(&self, key: &FunctionKey) -> Place {
+    pub fn place_of(&self, key: &FunctionKey) -> FunctionPlace {
         let file = key.file.as_deref().filter(|_| self.knows_files);
-        Place(FxBuildHasher.hash_one((&key.name, file.and_then(|file| file.rsplit('/').next()))))
+        FunctionPlace(
+            FxBuildHasher.hash_one((&key.name, file.and_then(|file| file.rsplit('/').next()))),
+        )
     }
 
     /// Whether a change to the line repeats a compile, and not only the last step of the build.
@@ -141,11 +144,11 @@ impl<'a> Survey<'a> {
         self.compiled.contains(&(self.place_of(&line.callee), line.stage))
     }
 
-    pub fn recompiles_for_passes(&self, function: Place, is_early: bool) -> bool {
+    pub fn recompiles_for_passes(&self, function: FunctionPlace, is_early: bool) -> bool {
         self.simplified.get(&function).is_some_and(|&is_emitted| is_emitted || is_early)
     }
 
-    pub fn places_named(&self, name: &str) -> impl Iterator<Item = Place> {
+    pub fn places_named(&self, name: &str) -> impl Iterator<Item = FunctionPlace> {
         self.names.get(name).into_iter().flatten().copied()
     }
 
@@ -153,13 +156,14 @@ impl<'a> Survey<'a> {
     pub fn calls_of(&self, line: &Line) -> Vec<Calls> {
         let callee = self.place_of(&line.callee);
         let Some(name) = &line.caller else { return vec![Calls::all(callee)] };
-        let calls_it = |one: &Place| self.callers.get(&callee).is_some_and(|all| all.contains(one));
+        let calls_it =
+            |one: &FunctionPlace| self.callers.get(&callee).is_some_and(|all| all.contains(one));
         let callers = self.places_named(name).filter(calls_it);
         callers.map(|caller| Calls { callee, caller: Some(caller) }).collect()
     }
 
     /// `None` for code that the inliner never saw, such as a library's or the outliner's.
-    pub fn place_of_linked(&self, function: &LinkedFunction) -> Option<Place> {
+    pub fn place_of_linked(&self, function: &LinkedFunction) -> Option<FunctionPlace> {
         // The linker also makes hidden symbols local, so a file is only a hint.
         let mut keys = function.symbols.iter().flat_map(|symbol| {
             [symbol.file.as_deref(), None].map(|file| FunctionKey::new(&symbol.name, file))
@@ -168,25 +172,28 @@ impl<'a> Survey<'a> {
     }
 
     /// The place and the bytes of each function of an image.
-    pub fn linked(&self, image: &Image) -> impl Iterator<Item = (Place, i64)> {
+    pub fn linked(&self, image: &Image) -> impl Iterator<Item = (FunctionPlace, i64)> {
         image.functions.iter().filter_map(|it| Some((self.place_of_linked(it)?, it.bytes as i64)))
     }
 
     /// The callers that took in a copy of this function.
-    pub fn inlined_into(&self, place: Place) -> Option<&FxHashSet<Place>> {
+    pub fn inlined_into(&self, place: FunctionPlace) -> Option<&FxHashSet<FunctionPlace>> {
         self.inlined_into.get(&place)
     }
 
-    pub fn callers(&self, place: Place) -> impl Iterator<Item = Place> {
+    pub fn callers(&self, place: FunctionPlace) -> impl Iterator<Item = FunctionPlace> {
         self.callers.get(&place).into_iter().flatten().copied()
     }
 
-    pub fn callees(&self, place: Place) -> impl Iterator<Item = Place> {
+    pub fn callees(&self, place: FunctionPlace) -> impl Iterator<Item = FunctionPlace> {
         self.callees.get(&place).into_iter().flatten().copied()
     }
 
     /// The functions that a flip of `calls` changes in any of the builds.
-    pub fn reach(surveys: &[&Survey<'_>], Calls { callee, caller }: Calls) -> FxHashSet<Place> {
+    pub fn reach(
+        surveys: &[&Survey<'_>],
+        Calls { callee, caller }: Calls,
+    ) -> FxHashSet<FunctionPlace> {
         let mut reach = FxHashSet::default();
         let callers = surveys.iter().flat_map(|survey| survey.callers(callee));
         let mut pending = caller.map_or_else(|| callers.chain([callee]).collect(), |one| vec![one]);

@@ -71,7 +71,7 @@ impl<'a> Replay<'a> {
 
     pub fn run(&self, units: &[Arc<Unit>], plugin: Option<&Path>, folder: &Path) -> Result<Linked> {
         let mirror = self.mirror(units, &folder.join("mirror"))?;
-        let trial = Trial { replay: self, mirror, plugin, folder, compiled: OnceLock::new() };
+        let trial = TrialLinks { replay: self, mirror, plugin, folder, compiled: OnceLock::new() };
         let mut all = Linked { images: Vec::new(), remarks: String::new() };
         for (round, known) in self.steps.links.iter().zip(&self.known) {
             let made = round.par_iter().zip(known).map(|(step, known)| {
@@ -124,7 +124,7 @@ fn outputs(steps: &Steps) -> impl Iterator<Item = &Path> {
 }
 
 /// What the steps of one trial share.
-struct Trial<'a> {
+struct TrialLinks<'a> {
     replay: &'a Replay<'a>,
     mirror: Mirror,
     plugin: Option<&'a Path>,
@@ -136,7 +136,7 @@ struct Trial<'a> {
 /// One step in one trial.
 struct Run<'a> {
     step: &'a LinkStep,
-    trial: &'a Trial<'a>,
+    trial: &'a TrialLinks<'a>,
     folder: PathBuf,
 }
 

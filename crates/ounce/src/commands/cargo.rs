@@ -7,7 +7,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Context;
 use ounce_build::rustc_wrapper::cargo_with_plugin;
-use ounce_build::toolchain::Host;
+use ounce_build::toolchain::HostProgram;
 
 use crate::arguments::SettingsArguments;
 use crate::store::{self, Files};
@@ -29,7 +29,7 @@ impl Cargo {
         let mut cargo = Command::new("cargo");
         if !self.settings.variant()?.is_idle() {
             let rustc = std::env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
-            let host = Host::identify(Path::new(&rustc))?;
+            let host = HostProgram::identify(Path::new(&rustc))?;
             let installed = store::install(&host, &self.settings.settings()?, Files::Copied)?;
             cargo = cargo_with_plugin(&installed.plugin)?;
         }

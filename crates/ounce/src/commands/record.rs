@@ -14,7 +14,7 @@ use crate::report::text::counted;
 #[command(
     after_help = "Example:\n  make clean && ounce record -o recorded -- make -j8\n  ounce compare recorded"
 )]
-pub struct Record {
+pub struct RecordBuild {
     /// The folder for the recording
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
@@ -23,7 +23,7 @@ pub struct Record {
     command: Vec<OsString>,
 }
 
-impl Record {
+impl RecordBuild {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let create_folder =
             || fs_err::create_dir_all(&self.output).context("name another folder after -o");

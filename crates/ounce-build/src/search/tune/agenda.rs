@@ -5,19 +5,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::compounds::{self, Loser};
 use super::exceptions::{Exception, Shares};
-use super::forecast::{DRIFT_BYTES, Forecast, expected_gain};
+use super::forecast::{DRIFT_BYTES, FlipForecast, expected_gain};
 use super::short_paths::ShortPaths;
 use super::{Tuning, passes};
 use crate::project::Build;
 use crate::search::check::is_hand_written;
-use crate::search::history::History;
+use crate::search::history::MoveHistory;
 use crate::search::moves::{Edit, Maker, Move, stable_hash};
-use crate::search::{Place, Survey};
+use crate::search::{FunctionPlace, Survey};
 
 #[derive(Default)]
 pub struct Agenda {
     /// The model's log-odds that inlining pays, for a search whose own policy gives none.
-    scores: FxHashMap<Place, f64>,
+    scores: FxHashMap<FunctionPlace, f64>,
     /// Shuffles the order, so that a resumed search does not retrace the first.
     seed: Option<u64>,
     /// How many trials of the build's last step take as long as one that recompiles.
@@ -44,7 +44,7 @@ impl Agenda {
     }
 
     /// The most promising first.
-    pub fn propose(&self, maker: &Maker<'_, '_>, history: &History) -> Vec<Move> {
+    pub fn propose(&self, maker: &Maker<'_, '_>, history: &MoveHistory) -> Vec<Move> {
         let mut moves = self.moves(maker, history);
         moves.iter_mut().for_each(|one| self.reconsider(one, history));
         // A move that changes many functions keeps many others out of its batch.
@@ -56,9 +56,9 @@ impl Agenda {
         moves
     }
 
-    fn moves(&self, maker: &Maker<'_, '_>, history: &History) -> Vec<Move> {
+    fn moves(&self, maker: &Maker<'_, '_>, history: &MoveHistory) -> Vec<Move> {
         let (survey, paths) = (maker.survey, ShortPaths::of(maker.survey));
-        let forecast = Forecast::new(survey);
+        let forecast = FlipForecast::new(survey);
         let new = survey.candidates.iter().map(|one| {
             let callee = survey.place_of(&one.line.callee);
             let worth = forecast.worth(callee, one, self.scores.get(&callee).copied());
@@ -95,7 +95,7 @@ impl Agenda {
         singles.into_iter().chain(open).collect()
     }
 
-    fn reconsider(&self, open: &mut Move, history: &History) {
+    fn reconsider(&self, open: &mut Move, history: &MoveHistory) {
         match history.last(open).map(|memory| memory.reading.allowed_gain()) {
             // A pass that did nothing to a function seldom starts to.
             Some(Some(0)) if open.passes.is_some() => open.worth /= 8.0,

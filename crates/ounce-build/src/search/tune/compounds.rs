@@ -7,8 +7,8 @@ use ounce_formats::decisions::Line;
 use rustc_hash::FxHashMap;
 
 use super::forecast::{DRIFT_BYTES, expected_gain};
-use crate::search::Place;
-use crate::search::history::History;
+use crate::search::FunctionPlace;
+use crate::search::history::MoveHistory;
 use crate::search::moves::{Edit, Maker, Move};
 
 /// Two flips that lose more than this apart are not tried together.
@@ -25,7 +25,7 @@ pub struct Loser<'a> {
 }
 
 impl<'a> Loser<'a> {
-    pub fn of(step: &'a Move, history: &History) -> Option<Self> {
+    pub fn of(step: &'a Move, history: &MoveHistory) -> Option<Self> {
         let reading = &history.current(step)?.reading;
         let gain = reading.allowed_gain().filter(|&gain| gain <= 0)?;
         Some(Self { step, gain, has_cascaded: reading.has_cascaded })
@@ -44,7 +44,7 @@ fn join(maker: &Maker<'_, '_>, parts: &[&Loser<'_>]) -> Option<Move> {
 /// with those held as they are. `flips` are the moves for all callers, measured or not.
 pub fn with_callers(maker: &Maker<'_, '_>, flips: &[&Move], losers: &[Loser<'_>]) -> Vec<Move> {
     let lost: FxHashMap<_, _> = losers.iter().map(|loser| (loser.step.id, loser)).collect();
-    let mut by_callee: FxHashMap<Place, Vec<&Move>> = FxHashMap::default();
+    let mut by_callee: FxHashMap<FunctionPlace, Vec<&Move>> = FxHashMap::default();
     flips.iter().for_each(|one| by_callee.entry(one.calls[0].callee).or_default().push(one));
     let mut compounds = Vec::new();
     for loser in flips.iter().filter_map(|one| lost.get(&one.id)) {
@@ -72,7 +72,7 @@ pub fn with_callers(maker: &Maker<'_, '_>, flips: &[&Move], losers: &[Loser<'_>]
 /// The losers that change one caller, in pairs, and those that inline, all at once. A frame, a
 /// saved register or an object on the stack may go only with the last of several calls.
 pub fn with_siblings(maker: &Maker<'_, '_>, losers: &[Loser<'_>]) -> Vec<Move> {
-    let mut by_caller: BTreeMap<Place, Vec<&Loser<'_>>> = BTreeMap::new();
+    let mut by_caller: BTreeMap<FunctionPlace, Vec<&Loser<'_>>> = BTreeMap::new();
     for loser in losers {
         let calls = loser.step.calls[0];
         let mut callers = maker.survey.callers(calls.callee);

@@ -14,7 +14,7 @@ use super::short_paths::ShortPaths;
 use crate::search::moves::{Edit, Maker, Move};
 use crate::search::reading::Share;
 use crate::search::survey::flip;
-use crate::search::{Calls, Place, Survey};
+use crate::search::{Calls, FunctionPlace, Survey};
 
 /// A caller that lost more than this is not tried again.
 const MAX_LOSS: i64 = 24;
@@ -31,7 +31,7 @@ pub struct Exception {
 pub struct Shares {
     latest: FxHashMap<(Calls, Option<Stage>), Share>,
     /// Each callee's linked bytes as a trial last showed them, or 0 if none linked it.
-    callee_bytes: FxHashMap<Place, i64>,
+    callee_bytes: FxHashMap<FunctionPlace, i64>,
 }
 
 impl Shares {
@@ -44,7 +44,7 @@ impl Shares {
 
     pub fn exceptions(&self, maker: &Maker<'_, '_>, paths: &ShortPaths) -> Vec<Exception> {
         let mut exceptions = Vec::new();
-        let mut revivals: BTreeMap<Place, Vec<(Edit, i64)>> = BTreeMap::new();
+        let mut revivals: BTreeMap<FunctionPlace, Vec<(Edit, i64)>> = BTreeMap::new();
         for (line, share) in self.open_lines(maker.survey) {
             let gain = if line.decision == share.direction { share.gain } else { -share.gain };
             let callee = share.calls.callee;

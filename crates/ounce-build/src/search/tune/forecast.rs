@@ -10,7 +10,7 @@ use petgraph::graph::DiGraph;
 use petgraph::visit::EdgeRef;
 use rustc_hash::FxHashMap;
 
-use crate::search::{Candidate, Place, Sizes, Survey};
+use crate::search::{FunctionPlace, PossibleFlip, Sizes, Survey};
 
 /// How far a measured gain tends to shift once a neighbour has changed.
 pub const DRIFT_BYTES: f64 = 5.0;
@@ -26,16 +26,16 @@ struct Uses {
     inlined: u64,
 }
 
-pub struct Forecast<'s> {
+pub struct FlipForecast<'s> {
     sizes: &'s Sizes,
     /// As the linked images hold them.
-    uses: FxHashMap<Place, Uses>,
+    uses: FxHashMap<FunctionPlace, Uses>,
 }
 
-impl<'s> Forecast<'s> {
+impl<'s> FlipForecast<'s> {
     pub fn new(survey: &'s Survey<'_>) -> Self {
         let (graph, sizes) = (call_graph(survey), &survey.sizes);
-        let mut all: FxHashMap<Place, Uses> = FxHashMap::default();
+        let mut all: FxHashMap<FunctionPlace, Uses> = FxHashMap::default();
         for node in kosaraju_scc(&graph).into_iter().rev().flatten() {
             let caller = graph[node];
             let own_copy = u64::from(sizes.contains_key(&caller));
@@ -51,7 +51,12 @@ impl<'s> Forecast<'s> {
     }
 
     /// `model_score` stands in where the search's own policy gives none.
-    pub fn worth(&self, callee: Place, flip: &Candidate<'_>, model_score: Option<f64>) -> f64 {
+    pub fn worth(
+        &self,
+        callee: FunctionPlace,
+        flip: &PossibleFlip<'_>,
+        model_score: Option<f64>,
+    ) -> f64 {
         let choices = || flip.choices.iter().map(|&(_, choice)| choice);
         let mean = |total: f64| total / flip.choices.len() as f64;
         let site_bytes = mean(choices().map(|choice| choice.site_bytes).sum());
@@ -81,8 +86,8 @@ impl<'s> Forecast<'s> {
 }
 
 /// A caller that several modules define counts once, as it is linked once.
-fn call_graph(survey: &Survey<'_>) -> DiGraph<Place, Uses> {
-    let mut calls: FxHashMap<(Place, Place), Uses> = FxHashMap::default();
+fn call_graph(survey: &Survey<'_>) -> DiGraph<FunctionPlace, Uses> {
+    let mut calls: FxHashMap<(FunctionPlace, FunctionPlace), Uses> = FxHashMap::default();
     for (trace, places) in &survey.traces {
         let mut own: FxHashMap<_, Uses> = FxHashMap::default();
         for site in trace.sites.iter().filter(|site| site.caller != site.callee) {

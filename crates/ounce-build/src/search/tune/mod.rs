@@ -21,7 +21,7 @@ use start::Opening;
 pub use start::Start;
 
 use super::engine::{Engine, Goal, State};
-use super::history::History;
+use super::history::MoveHistory;
 use super::moves::{Maker, Move, stable_hash};
 use super::reading::Reading;
 use super::{Ending, Limit, Progress};
@@ -174,7 +174,7 @@ struct Climb<'a> {
 }
 
 impl Goal for Climb<'_> {
-    fn propose(&self, maker: &Maker<'_, '_>, history: &History) -> Vec<Move> {
+    fn propose(&self, maker: &Maker<'_, '_>, history: &MoveHistory) -> Vec<Move> {
         self.agenda.propose(maker, history)
     }
 

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::Result;
 use crate::process::attempt;
-use crate::rustc_wrapper::{OUTPUTS_LINK, Trial, Wrapper};
+use crate::rustc_wrapper::{CargoTrial, OUTPUTS_LINK, Wrapper};
 use crate::trial::change::Difference;
 use crate::trial::{Frames, Unit, Variant};
 
@@ -80,7 +80,7 @@ impl Dependencies {
     pub fn update(
         &mut self,
         variant: Option<&Variant>,
-        trial: &Trial,
+        trial: &CargoTrial,
         cargo: &mut std::process::Command,
     ) -> Result<()> {
         self.built = None;

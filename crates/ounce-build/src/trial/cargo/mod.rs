@@ -23,7 +23,7 @@ use super::{Builder, Built, Frames, Purpose, Unit, Variant, frames, lock, scratc
 use crate::image::Image;
 use crate::process::{attempt, run};
 use crate::project::{Package, no_such_binary, resolved, rustc_link, unusable};
-use crate::rustc_wrapper::{Trial, Wrapper, user_wrapper};
+use crate::rustc_wrapper::{CargoTrial, Wrapper, user_wrapper};
 use crate::{Result, plugin_folder};
 
 /// Loading a plugin takes rustc's nightly mode, which names symbols in this way.
@@ -104,13 +104,13 @@ impl<'a> CargoBuilder<'a> {
         oz_flag: Option<&str>,
         built_in: &Path,
         folder: &Path,
-    ) -> Trial {
+    ) -> CargoTrial {
         // A path into the target folder can end up in a panic's message.
         let (ours, theirs) = (built_in.join("target"), self.package.target_folder.display());
         let remapping = format!("--remap-path-prefix={}={theirs}", ours.display());
         let flags = [Some(remapping), self.remapping.clone(), Some(frames::RUSTC_FLAG.into())];
         let decisions = Some(folder.join("decisions"));
-        Trial {
+        CargoTrial {
             crates: folder.join("crates"),
             finals: self
                 .scratch
@@ -125,7 +125,7 @@ impl<'a> CargoBuilder<'a> {
         }
     }
 
-    fn cargo(&self, trial: &Trial, target: &Path) -> Result<Command> {
+    fn cargo(&self, trial: &CargoTrial, target: &Path) -> Result<Command> {
         let mut cargo = trial.cargo()?;
         cargo.current_dir(&self.package.folder).args(["build", "--quiet", "--message-format=json"]);
         cargo.arg("--manifest-path").arg(&self.manifest).arg("--target-dir").arg(target);

@@ -12,7 +12,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use ounce_build::process::run;
 use ounce_build::project::{CONFIG_FILE, WATCHER};
-use ounce_build::toolchain::Host;
+use ounce_build::toolchain::HostProgram;
 use ounce_formats::file::write_atomically;
 
 use super::is_plain;
@@ -25,7 +25,7 @@ const CCACHE_REWRITES_PATHS: [u32; 2] = [4, 13];
 
 /// `linked` is the folder of this checkout.
 pub fn compiler_flags(
-    host: &Host,
+    host: &HostProgram,
     typed: &SettingsArguments,
     linked: &Installed,
 ) -> Result<Vec<String>> {

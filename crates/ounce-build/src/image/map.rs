@@ -1,5 +1,6 @@
 //! Reads lld's map for the input sections that hold one function's tables.
 
+use ounce_formats::TABLE_PREFIXES;
 use ounce_formats::file::Format;
 use rustc_hash::FxHashMap;
 
@@ -12,13 +13,6 @@ pub(super) static FORMAT: Format = Format {
 };
 
 const CODE_PREFIXES: [&str; 3] = [".text.unlikely.", ".text.startup.", ".text."];
-const TABLE_PREFIXES: [&str; 5] = [
-    ".gcc_except_table.",
-    ".ARM.extab.text.",
-    ".rodata..Lswitch.table.",
-    ".rodata.unlikely.",
-    ".rodata.",
-];
 
 struct InputSection<'a> {
     address: u64,

@@ -113,6 +113,10 @@ impl Image {
         Some(Self::read(&self.name, self.original.as_ref()?, None).ok()?.bytes)
     }
 
+    pub fn symbols(&self) -> impl Iterator<Item = &Symbol> {
+        self.functions.iter().flat_map(|function| &function.symbols)
+    }
+
     /// The bytes of all functions. Unlike the total, it hides no gain in padding.
     pub fn function_bytes(&self) -> u64 {
         self.functions.iter().map(|function| function.bytes).sum()

@@ -26,6 +26,9 @@ static SCRIPT_PATH: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(")(/[^"\n]+)|([\s(,])(/[^\s(),;*]+)"#).expect("the pattern is valid")
 });
 
+/// It shows the calls between sections. A link that strips its output refuses it.
+const RELOCATIONS_FLAG: &str = "--emit-relocs";
+
 /// What a link command turns out to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Linker {
@@ -39,6 +42,8 @@ enum Linker {
 struct Known {
     linker: Linker,
     as_found: Vec<AsFound>,
+    /// Whether [`RELOCATIONS_FLAG`] left its image as it was. Later runs then need no second link.
+    bears_relocations: OnceLock<bool>,
 }
 
 pub struct Replay<'a> {
@@ -208,13 +213,16 @@ impl Link<'_> {
                 trial.plugin.filter(|_| !steps.keeps_own_reach || !step.own_flags.is_empty());
             flags.extend(plugin.map(|plugin| HostKind::Lld.load_flag(plugin)));
         }
+        let has_relocations = known.get().and_then(|it| it.bears_relocations.get()) == Some(&true);
+        flags.extend(has_relocations.then(|| RELOCATIONS_FLAG.into()));
         let (said, overflows) = self.link_even_if_too_large(linker, &mut flags, &output)?;
         fs_err::hard_link(&output, trial.mirror.path(&step.output))?;
-        let Known { as_found, .. } = known.get_or_init(|| {
+        let Known { as_found, bears_relocations, .. } = known.get_or_init(|| {
             let compiled = trial.compiled.get_or_init(|| inputs::compiled(steps, &trial.mirror));
             Known {
                 linker,
                 as_found: inputs::as_found(steps, step, &said.stdout, &trial.mirror, compiled),
+                bears_relocations: OnceLock::new(),
             }
         });
         let Some(name) = &step.name else { return Ok(None) };
@@ -233,9 +241,15 @@ impl Link<'_> {
             self.run.run(self.command(&flags, &second).arg("--no-wasm-opt"))?;
             (image.functions, image.wasm_opt) =
                 (Image::read(name, &second, None)?.functions, Some(true));
+        } else if has_relocations {
+            image.find_crossings(&output)?;
         } else if image.has_code_in_several_sections() {
-            flags.push("--emit-relocs".into());
+            flags.push(RELOCATIONS_FLAG.into());
             self.run.run(&self.command(&flags, &second))?;
+            let relinked = Image::read(name, &second, None)?;
+            bears_relocations.get_or_init(|| {
+                relinked.sections == image.sections && relinked.symbols().eq(image.symbols())
+            });
             image.find_crossings(&second)?;
         }
         Ok(Some((image, said.stderr)))

@@ -3,7 +3,7 @@ import os
 import subprocess
 import time
 
-from tools import PROGRAMS, attempt, plugin, run
+from tools import CLANG, NEWEST, PROGRAMS, attempt, plugin, run
 
 SOURCE = PROGRAMS / "debug_info.c"
 FLAGS = ["-fno-pic"]
@@ -37,8 +37,8 @@ def test_labels_read_from_one_link_equal_flips_built_alone(tmp_path):
     def code_and_unwind_bytes(line):
         (tmp_path / "flip").write_text(f"ounce-decisions 1\nbase stock\n{line}\n")
         options = [f"-fpass-plugin={plugin()}", "-mllvm", f"-ounce-decisions={tmp_path / 'flip'}"]
-        run("clang-22", "-Oz", "-c", source, "-o", tmp_path / "a.o", *FLAGS, *options)
-        return int(run("llvm-size-22", tmp_path / "a.o").split()[6])
+        run(CLANG, "-Oz", "-c", source, "-o", tmp_path / "a.o", *FLAGS, *options)
+        return int(run(f"llvm-size-{NEWEST}", tmp_path / "a.o").split()[6])
 
     measured, stock = labels(tmp_path / "labels"), code_and_unwind_bytes("")
     assert len(measured) == 3
@@ -86,7 +86,7 @@ def test_a_flip_that_breaks_the_link_leaves_the_others_their_labels(tmp_path):
     text = source.read_text().replace("static void callee1", "inline void callee1")
     (tmp_path / "a.cpp").write_text(f'extern "C" {{ {text} }}')
     link = ["-shared", "-nostdlib", "-fuse-ld=lld", script, "-o", "a.so"]
-    run("ounce", "record", "-o", "recorded", "clang-22", "-Oz", "a.cpp", *link, cwd=tmp_path)
+    run("ounce", "record", "-o", "recorded", CLANG, "-Oz", "a.cpp", *link, cwd=tmp_path)
     words = ["collect", "recorded", "-o", "labels", "--policy=stock", "--trials=1"]
     result = attempt("ounce", *words, cwd=tmp_path)
     assert result.returncode == 0 and "callee1 must stay" in result.stderr

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 
-from tools import PROGRAMS, ROOT, run
+from tools import CLANG, NEWEST, PROGRAMS, ROOT, run
 
 
 def test_the_development_walkthrough_runs(tmp_path):
@@ -20,9 +20,9 @@ def test_the_development_walkthrough_runs(tmp_path):
 def test_size_reports_the_symbols_sizes(tmp_path):
     source = shutil.copy(PROGRAMS / "recursion_scc.c", tmp_path)
     report = json.loads(run("ounce", "size", source, "--json", "--policy=stock"))
-    run("clang-22", "-Oz", "-ffunction-sections", "-c", source, "-o", tmp_path / "a.o")
+    run(CLANG, "-Oz", "-ffunction-sections", "-c", source, "-o", tmp_path / "a.o")
     symbols = map(
-        str.split, run("llvm-nm-22", "-S", "--defined-only", tmp_path / "a.o").splitlines()
+        str.split, run(f"llvm-nm-{NEWEST}", "-S", "--defined-only", tmp_path / "a.o").splitlines()
     )
     sizes = {name: int(size, 16) for _, size, kind, name in symbols if kind in "tT"}
     assert {one["name"]: one["actual_bytes"] for one in report["functions"]} == sizes

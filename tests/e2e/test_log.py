@@ -6,7 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
-from tools import MAJORS, PROGRAMS, compile_object, plugin, read_log, run, write_linear_model
+from tools import (
+    CLANG,
+    MAJORS,
+    NEWEST,
+    PROGRAMS,
+    compile_object,
+    plugin,
+    read_log,
+    run,
+    write_linear_model,
+)
 
 SOURCE = PROGRAMS / "debug_info.c"
 # The parts of TensorFlow's example.proto that a log uses.
@@ -79,12 +89,12 @@ def test_parallel_compiles_and_thinlto_get_a_log_each(tmp_path):
             static int helper(void) {{ return rand() * rand() + rand(); }}
             int {name}(void) {{ return helper() - helper(); }}""")
         options = [f"-fpass-plugin={load}", "-mllvm", f"-ounce-log={logs}"]
-        run("clang-22", "-Oz", "-flto=thin", "-c", "unit.c", *options, cwd=tmp_path / name)
+        run(CLANG, "-Oz", "-flto=thin", "-c", "unit.c", *options, cwd=tmp_path / name)
         return tmp_path / name / "unit.o"
 
     objects = list(ThreadPoolExecutor().map(compile_one, ["first", "second"]))
     options = [f"--load-pass-plugin={load}", f"-mllvm=-load={load}", f"-mllvm=-ounce-log={logs}"]
-    run("ld.lld-22", "-shared", *objects, *options, "-o", tmp_path / "both.so")
+    run(f"ld.lld-{NEWEST}", "-shared", *objects, *options, "-o", tmp_path / "both.so")
     phases = [{record["phase"] for record in read_log(log)} for log in logs.iterdir()]
     assert sorted(map(list, phases)) == [[1], [1], [2], [2]]
 

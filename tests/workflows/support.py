@@ -7,8 +7,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
-CLANG = "clang-22"
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
+MAJORS = json.loads((ROOT / "llvm-majors.json").read_text())
+NEWEST, OLDEST = MAJORS[0], MAJORS[-1]
+CLANG = f"clang-{NEWEST}"
 
 # LLVM keeps the call to `mix` in `first`. Inlining it pays, as each caller uses only one branch.
 PROGRAM = """
@@ -60,7 +63,7 @@ def tune(*words, **options):
 
 
 def size(binary):
-    text, data, *_ = run("llvm-size-22", binary).stdout.splitlines()[1].split()
+    text, data, *_ = run(f"llvm-size-{NEWEST}", binary).stdout.splitlines()[1].split()
     return int(text) + int(data)
 
 

@@ -3,7 +3,7 @@
 import shlex
 import shutil
 
-from support import compare, example, flags, ounce, run, size, snapshot, tune
+from support import NEWEST, compare, example, flags, ounce, run, size, snapshot, tune
 
 QEMU = ["qemu-system-arm", "-M", "lm3s6965evb", "-nographic", "-semihosting", "-kernel"]
 
@@ -52,7 +52,7 @@ def test_plain_makefile(tmp_path):
     assert tuned < stock == size(folder / "calculator")
 
     run("make", "clean", cwd=folder)
-    compiler = shlex.join(["clang++-22", *flags("--decisions", "tuned", cwd=folder)])
+    compiler = shlex.join([f"clang++-{NEWEST}", *flags("--decisions", "tuned", cwd=folder)])
     run("make", f"CXX={compiler}", cwd=folder)
     assert size(folder / "calculator") == tuned
     assert run(folder / "calculator", "2 * (3 + 4) - 1").stdout == "13\n"
@@ -77,7 +77,7 @@ def test_wasm_program(tmp_path):
 
     def stripped_size():
         run("meson", "compile", "-C", "build", cwd=folder)
-        strip = ["llvm-objcopy-22", "--strip-all", "--remove-section=target_features"]
+        strip = [f"llvm-objcopy-{NEWEST}", "--strip-all", "--remove-section=target_features"]
         run(*strip, "build/life.wasm", "stripped.wasm", cwd=folder)
         return (folder / "stripped.wasm").stat().st_size
 

@@ -4,14 +4,14 @@ import os
 import shlex
 
 import pytest
-from support import CLANG, PROGRAM, flags, ounce, run, size, write
+from support import CLANG, NEWEST, OLDEST, PROGRAM, flags, ounce, run, size, write
 
 INLINE = "ounce-decisions 1\nbase stock\ninline mix\n"
 KEEP = "ounce-decisions 1\nbase stock\nkeep mix\n"
 
 
 def has_mix(binary):
-    return " mix" in run("llvm-nm-22", binary).stdout
+    return " mix" in run(f"llvm-nm-{NEWEST}", binary).stdout
 
 
 def test_no_kind_of_file_gets_a_warning(program):
@@ -63,7 +63,7 @@ def test_the_linker_and_a_home_that_needs_quotes_are_pointed_out(program):
 
 
 def test_cc_is_the_default_compiler_if_it_is_a_clang():
-    for compiler, major in [("clang-19", 19), ("gcc", 22)]:
+    for compiler, major in [(f"clang-{OLDEST}", OLDEST), ("gcc", NEWEST)]:
         assert f"llvm{major}" in ounce("plugin", env=os.environ | {"CC": compiler}).stdout
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from support import ounce, run
+from support import MAJORS, ounce, run
 
 
 def subcommands(*words):
@@ -19,7 +19,7 @@ def test_every_help_has_an_example():
 
 
 def test_the_version_names_the_model_and_the_llvm_versions():
-    pattern = r"ounce [\d.]+ \(model [0-9a-f]{12}; LLVM 22, 19\)\n"
+    pattern = r"ounce [\d.]+ \(model [0-9a-f]{12}; LLVM " + ", ".join(map(str, MAJORS)) + r"\)\n"
     assert re.fullmatch(pattern, ounce("--version").stdout)
 
 

@@ -121,7 +121,7 @@ def database(*words):
 @pytest.mark.parametrize(
     ("name", "text", "remedy"),
     [
-        ("compile_commands.json", database("gcc", "-Os"), "install clang-22"),
+        ("compile_commands.json", database("gcc", "-Os"), f"install {CLANG}"),
         ("compile_commands.json", database(CLANG, "-include", "made.h"), "run the build once"),
         ("compile_commands.json", database(CLANG, "@gone.rsp"), "gone.rsp"),
         ("compile_commands.json", database(CLANG).replace("app", "b", 1), "does not name"),

@@ -6,6 +6,7 @@ import pytest
 from support import (
     ALWAYS,
     CLANG,
+    NEWEST,
     PROGRAM,
     compare,
     flags,
@@ -59,7 +60,7 @@ def measured(project, cwd):
 WAYS = {
     "ar -M": f"{LIB}; printf 'create b.a\\naddmod vendor.o\\naddmod lib.o\\nsave\\n' | ar -M; "
     f"rm {BOTH}; {LINK} b.a",
-    "ar x": f"{LIB}; llvm-ar-22 --format gnu rc a.a {BOTH}; mkdir x; (cd x; ar x ../a.a); "
+    "ar x": f"{LIB}; llvm-ar-{NEWEST} --format gnu rc a.a {BOTH}; mkdir x; (cd x; ar x ../a.a); "
     f"ar rc b.a x/lib.o x/vendor.o; rm -r x; {LINK} b.a",
     "added to": f"{LIB}; ar rc a.a lib.o vendor.o; rm {BOTH}; cp a.a b.a; {CC} -c main.c; "
     f"ar r b.a main.o; {CC} -fuse-ld=lld main.o b.a -o app",
@@ -148,6 +149,15 @@ def test_code_that_is_not_rebuilt_is_named_and_no_gate_passes(tree, way):
     record(tree, HIDDEN[way][1])
     done = ounce("compare", "recorded", *ALWAYS, "--fail-if-larger", cwd=tree, status=2)
     assert "not rebuilt: lib.c in" in done.stdout and "no result" in done.stderr
+
+
+def test_code_that_is_not_rebuilt_is_neither_tuned_nor_checked(tree):
+    record(tree, HIDDEN["objcopy"][1])
+    arguments = ["tune", "recorded", "-o", "tuned"]
+    assert "b.a" in ounce(*arguments, "--trials=1", cwd=tree, status=2).stderr
+    assert not (tree / "tuned").exists()
+    write(tree, {"tuned": "ounce-decisions 2\nbase stock\n"})
+    assert "not rebuilt" in ounce(*arguments, "--check", cwd=tree, status=2).stderr
 
 
 def test_a_library_from_a_folder_that_was_not_recorded_fails_the_gates(tree):

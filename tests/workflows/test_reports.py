@@ -2,7 +2,7 @@
 
 import html
 
-from support import ALWAYS, compare, ounce, write
+from support import ALWAYS, CLANG, OLDEST, compare, ounce, record, write
 
 TEMPLATES = """
 volatile int input;
@@ -63,11 +63,33 @@ def test_a_long_list_is_folded_in_the_text_alone(tmp_path):
 
 
 def test_an_idle_model_and_a_foreign_decisions_file_are_pointed_out(program):
-    write(program, {"other": "ounce-decisions 1\nllvm 19\nkeep gone\n"})
+    write(program, {"other": f"ounce-decisions 1\nllvm {OLDEST}\nkeep gone\n"})
     words = ["app.c", "--decisions=other", "--passes=stock", "--", "--target=msp430"]
     text = ounce("compare", *words, cwd=program).stdout
     assert "active in 0 of 1 file" in text and "not trained" in text
-    assert "with LLVM 19" in text and "nothing in this build matches `keep" in text
+    assert f"with LLVM {OLDEST}" in text and "nothing in this build matches `keep" in text
+
+
+def test_the_account_covers_the_choice_of_passes(program):
+    def summary(*words):
+        return compare("--always-inline=keep", *words, cwd=program)["summary"]
+
+    assert summary("app.c") == "ounce is active in 1 of 1 file."
+    assert "`--passes stock` is given or implied" in summary("app.c", "--policy=never")
+    text = summary("app.c", "--", "--target=msp430")
+    assert "active in 0 of 1" in text and "pass model is not trained" in text
+    text = summary("app.c", "--", "--target=thumbv7m-none-eabi", "-flto")
+    assert "active in 1 of 1" in text and "inlining model is not trained" in text
+    assert "still chooses the functions' passes" in text
+    bare = "--target=wasm32 -nostdlib -Wl,--entry=first"
+    record(program, f"{CLANG} -Oz -flto {bare} app.c -o app")
+    assert "no link runs the plugin" in summary("recorded")
+
+
+def test_a_line_of_passes_that_matches_nothing_is_named(program):
+    write(program, {"by-hand": "ounce-decisions 2\npasses mix skip-lsr\npasses gone skip-lsr\n"})
+    report = compare("app.c", "--decisions=by-hand", "--always-inline=keep", cwd=program)
+    assert report["unmatched_lines"] == ["passes gone skip-lsr"]
 
 
 def test_weighing_is_suggested_with_its_saving(tmp_path):

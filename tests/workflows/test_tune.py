@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from support import CLANG, PROGRAM, compare, flags, ounce, run, size, tune, write
+from support import CLANG, PROGRAM, compare, flags, ounce, record, run, size, tune, write
 
 THUMB = f"{CLANG} --target=thumbv7m-none-eabi -Oz -ffunction-sections -nostdlib -fuse-ld=lld"
 
@@ -17,10 +17,6 @@ static inline void poke(void) { port[1] = 0x12345678; }
 void erase(void) { poke(); port[0] = port[2]; poke(); }
 void a(void) { poke(); } void b(void) { poke(); } void c(void) { poke(); }
 """
-
-
-def record(folder, script):
-    ounce("record", "-o", "recorded", "--", "sh", "-ec", script, cwd=folder)
 
 
 def test_trials_are_reproducible_and_a_second_run_resumes(program):
@@ -90,6 +86,13 @@ def test_check_names_a_stale_line(program):
     before = (program / "tuned").read_text()
     assert "has changed: inline mix" in ounce(*check, cwd=program, status=1).stdout
     assert (program / "tuned").read_text() == before
+
+
+def test_a_search_and_its_check_say_why_a_file_is_idle(program):
+    write(program, {"table.c": "const int table[] = {1, 2};"})
+    for option in ["--trials=0", "--check"]:
+        text = ounce("tune", "app.c", "table.c", "-o", "tuned", option, cwd=program).stdout
+        assert text.startswith("ounce is active in 1 of 2 files; 1 is without a function")
 
 
 def test_a_strict_check_fails_on_one_stale_line(program):
@@ -263,5 +266,6 @@ def test_a_stopped_search_leaves_its_best_file(program, stop):
 
 
 def test_another_file_is_never_overwritten(program):
-    assert "ounce-decisions" in ounce("tune", "app.c", "-o", "app.c", cwd=program, status=2).stderr
+    done = ounce("tune", "app.c", "-o", "app.c", cwd=program, status=2)
+    assert "expected `ounce-decisions 1` or `ounce-decisions 2`" in done.stderr
     assert (program / "app.c").read_text() == PROGRAM

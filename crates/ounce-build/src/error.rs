@@ -35,6 +35,11 @@ pub enum Error {
     )]
     NothingIsMinsize { files: usize },
     #[error(
+        "there is no result, since '{input}' holds -Oz code that was not rebuilt. Clean the build, \
+         and run it under `ounce record`; `objcopy` and its like are not replayed."
+    )]
+    NotRebuilt { input: String },
+    #[error(
         "'{file}' needs '{missing}', which does not exist. If the build generates it, run the \
          build once first; if not, check the file's path and the include paths."
     )]

@@ -11,7 +11,9 @@ use std::sync::OnceLock;
 use object::{Architecture, File, Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 
 use super::objects::{self, Member};
-use super::{CompileStep, SourceKind, kind_of};
+use super::{Build, CompileStep, Project, SourceKind, kind_of};
+use crate::image::Image;
+use crate::{Error, Result};
 
 const BUILD_FILES: [&str; 3] = ["CMakeLists.txt", "meson.build", "Makefile"];
 /// For x86, clang aligns functions to this many bytes unless it optimises for size.
@@ -23,6 +25,23 @@ pub struct AsFound {
     pub input: String,
     /// The file of the project that it was compiled from, if that may have been at -Oz.
     pub source: Option<String>,
+}
+
+impl Project {
+    /// The build's own -Oz code that no trial compiles.
+    pub fn not_rebuilt(&self, images: &[Image]) -> Vec<AsFound> {
+        let linked = images.iter().flat_map(|image| &image.as_found);
+        let mut all: BTreeSet<_> = linked.filter(|one| one.source.is_some()).collect();
+        if let Build::Clang(steps) = &self.build {
+            all.extend(&steps.not_rebuilt);
+        }
+        all.into_iter().cloned().collect()
+    }
+
+    pub fn require_rebuilt(&self, images: &[Image]) -> Result<()> {
+        let first = self.not_rebuilt(images).into_iter().next();
+        first.map_or(Ok(()), |AsFound { input, .. }| Err(Error::NotRebuilt { input }))
+    }
 }
 
 /// Where a project's files are.

@@ -38,7 +38,7 @@ use regex::Regex;
 pub use steps::Steps;
 pub(crate) use steps::{StepGraph, steps_of};
 
-use crate::toolchain::HostProgram;
+use crate::toolchain::{HostProgram, SUPPORTED_LLVM};
 use crate::{Error, Result};
 
 /// What the user named as the project.
@@ -260,9 +260,8 @@ pub(crate) fn no_such_binary(wanted: &str, names: &[&str]) -> String {
 
 fn default_clang(path: &Path, request: &Request) -> Result<PathBuf> {
     let clang = HostProgram::default_clang(&request.majors)?;
-    Ok(clang
-        .ok_or_else(|| unusable(path, "no supported clang is on PATH. Install clang-22."))?
-        .path)
+    let cause = format!("no supported clang is on PATH. Install clang-{}.", SUPPORTED_LLVM[0]);
+    Ok(clang.ok_or_else(|| unusable(path, &cause))?.path)
 }
 
 fn loose_files(request: &Request) -> Result<Vec<CompileStep>> {

@@ -58,7 +58,7 @@ pub fn stale_lines<'a>(decisions: &'a Decisions, built: &Built) -> Vec<(AnyLine<
         let at_sites = trace.sites.iter().filter_map(|site| trace.line_at(site, &index));
         used.extend(at_sites.map(AnyLine::Calls));
     }
-    for traced in built.traces().flat_map(|traces| &traces.passes) {
+    for traced in built.pass_traces() {
         names.insert(&traced.function.key.name);
         used.extend(traced.line(&index).map(AnyLine::Passes));
     }

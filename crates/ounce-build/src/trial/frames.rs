@@ -10,7 +10,10 @@ use ounce_formats::FunctionKey;
 use regex::Regex;
 
 use super::Built;
+use crate::image::Image;
 
+/// The outliner numbers its functions afresh in each build, so their names match nothing.
+pub const OUTLINED: &str = "OUTLINED_FUNCTION";
 pub const LINKER_FLAG: &str = "-mllvm=-pass-remarks-analysis=prologepilog";
 pub const RUSTC_FLAG: &str = "-Cremark=prologepilog";
 
@@ -52,7 +55,7 @@ impl Frames {
 impl Built {
     /// Each linked function whose frame is larger than in `stock`, with its bytes before and after.
     pub fn grown_frames<'a>(&'a self, stock: &Built) -> BTreeSet<(&'a str, u64, u64)> {
-        let symbols = self.images.iter().flat_map(|it| &it.functions).flat_map(|it| &it.symbols);
+        let symbols = self.images.iter().flat_map(Image::symbols);
         let linked: BTreeSet<_> = symbols.map(|it| FunctionKey::new(&it.name, None).name).collect();
         // Cargo names a crate's units differently on the two sides, but they have no frames.
         let units =
@@ -61,9 +64,8 @@ impl Built {
         for (Frames(old), Frames(new)) in units.chain([(&stock.link_frames, &self.link_frames)]) {
             let both =
                 new.iter().filter_map(|(name, &after)| Some((&**name, *old.get(name)?, after)));
-            // The outliner numbers its functions afresh in each build.
             grown.extend(both.filter(|&(name, before, after)| {
-                after > before && linked.contains(name) && !name.starts_with("OUTLINED_FUNCTION")
+                after > before && linked.contains(name) && !name.starts_with(OUTLINED)
             }));
         }
         grown

@@ -16,10 +16,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-pub use frames::Frames;
+pub use frames::{Frames, OUTLINED};
 use ounce_formats::decisions::{Base, Decisions};
 use ounce_formats::settings::{AlwaysInline, Passes, Settings};
-use ounce_formats::trace::{InlinerTrace, Traces};
+use ounce_formats::trace::{InlinerTrace, TracedPasses, Traces};
 
 use crate::image::Image;
 use crate::project::{Build, Project};
@@ -58,6 +58,14 @@ pub struct Unit {
     _folder: Option<tempfile::TempDir>,
 }
 
+impl Unit {
+    /// Whether the plugin met code to decide on.
+    pub fn is_active(&self) -> bool {
+        !self.traces.inliner.is_empty() || !self.traces.passes.is_empty()
+    }
+}
+
+#[derive(Default)]
 pub struct Built {
     /// `None` for stock.
     pub variant: Option<Variant>,
@@ -91,14 +99,17 @@ impl Built {
         })
     }
 
+    pub fn pass_traces(&self) -> impl Iterator<Item = &TracedPasses> {
+        self.traces().flat_map(|traces| &traces.passes)
+    }
+
     /// Any one trace. Without one, the plugin had nothing to decide.
     pub fn require_trace(&self) -> Result<&InlinerTrace> {
         self.inliner_traces().next().ok_or(Error::NothingIsMinsize { files: self.units.len() })
     }
 
-    /// The files or crates that have `minsize` code.
     pub fn active_units(&self) -> usize {
-        self.units.iter().filter(|unit| !unit.traces.inliner.is_empty()).count()
+        self.units.iter().filter(|unit| unit.is_active()).count()
     }
 
     pub fn bytes(&self) -> u64 {

@@ -6,11 +6,9 @@ mod suggest;
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use gates::Gates;
-use indicatif::ProgressBar;
 use ounce_build::project::{Build, Project};
 use ounce_build::trial::{Purpose, Variant};
 use ounce_formats::file::write_atomically;
@@ -20,6 +18,7 @@ use suggest::{Baseline, WEIGH};
 use crate::CHECK_FAILED;
 use crate::arguments::{ProjectArguments, SettingsArguments, builder_for, variant_of};
 use crate::output::check_writable;
+use crate::progress::Status;
 use crate::report::text::{self, counted, percent};
 use crate::report::{self, Report, link_description};
 
@@ -106,36 +105,29 @@ impl Compare {
     }
 
     fn measure(&self, as_typed: &Project, variant: &Variant) -> anyhow::Result<Report> {
-        let spinner = crate::progress::shown(ProgressBar::new_spinner());
-        spinner.enable_steady_tick(Duration::from_millis(120));
+        let status = Status::new("building with ounce");
         let at_oz = self.oz.then(|| as_typed.at_oz());
         let project = at_oz.as_ref().unwrap_or(as_typed);
         let builder = builder_for(project, Purpose::Report)?;
-        spinner.set_message("building with ounce");
         let ounce = builder.build(Some(variant), None)?;
-        if let (Err(_), [first, ..]) =
-            (ounce.require_trace(), &report::not_rebuilt(project, &ounce.images)[..])
-        {
-            bail!(
-                "no known step compiles code at -Oz, and '{}' is linked as found. Clean the build, \
-                 and run it under `ounce record`.",
-                first.input
-            );
+        // Code that was not rebuilt explains best why the plugin met none.
+        if let Err(nothing) = ounce.require_trace() {
+            project.require_rebuilt(&ounce.images)?;
+            return Err(nothing.into());
         }
-        ounce.require_trace()?;
-        spinner.set_message("building with stock -Oz");
+        status.set("building with stock -Oz".into());
         let stock = builder.build(None, Some(&ounce))?;
         let mut as_built = None;
         if self.oz {
-            spinner.set_message("building as configured");
+            status.set("building as configured".into());
             as_built = Some(builder_for(as_typed, Purpose::Report)?.build(None, None)?);
         }
         let mut report = Report::new(project, as_built.as_ref(), &stock, &ounce);
         let baseline = Baseline { project, builder: &*builder, variant, built: &ounce };
         if self.suggest {
-            baseline.suggest(&mut report, |name| spinner.set_message(format!("trying {name}")))?;
+            baseline.suggest(&mut report, |name| status.set(format!("trying {name}")))?;
         } else if variant.settings.always_inline.is_none() && baseline.lacks(&WEIGH) {
-            spinner.set_message("trying --always-inline weigh");
+            status.set("trying --always-inline weigh".into());
             try_weighing(&baseline, &mut report)?;
         }
         Ok(report)

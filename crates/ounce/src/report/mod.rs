@@ -5,20 +5,18 @@ mod html;
 mod notes;
 pub mod text;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+pub use activity::Activity;
 pub use html::page;
-pub use notes::{link_description, not_rebuilt, notes};
+pub use notes::{link_description, notes};
 use ounce_build::image::{Image, Overflow};
 use ounce_build::project::{AsFound, Project};
-use ounce_build::trial::{Built, Frames};
+use ounce_build::trial::{Built, OUTLINED};
 use ounce_formats::FunctionKey;
 use serde::Serialize;
 
 use crate::names;
-
-/// The outliner numbers its functions afresh in each build, so they count as one.
-const OUTLINED: &str = "OUTLINED_FUNCTION";
 
 #[derive(Serialize)]
 pub struct Report {
@@ -31,11 +29,8 @@ pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weigh_bytes: Option<u64>,
     pub link: &'static str,
-    pub files: usize,
-    pub active_files: usize,
-    /// Where ounce acted and where not, in words.
-    pub summary: String,
-    pub idle: Vec<activity::Idle>,
+    #[serde(flatten)]
+    pub activity: Activity,
     /// Code of the build that both sides hold as it was found.
     pub not_rebuilt: Vec<AsFound>,
     /// The lines of the decisions file that apply to nothing.
@@ -117,10 +112,6 @@ impl Report {
         });
         let binaries: Vec<_> = binaries.collect();
         let as_typed = &as_built.unwrap_or(stock).images;
-        let (files, active_files) = (ounce.units.len(), ounce.active_units());
-        let (idle, untrained) =
-            (activity::idle_files(project, ounce), activity::untrained_target(ounce));
-        let has_acted = binaries.iter().any(|one| !one.functions.is_empty());
         let decisions = ounce.variant.as_ref().map(|variant| &variant.decisions);
         let mut notes = notes(project, as_typed, &stock.images, &ounce.images);
         notes.extend(
@@ -143,11 +134,8 @@ impl Report {
             ounce_bytes: ounce.bytes(),
             weigh_bytes: None,
             link: if project.has_links() { "replayed" } else { "synthetic" },
-            files,
-            active_files,
-            summary: activity::summary(files, active_files, &idle, untrained, has_acted),
-            idle,
-            not_rebuilt: not_rebuilt(project, &ounce.images),
+            activity: Activity::new(project, ounce, &binaries),
+            not_rebuilt: project.not_rebuilt(&ounce.images),
             unmatched_lines,
             binaries,
             suggestions: None,
@@ -180,6 +168,12 @@ impl Binary {
             sections: changes([stock, ounce].map(|image| image.sections.clone())),
             functions: changes([stock, ounce].map(function_sizes)),
         }
+    }
+
+    /// A sentence, if it is larger than stock.
+    pub fn growth(&self) -> Option<String> {
+        let bytes = self.ounce_bytes.checked_sub(self.stock_bytes).filter(|&bytes| bytes > 0)?;
+        Some(format!("{} is {} larger than stock", self.name, text::bytes(bytes)))
     }
 }
 
@@ -218,20 +212,7 @@ fn changes(sides: [Vec<(String, u64)>; 2]) -> Vec<Change> {
 
 /// Of the functions that reach a binary, from the largest growth down.
 fn grown_frames(stock: &Built, ounce: &Built) -> Vec<Change> {
-    let symbols =
-        ounce.images.iter().flat_map(|image| &image.functions).flat_map(|one| &one.symbols);
-    let linked: BTreeSet<_> =
-        symbols.map(|symbol| FunctionKey::new(&symbol.name, None).name).collect();
-    // Cargo names a crate's units differently on the two sides, but they have no frames.
-    let units = stock.units.iter().zip(&ounce.units).map(|(old, new)| (&old.frames, &new.frames));
-    let mut grown = BTreeSet::new();
-    for (Frames(old), Frames(new)) in units.chain([(&stock.link_frames, &ounce.link_frames)]) {
-        let both = new.iter().filter_map(|(name, &after)| Some((name, *old.get(name)?, after)));
-        grown.extend(both.filter(|&(name, before, after)| {
-            after > before && linked.contains(name) && !name.starts_with(OUTLINED)
-        }));
-    }
-    let mut changes: Vec<_> = (grown.into_iter())
+    let mut changes: Vec<_> = (ounce.grown_frames(stock).into_iter())
         .map(|(name, stock_bytes, ounce_bytes)| Change {
             name: names::readable(name),
             stock_bytes,

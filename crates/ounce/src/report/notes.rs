@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ounce_build::image::Image;
-use ounce_build::project::{AsFound, Build, Project};
+use ounce_build::project::{Build, Project};
 use ounce_build::search::tune::added_crossings;
 use ounce_build::trial::Built;
 use ounce_formats::decisions::Decisions;
@@ -65,18 +65,8 @@ pub fn notes(
     notes
 }
 
-/// The build's own -Oz code that no trial compiles.
-pub fn not_rebuilt(project: &Project, images: &[Image]) -> Vec<AsFound> {
-    let linked = images.iter().flat_map(|image| &image.as_found);
-    let mut all: BTreeSet<_> = linked.filter(|one| one.source.is_some()).collect();
-    if let Build::Clang(steps) = &project.build {
-        all.extend(&steps.not_rebuilt);
-    }
-    all.into_iter().cloned().collect()
-}
-
 fn as_found(project: &Project, images: &[Image]) -> Vec<String> {
-    let own = not_rebuilt(project, images);
+    let own = project.not_rebuilt(images);
     let sources: Vec<_> = own
         .iter()
         .filter_map(|one| Some(format!("{} in {}", one.source.as_ref()?, one.input)))

@@ -76,7 +76,7 @@ pub fn totals(out: &mut impl Write, binaries: &[Binary], last: &str) -> Result<(
 }
 
 pub fn comparison(out: &mut impl Write, report: &Report, link: &str) -> Result<()> {
-    writeln!(out, "{} {link}\n", report.summary)?;
+    writeln!(out, "{} {link}\n", report.activity.summary)?;
     totals(out, &report.binaries, "ounce")?;
     report.binaries.iter().try_for_each(|binary| regions(out, binary))?;
     let mut by_change: Vec<_> = report.binaries.iter().collect();

@@ -66,8 +66,8 @@ pub struct Tuned {
     pub decisions: Decisions,
     pub start: Start,
     pub start_bytes: u64,
-    pub active_units: usize,
-    pub units: usize,
+    /// The search's last build, whose traces show where the plugin acts.
+    pub built: Built,
     pub progress: Progress,
     pub ending: Ending,
     /// Of the starts and the trials that did not build.
@@ -82,6 +82,7 @@ impl Tuning<'_> {
         let trials = builder(self.project, self.library, Purpose::Search)?;
         let front_end = began.elapsed();
         let mut stock = trials.build(None, None)?;
+        self.project.require_rebuilt(&stock.images)?;
         let whole_build = began.elapsed();
         let trial_time = trials.trial_time().unwrap_or(whole_build - front_end);
         // Where saved bitcode gives the user's own binaries, a build from source adds nothing.
@@ -120,8 +121,7 @@ impl Tuning<'_> {
             decisions: first.decisions.clone(),
             start,
             start_bytes: total(images),
-            active_units: current.built.active_units(),
-            units: current.built.units.len(),
+            built: Built::default(),
             progress: Progress::default(),
             ending: Ending::Limit,
             failures: Vec::new(),
@@ -140,8 +140,8 @@ impl Tuning<'_> {
             Err(Error::Interrupted) => Ending::Interrupted,
             other => other?,
         };
-        let progress = engine.progress;
-        Ok(Tuned { ending, progress, failures: engine.into_failures()?, ..climb.tuned })
+        let (progress, built) = (engine.progress, std::mem::take(&mut engine.current.built));
+        Ok(Tuned { ending, progress, built, failures: engine.into_failures()?, ..climb.tuned })
     }
 
     fn judge_budget(&self, other_builds: Duration, trial_time: Duration) {

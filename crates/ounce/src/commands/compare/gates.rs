@@ -2,7 +2,8 @@
 
 use std::str::FromStr;
 
-use anyhow::{bail, ensure};
+use anyhow::bail;
+use ounce_build::Error;
 
 use crate::report::text::{bytes, grouped};
 use crate::report::{Binary, Report};
@@ -46,24 +47,12 @@ impl FromStr for Budget {
 impl Gates {
     /// A sentence for each check that fails. An error means that the report cannot tell.
     pub fn failures(&self, report: &Report) -> anyhow::Result<Vec<String>> {
-        if let Some(first) = report.not_rebuilt.first() {
-            ensure!(
-                !self.fail_if_larger && self.max_bytes.is_empty(),
-                "the size checks have no result, since '{}' holds code that was not rebuilt. \
-                 Clean the build, and run it under `ounce record`.",
-                first.input
-            );
+        let is_gated = self.fail_if_larger || !self.max_bytes.is_empty();
+        if let Some(first) = report.not_rebuilt.first().filter(|_| is_gated) {
+            bail!(Error::NotRebuilt { input: first.input.clone() });
         }
-        let is_larger = |one: &&Binary| self.fail_if_larger && one.ounce_bytes > one.stock_bytes;
-        let mut failures: Vec<_> = (report.binaries.iter().filter(is_larger))
-            .map(|one| {
-                format!(
-                    "{} is {} larger than stock",
-                    one.name,
-                    bytes(one.ounce_bytes - one.stock_bytes)
-                )
-            })
-            .collect();
+        let checked = report.binaries.iter().filter(|_| self.fail_if_larger);
+        let mut failures: Vec<_> = checked.filter_map(Binary::growth).collect();
         for budget in &self.max_bytes {
             failures.extend(budget.failures(report)?);
         }

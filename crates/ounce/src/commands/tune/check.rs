@@ -9,7 +9,6 @@ use ounce_build::search::check::{Staleness, stale_lines, without_tuned_lines};
 use ounce_build::search::tune::{added_crossings, harms};
 use ounce_build::trial::{Built, Purpose, Variant};
 use ounce_formats::decisions::{Base, Decisions};
-
 use serde::Serialize;
 
 use super::Tune;
@@ -17,13 +16,15 @@ use crate::CHECK_FAILED;
 use crate::arguments::builder_for;
 use crate::progress::Status;
 use crate::report::text::{self, counted};
-use crate::report::{Binary, notes};
+use crate::report::{Activity, Binary, link_description, notes};
 
 #[derive(Serialize)]
 struct Check {
     passes: bool,
     /// Why it does not pass.
     failures: Vec<String>,
+    #[serde(flatten)]
+    activity: Activity,
     stock_bytes: u64,
     ounce_bytes: u64,
     binaries: Vec<Binary>,
@@ -45,6 +46,7 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
     let status = Status::new("building with the file");
     let builder = builder_for(&project, Purpose::Check)?;
     let tuned = builder.build(Some(&variant), None)?;
+    project.require_rebuilt(&tuned.images)?;
     let triple = &tuned.require_trace()?.triple;
     status.set("building stock".into());
     let stock = builder.build(None, Some(&tuned))?;
@@ -67,7 +69,10 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
     let mut notes = notes(&project, &stock.images, &stock.images, &tuned.images);
     notes.extend(changed);
     let stale = stale_lines(&variant.decisions, &tuned);
-    let mut failures = broken_promises(&stock, &tuned);
+    let images = stock.images.iter().zip(&tuned.images);
+    let binaries: Vec<_> = images.map(|(old, new)| Binary::new(old, new)).collect();
+    let mut failures: Vec<_> = binaries.iter().filter_map(Binary::growth).collect();
+    failures.extend(hidden_costs(&stock, &tuned));
     let (untuned, mut live) = (without_tuned_lines(&variant.decisions), variant.decisions.clone());
     stale.iter().for_each(|(line, _)| line.remove_if_tuned(&mut live));
     let is_idle = live == without_tuned_lines(&live) || tuned.bytes() == stock.bytes();
@@ -79,19 +84,20 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
     }
     let stale =
         stale.into_iter().map(|(line, reason)| StaleLine { line: line.to_string(), reason });
-    let images = stock.images.iter().zip(&tuned.images);
     let check = Check {
         passes: failures.is_empty(),
         failures,
+        activity: Activity::new(&project, &tuned, &binaries),
         stock_bytes: stock.bytes(),
         ounce_bytes: tuned.bytes(),
-        binaries: images.map(|(old, new)| Binary::new(old, new)).collect(),
+        binaries,
         stale_lines: stale.collect(),
         notes,
     };
     if command.json {
         writeln!(stdout(), "{}", serde_json::to_string_pretty(&check)?)?;
     } else {
+        writeln!(stdout(), "{} {}\n", check.activity.summary, link_description(&project))?;
         check.print(&mut stdout(), &command.output)?;
     }
     Ok(if check.passes { ExitCode::SUCCESS } else { CHECK_FAILED.into() })
@@ -111,20 +117,17 @@ impl Check {
                 (Some(cause), _) => format!("no longer pays: {cause}. Run `ounce tune` again"),
                 (None, 0) => "has no tuned lines, and gives stock's size".to_owned(),
                 (None, saved) => {
-                    format!("still pays: it saves {}", counted(saved as usize, "byte"))
+                    format!("still pays: it saves {}", text::bytes(saved))
                 }
             };
         writeln!(out, "\n'{}' {verdict}.", file.display())
     }
 }
 
-fn broken_promises(stock: &Built, tuned: &Built) -> Vec<String> {
+/// The broken promises that the sizes do not show.
+fn hidden_costs(stock: &Built, tuned: &Built) -> Vec<String> {
     let mut causes = Vec::new();
     for (old, new @ Image { name, .. }) in stock.images.iter().zip(&tuned.images) {
-        if let growth @ 1.. = new.bytes.saturating_sub(old.bytes) {
-            causes
-                .push(format!("{name} is {} larger than stock", counted(growth as usize, "byte")));
-        }
         causes.extend(added_crossings(old, new).into_iter().map(|call| {
             format!("{name} has more calls from {} into {} than stock", call.from, call.to)
         }));

@@ -18,7 +18,7 @@ use crate::arguments::{ProjectArguments, SettingsArguments};
 use crate::output::{check_writable, claim};
 use crate::progress::Status;
 use crate::report::text::{self, counted, grouped};
-use crate::report::{Binary, link_description, notes};
+use crate::report::{Activity, Binary, link_description, notes};
 use crate::{CHECK_FAILED, store};
 
 /// Search for the decisions that make your own link smallest, and write them to a file
@@ -81,13 +81,8 @@ impl Tune {
         let binaries: Vec<_> =
             tuned.stock.iter().zip(&tuned.images).map(|(old, new)| Binary::new(old, new)).collect();
         let out = &mut stdout();
-        let link = link_description(&project);
-        writeln!(
-            out,
-            "ounce is active in {} of {}. {link}",
-            tuned.active_units,
-            counted(tuned.units, "file")
-        )?;
+        let activity = Activity::new(&project, &tuned.built, &binaries);
+        writeln!(out, "{} {}", activity.summary, link_description(&project))?;
         writeln!(out, "{}\n", summary(&tuned))?;
         if tuned.progress.trials == 0 && tuned.ending != Ending::NothingLeft {
             let file = self.output.display();

@@ -64,7 +64,7 @@ impl Dataset<'_> {
 }
 
 fn read(bytes: &[u8]) -> Result<PassLabels, Box<dyn Error>> {
-    let mut reader = csv::Reader::from_reader(bytes);
+    let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(bytes);
     let names = reader.headers()?.iter().skip(KEY_COLUMNS.len());
     let choice = |name: &str| name.parse().map_err(|_| format!("'{name}' is no choice of passes"));
     let choices: Vec<PassChoice> = names.map(choice).collect::<Result<_, _>>()?;
@@ -73,7 +73,10 @@ fn read(bytes: &[u8]) -> Result<PassLabels, Box<dyn Error>> {
         let (name, file, fingerprint, cells): (String, _, String, Vec<String>) = row?;
         let filled = choices.iter().zip(&cells).filter(|(_, cell)| !cell.is_empty());
         let savings = filled.map(|(&choice, cell)| {
-            (cell != GUARDED).then(|| cell.parse()).transpose().map(|saving| (choice, saving))
+            let saving = (cell != GUARDED).then(|| cell.parse()).transpose();
+            saving
+                .map(|saving| (choice, saving))
+                .map_err(|_| format!("'{cell}' is no saving of {choice} for '{name}'"))
         });
         let savings = savings.collect::<Result<_, _>>()?;
         labels.insert((FunctionKey { name, file }, fingerprint.parse()?), savings);

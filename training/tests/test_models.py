@@ -41,7 +41,7 @@ def test_the_policys_tables_are_its_onnx_file():
     forest = Forest.from_onnx(model)
     assert json.loads(json.dumps(forest.tables())) == tables("policy")
 
-    names, random = forest.inputs(), np.random.default_rng(0)
+    names, random = list(forest.inputs()), np.random.default_rng(0)
     sizes = dict(zip(SELECTORS, selector_sizes(), strict=True))
     rows = np.column_stack([random.integers(0, sizes.get(name, 40), 200) for name in names])
     rows[:100, [names.index("target"), names.index("phase")]] = 0

@@ -117,6 +117,11 @@ std::unique_ptr<TargetMachine> machineFor(const Module &M) {
   return Fits ? std::move(Machine) : nullptr;
 }
 
+InlineAdvisor *createStockAdvisor(Module &M, FunctionAnalysisManager &FAM, InlineParams Params,
+                                  InlineContext Context) {
+  return new DefaultInlineAdvisor(M, FAM, Params, Context);
+}
+
 PipelineTuningOptions tuningOfClang() {
   PipelineTuningOptions Options;
   Options.SLPVectorization = true;
@@ -134,6 +139,8 @@ struct Trial {
   explicit Trial(TrialSource &From)
       : Machine(*From.Machine), M(readLazily(From.Bytes, Context)),
         Builder(&Machine, tuningOfClang(), std::nullopt, &Instrumentation) {
+    // Once any plugin has an advisor, LLVM 19 asks every analysis manager for it.
+    MAM.registerPass([] { return PluginInlineAdvisorAnalysis(createStockAdvisor); });
     Builder.registerModuleAnalyses(MAM);
     Builder.registerCGSCCAnalyses(CGAM);
     Builder.registerFunctionAnalyses(FAM);

@@ -10,12 +10,14 @@ pub struct Context {
     pub target: Target,
     pub language: Language,
     pub phase: Phase,
+    /// `memcpy` and its kin are taken to be linked anyway.
+    pub has_memory_routines: bool,
 }
 
 impl Context {
     pub fn new(info: ModuleInfo, headers: &[Header], phase: Phase) -> Self {
         let (target, language) = (Target::of_triple(&info.triple), language(&info, headers));
-        Self { info, target, language, phase }
+        Self { info, target, language, phase, has_memory_routines: false }
     }
 
     pub fn has_operating_system(&self) -> bool {

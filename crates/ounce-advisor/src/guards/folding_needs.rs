@@ -28,7 +28,10 @@ pub fn analyse(snapshot: &Snapshot, context: &Context, constants: &Constants<'_>
     let is_suspect = |need| match need {
         Need::Function(id) => is_extern(id) && !(has_runtime && is_runtime(snapshot.header(id))),
         Need::Variable(global) => global.is_declaration && !(has_runtime && global.is_mangled),
-        Need::Routine(_) => !has_runtime,
+        Need::Routine(routine) => {
+            !(has_runtime
+                || context.has_memory_routines && routine.opcode == Opcode::MemoryIntrinsic)
+        }
     };
     // Following values through memory costs precision, which pays where a routine is dear.
     let mut findings =

@@ -53,7 +53,10 @@ pub fn plan(module: &impl Module, configuration: &Configuration) -> Plan {
     };
     let Some(snapshot) = Snapshot::take(module, matters) else { return Plan::default() };
     // No guard asks for the phase, which this early pass is not told.
-    let context = Context::new(module.info(), &snapshot.headers, Phase::NoLto);
+    let mut context = Context::new(module.info(), &snapshot.headers, Phase::NoLto);
+    // Nearly every large forced function copies memory behind some branch that may fold.
+    context.has_memory_routines =
+        context.has_operating_system() && !snapshot.headers.iter().any(|one| one.is_freestanding);
     Planner::new(&snapshot, &context, configuration).plan()
 }
 

@@ -60,6 +60,8 @@ pub struct Header {
     pub is_diagnostic: bool,
     /// A C or C++ library function that LLVM knows.
     pub is_library: bool,
+    /// Built with `-ffreestanding` or `-fno-builtin`.
+    pub is_freestanding: bool,
     /// One bit for each kind of instrumentation or rewriting that the function allows.
     pub instrumentation: u32,
     pub protector: Protector,

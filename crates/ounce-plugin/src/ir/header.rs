@@ -116,6 +116,7 @@ impl LlvmModule {
 }
 
 fn apply_attribute(header: &mut Header, name: &str, value: &[u8]) {
+    header.is_freestanding |= name == "no-builtins";
     match name {
         "ssp" => header.protector = Protector::Buffers,
         "sspstrong" => header.protector = Protector::Strong,

@@ -5,10 +5,12 @@
 // CHECK-DAG: 'ratio' inlined into 'drops_result' {{.*}} guard extra-symbol
 // CHECK-DAG: 'divides_anyway' not inlined into 'caller'
 // SYMBOLS: U __aeabi_uidiv
+// SYMBOLS: U missing
 volatile unsigned port;
 extern int missing[];
 static unsigned ticks(double ms) { return ms * 32.768; }
 static void wait(double ms) { port = ticks(ms); }
+// Visible, so the object needs `missing`, but the link can drop it once no call is left.
 void looks_up(int x) { port = x > 99 ? missing[x] : x; }
 static void divides_anyway(void) { port = port / port; }
 void caller(void) { wait(1.5), wait(2.5), looks_up(1), looks_up(2), divides_anyway(); }

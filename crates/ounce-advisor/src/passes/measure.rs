@@ -194,11 +194,11 @@ pub fn measure(
     Some(())
 }
 
-/// For each function, what each open choice saves by itself. These are the labels of a model.
-pub fn savings(
-    backend: &impl Backend,
-    candidates: &[Candidate],
-) -> Option<Vec<Vec<(PassChoice, Option<i64>)>>> {
+/// What each open choice saves by itself in one function.
+pub type Savings = Vec<(PassChoice, Option<i64>)>;
+
+/// The savings of each function. These are the labels of a model.
+pub fn savings(backend: &impl Backend, candidates: &[Candidate]) -> Option<Vec<Savings>> {
     let mut bench = Bench { backend, candidates, needs_all: backend.shares_code(), spent: 0 };
     let mut sets = vec![PassChoices::default(); candidates.len()];
     let everything = |sets: &[PassChoices]| sets.iter().copied().map(Some).collect::<Vec<_>>();

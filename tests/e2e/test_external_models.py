@@ -28,7 +28,7 @@ def test_exported_models_give_release_modes_object(tmp_path):
 
 def test_an_external_policy_decides_through_an_option_or_a_path(tmp_path):
     model = write_linear_model(tmp_path / "névé r.onnx", "callee_users", "inlining_decision", 0, 0)
-    never = compile_object(SOURCE, tmp_path / "a.o", "-ounce-policy=never")
+    never = compile_object(SOURCE, tmp_path / "a.o", "-ounce-policy=never", "-ounce-passes=predict")
     assert compile_object(SOURCE, tmp_path / "a.o", f"-ounce-model={model}") == never
     assert compile_object(SOURCE, tmp_path / "a.o", load=plugin(CLANG, "--model", model)) == never
 

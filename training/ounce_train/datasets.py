@@ -153,8 +153,8 @@ class PassSamples:
     def select(self, rows: NDArray[np.bool_]) -> "PassSamples":
         savings = {name: own[rows] for name, own in self.savings.items()}
         savings = {name: own for name, own in savings.items() if not np.isnan(own).all()}
-        origins = {"projects": self.projects[rows], "modules": self.modules[rows]}
-        return replace(self, features=self.features[rows], savings=savings, **origins)
+        features, projects, modules = self.features[rows], self.projects[rows], self.modules[rows]
+        return replace(self, features=features, savings=savings, projects=projects, modules=modules)
 
 
 def read_pass_samples(datasets: Sequence[Path]) -> PassSamples:

@@ -31,7 +31,8 @@ class Ensembles:
 
     def predict(self, output: str, samples: PassSamples) -> NDArray[np.int64]:
         product = sum_leaves(self.outputs[output], samples.column, len(samples)) * factor(samples)
-        return np.sign(product) * (np.abs(product) // DIVISOR)
+        rounded: NDArray[np.int64] = np.sign(product) * (np.abs(product) // DIVISOR)
+        return rounded
 
     def _layout(self) -> tuple[list[tuple[str, int]], dict[str, int]]:
         """The inputs, and each feature's position once they are laid end to end."""

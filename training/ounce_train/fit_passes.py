@@ -42,7 +42,8 @@ def fit_passes(samples: PassSamples, boosting: PassBoosting) -> Ensembles:
         limit = boosting.most_roots * np.sqrt(size)
         # A result that a guard objects to counts as the worst loss.
         wanted = np.clip(savings[rows] / SAVING_SCALE, -limit, limit) / size
-        features, weight = samples.features[rows], size**boosting.size_power
+        features = samples.features[rows]
+        weight = (size**boosting.size_power).astype(np.float64)
         for name, values, count in [
             (choice, wanted, boosting.trees),
             (f"{choice}_spread", np.abs(wanted), SPREAD_TREES),

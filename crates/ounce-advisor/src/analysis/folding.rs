@@ -1,6 +1,6 @@
 //! Which values of a body become constants, given what a call passes.
 
-use ounce_formats::features::Opcode;
+use ounce_formats::features::{Opcode, TypeClass};
 
 use crate::ir::{Body, Detail, FunctionId, Instruction, Operand};
 
@@ -100,7 +100,14 @@ impl Folding {
                 }
             }
             (_, Detail::Call { callee: Some(callee), .. }) if call_folds(*callee) => {
-                Some(operands()?.and(inlining))
+                // One known argument may become the field that is read from the result.
+                let part = || {
+                    let known = body.values_of(instruction).filter_map(|value| self.of(value));
+                    let least = known.min_by_key(|needs| needs.parameters().count_ones())?;
+                    (instruction.class == TypeClass::Other)
+                        .then_some(Needs { stack: true, ..least })
+                };
+                Some(operands().or_else(part)?.and(inlining))
             }
             (Opcode::Phi, _) => operands(),
             // One known field may be all that a reader of the structure takes.

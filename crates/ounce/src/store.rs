@@ -4,16 +4,16 @@
 //! change therefore changes the path, which is all that ccache and the ThinLTO cache look at.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use anyhow::{Context, Result, anyhow, bail};
-use ounce_build::process::run;
-use ounce_build::toolchain::{HostKind, HostProgram, SUPPORTED_LLVM};
-use ounce_build::{Error, plugin_folder};
+use anyhow::{Context, Result, anyhow};
+use ounce_build::plugin_folder;
+use ounce_build::toolchain::HostProgram;
 use ounce_formats::decisions::{self, Decisions};
 use ounce_formats::file::{Format, write_atomically};
 use ounce_formats::settings::Settings;
 use xxhash_rust::xxh3::Xxh3Default;
+
+use crate::hosts;
 
 struct Library {
     hash: u64,
@@ -76,27 +76,8 @@ pub fn folder(name: &str) -> Result<PathBuf> {
 }
 
 fn library_for(host: &HostProgram) -> Result<&'static Library> {
-    let (path, llvm) = (host.path.display(), host.llvm);
-    PLUGINS.iter().find_map(|(major, plugin)| (*major == llvm).then_some(plugin)).ok_or_else(|| {
-        if SUPPORTED_LLVM.contains(&llvm) {
-            anyhow!(
-                "'{path}' uses LLVM {llvm}, and this ounce was built without it. \
-                 Install llvm-{llvm}-dev, then install ounce again."
-            )
-        } else {
-            let newest = SUPPORTED_LLVM[0];
-            let supported: Vec<_> =
-                SUPPORTED_LLVM.iter().map(|major| format!("LLVM {major}")).collect();
-            let remedy = match host.kind {
-                HostKind::Rustc => "a Rust whose `rustc -vV` shows one".to_owned(),
-                _ => format!("clang-{newest} and lld-{newest}"),
-            };
-            anyhow!(
-                "'{path}' uses LLVM {llvm}, and ounce supports {}. Install {remedy}.",
-                supported.join(" and ")
-            )
-        }
-    })
+    let found = PLUGINS.iter().find_map(|(major, plugin)| (*major == host.llvm).then_some(plugin));
+    found.ok_or_else(|| hosts::no_plugin_for(host))
 }
 
 /// The bare plugin for a host, without settings, and with the library for external models beside it.
@@ -153,7 +134,7 @@ pub fn install(host: &HostProgram, settings: &Settings, files: Files) -> Result<
             .or_else(|error| if plugin.exists() { Ok(()) } else { Err(error) })?;
     }
     plugin_folder::add_libraries(&folder, &library)?;
-    try_loading(host, &plugin).map_err(|error| {
+    hosts::try_loading(host, &plugin).map_err(|error| {
         let message = named.iter().fold(error.to_string(), |message, (role, original, _)| {
             message
                 .replace(&folder.join(role).display().to_string(), &original.display().to_string())
@@ -161,33 +142,4 @@ pub fn install(host: &HostProgram, settings: &Settings, files: Files) -> Result<
         anyhow!(message)
     })?;
     Ok(Installed { plugin, files: named.iter().map(|(role, ..)| folder.join(role)).collect() })
-}
-
-/// A statically linked host may lack the symbols that the plugin needs, and only the plugin can
-/// tell whether a model is usable.
-fn try_loading(host: &HostProgram, plugin: &Path) -> Result<()> {
-    let scratch = tempfile::tempdir()?;
-    let mut command = Command::new(&host.path);
-    match host.kind {
-        HostKind::Clang => command.args(["-Oz", "-c", "-x", "c"]),
-        HostKind::Opt => command.arg("-passes=default<Oz>"),
-        HostKind::Rustc => {
-            let library = ["--crate-type=lib", "--crate-name=empty", "--emit=obj", "-Copt-level=z"];
-            command.args(library).env("RUSTC_BOOTSTRAP", "1")
-        }
-        // It loads plugins only when it has bitcode to link.
-        HostKind::Lld => return Ok(()),
-    };
-    command.arg(host.load_flag(plugin)).arg("-").arg("-o").arg(scratch.path().join("empty.o"));
-    match run(&mut command) {
-        Err(Error::Failed { output, .. }) => match output.split_once("ounce: ") {
-            Some((_, ours)) => bail!("{}", ours.lines().next().unwrap_or_default()),
-            None => bail!(
-                "'{}' cannot load the plugin. Use one that links LLVM as a shared library, as \
-                 Debian's does. It said:\n{output}",
-                host.path.display()
-            ),
-        },
-        other => Ok(other.map(drop)?),
-    }
 }

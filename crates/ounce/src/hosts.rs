@@ -1,0 +1,61 @@
+//! Whether a host can load a plugin, and what to tell the user if it cannot.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, anyhow, bail};
+use ounce_build::Error;
+use ounce_build::process::run;
+use ounce_build::toolchain::{HostKind, HostProgram, SUPPORTED_LLVM};
+
+/// Why this command carries no plugin for a host's LLVM.
+pub fn no_plugin_for(host: &HostProgram) -> anyhow::Error {
+    let (path, llvm) = (host.path.display(), host.llvm);
+    if SUPPORTED_LLVM.contains(&llvm) {
+        anyhow!(
+            "'{path}' uses LLVM {llvm}, and this ounce was built without it. \
+                 Install llvm-{llvm}-dev, then install ounce again."
+        )
+    } else {
+        let newest = SUPPORTED_LLVM[0];
+        let supported: Vec<_> =
+            SUPPORTED_LLVM.iter().map(|major| format!("LLVM {major}")).collect();
+        let remedy = match host.kind {
+            HostKind::Rustc => "a Rust whose `rustc -vV` shows one".to_owned(),
+            _ => format!("clang-{newest} and lld-{newest}"),
+        };
+        anyhow!(
+            "'{path}' uses LLVM {llvm}, and ounce supports {}. Install {remedy}.",
+            supported.join(" and ")
+        )
+    }
+}
+
+/// A statically linked host may lack the symbols that the plugin needs, and only the plugin can
+/// tell whether a model is usable.
+pub fn try_loading(host: &HostProgram, plugin: &Path) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let mut command = Command::new(&host.path);
+    match host.kind {
+        HostKind::Clang => command.args(["-Oz", "-c", "-x", "c"]),
+        HostKind::Opt => command.arg("-passes=default<Oz>"),
+        HostKind::Rustc => {
+            let library = ["--crate-type=lib", "--crate-name=empty", "--emit=obj", "-Copt-level=z"];
+            command.args(library).env("RUSTC_BOOTSTRAP", "1")
+        }
+        // It loads plugins only when it has bitcode to link.
+        HostKind::Lld => return Ok(()),
+    };
+    command.arg(host.load_flag(plugin)).arg("-").arg("-o").arg(scratch.path().join("empty.o"));
+    match run(&mut command) {
+        Err(Error::Failed { output, .. }) => match output.split_once("ounce: ") {
+            Some((_, ours)) => bail!("{}", ours.lines().next().unwrap_or_default()),
+            None => bail!(
+                "'{}' cannot load the plugin. Use one that links LLVM as a shared library, as \
+                 Debian's does. It said:\n{output}",
+                host.path.display()
+            ),
+        },
+        other => Ok(other.map(drop)?),
+    }
+}

@@ -221,8 +221,6 @@ fn plain_opcode(value: Value) -> Opcode {
     let Some(opcode) = value.opcode() else { return Opcode::Other };
     match opcode {
         LLVMRet => Opcode::Return,
-        LLVMBr if value.successors().count() == 1 => Opcode::Jump,
-        LLVMBr => Opcode::Branch,
         LLVMSwitch | LLVMIndirectBr => Opcode::Switch,
         LLVMUnreachable => Opcode::Unreachable,
         LLVMLandingPad => Opcode::LandingPad,
@@ -259,6 +257,8 @@ fn plain_opcode(value: Value) -> Opcode {
         LLVMSelect => Opcode::Select,
         LLVMExtractValue | LLVMInsertValue => Opcode::Aggregate,
         LLVMExtractElement | LLVMInsertElement | LLVMShuffleVector => Opcode::Vector,
-        _ => Opcode::Other,
+        _ if !value.is_branch() => Opcode::Other,
+        _ if value.successors().count() == 1 => Opcode::Jump,
+        _ => Opcode::Branch,
     }
 }

@@ -82,8 +82,9 @@ fn stack_object(alloca: Value, bytes: u64, callee: Option<Value>) -> StackObject
 
 fn result_use(site: Value) -> ResultUse {
     use LLVMOpcode::*;
-    let tests =
-        |user: Value| matches!(user.opcode(), Some(LLVMBr | LLVMSwitch | LLVMICmp | LLVMSelect));
+    let tests = |user: Value| {
+        user.is_branch() || matches!(user.opcode(), Some(LLVMSwitch | LLVMICmp | LLVMSelect))
+    };
     match site.users().next() {
         None if site.class() == TypeClass::Void => ResultUse::Void,
         None => ResultUse::Unused,

@@ -93,6 +93,15 @@ impl Value {
             .map(move |index| Self(llvm!(LLVMBasicBlockAsValue(LLVMGetSuccessor(self.0, index)))))
     }
 
+    /// Whether this is a `br`, whose opcode LLVM 23 splits in two.
+    pub fn is_branch(self) -> bool {
+        use LLVMOpcode::*;
+        let others = [LLVMSwitch, LLVMIndirectBr, LLVMInvoke, LLVMCallBr];
+        let funclets = [LLVMCatchSwitch, LLVMCatchRet, LLVMCleanupRet];
+        self.successors().next().is_some()
+            && !others.into_iter().chain(funclets).any(|opcode| self.is(opcode))
+    }
+
     pub fn next_instruction(self) -> Option<Self> {
         self.opcode().and_then(|_| Self::non_null(llvm!(LLVMGetNextInstruction(self.0))))
     }

@@ -24,6 +24,12 @@ pub enum Error {
     Failed { command: String, status: String, output: String },
     #[error("'{}' is not a clang, opt, lld or rustc: it calls itself \"{found}\". {remedy}", path.display())]
     UnknownHost { path: PathBuf, found: String, remedy: &'static str },
+    #[error(
+        "'{}' cannot load plugins. No static program can, and Zig ships `zig cc` as one. Install \
+         clang-{newest}, and build with that.",
+        .0.display(), newest = crate::toolchain::SUPPORTED_LLVM[0]
+    )]
+    CannotLoadPlugins(PathBuf),
     #[error("cannot use '{}' as a project: {cause}", path.display())]
     Project { path: PathBuf, cause: String },
     #[error("cannot read the linked image '{}': {cause}", path.display())]

@@ -48,6 +48,10 @@ impl HostProgram {
     pub fn identify(path: &Path) -> Result<Self> {
         let ask = |arguments: &[&str]| run(Command::new(path).args(arguments));
         let name = path.file_name().unwrap_or_default().to_string_lossy();
+        // Zig has no `--version`. The name may be a whole `$CC`, and PyPI's is `python-zig`.
+        if name.split(' ').next().is_some_and(|word| word == "zig" || word.ends_with("-zig")) {
+            return Err(Error::CannotLoadPlugins(path.to_owned()));
+        }
         // The generic lld driver answers only once it is given a flavour.
         let flavour: &[&str] = if name.starts_with("lld") { &["-flavor", "gnu"] } else { &[] };
         let mut version = ask(&[flavour, &["--version"]].concat())?.stdout;
@@ -73,7 +77,11 @@ impl HostProgram {
     /// `$CC` where that is a clang, and else the newest clang on PATH whose major is among `majors`.
     pub fn default_clang(majors: &[u32]) -> Result<Option<Self>> {
         let find = |name: &str| match which::which(name).ok().map(|path| Self::identify(&path)) {
-            Some(Err(error @ (Error::NoTemporaryFolder(_) | Error::NoNumber { .. }))) => Err(error),
+            Some(Err(
+                error @ (Error::NoTemporaryFolder(_)
+                | Error::NoNumber { .. }
+                | Error::CannotLoadPlugins(_)),
+            )) => Err(error),
             found => Ok(found.and_then(Result::ok).filter(|host| host.kind == HostKind::Clang)),
         };
         // It may hold a launcher and flags as well.

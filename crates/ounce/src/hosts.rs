@@ -13,20 +13,19 @@ pub fn no_plugin_for(host: &HostProgram) -> anyhow::Error {
     let (path, llvm) = (host.path.display(), host.llvm);
     if SUPPORTED_LLVM.contains(&llvm) {
         anyhow!(
-            "'{path}' uses LLVM {llvm}, and this ounce was built without it. \
-                 Install llvm-{llvm}-dev, then install ounce again."
+            "'{path}' uses LLVM {llvm}, and this ounce was built without it. Install \
+             llvm-{llvm}-dev, or put that LLVM's llvm-config on PATH, then install ounce again."
         )
     } else {
         let newest = SUPPORTED_LLVM[0];
-        let supported: Vec<_> =
-            SUPPORTED_LLVM.iter().map(|major| format!("LLVM {major}")).collect();
+        let supported: Vec<_> = SUPPORTED_LLVM.iter().map(u32::to_string).collect();
         let remedy = match host.kind {
             HostKind::Rustc => "a Rust whose `rustc -vV` shows one".to_owned(),
             _ => format!("clang-{newest} and lld-{newest}"),
         };
         anyhow!(
-            "'{path}' uses LLVM {llvm}, and ounce supports {}. Install {remedy}.",
-            supported.join(" and ")
+            "'{path}' uses LLVM {llvm}, and ounce supports LLVM {}. Install {remedy}.",
+            supported.join(", ")
         )
     }
 }
@@ -38,7 +37,8 @@ pub fn try_loading(host: &HostProgram, plugin: &Path) -> Result<()> {
     let mut command = Command::new(&host.path);
     match host.kind {
         HostKind::Clang => command.args(["-Oz", "-c", "-x", "c"]),
-        HostKind::Opt => command.arg("-passes=default<Oz>"),
+        // LLVM 23 has no `default<Oz>`, and any level makes the advisor.
+        HostKind::Opt => command.arg("-passes=default<O2>"),
         HostKind::Rustc => {
             let library = ["--crate-type=lib", "--crate-name=empty", "--emit=obj", "-Copt-level=z"];
             command.args(library).env("RUSTC_BOOTSTRAP", "1")
@@ -48,6 +48,9 @@ pub fn try_loading(host: &HostProgram, plugin: &Path) -> Result<()> {
     };
     command.arg(host.load_flag(plugin)).arg("-").arg("-o").arg(scratch.path().join("empty.o"));
     match run(&mut command) {
+        Err(Error::Failed { output, .. }) if output.contains("Dynamic loading not supported") => {
+            Err(Error::CannotLoadPlugins(host.path.clone()).into())
+        }
         Err(Error::Failed { output, .. }) => match output.split_once("ounce: ") {
             Some((_, ours)) => bail!("{}", ours.lines().next().unwrap_or_default()),
             None => bail!(

@@ -1,30 +1,30 @@
 //! Compiles the C++ shim against the headers of the LLVM major that the features select.
 
+mod installed_llvm;
+
 use std::env;
 use std::error::Error;
-use std::process::Command;
 
-const MAJORS: &[u32] = &include!("../../llvm-majors.json");
+use installed_llvm::MAJORS;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let is_enabled = |major: &&u32| env::var_os(format!("CARGO_FEATURE_LLVM{major}")).is_some();
     let [major] = MAJORS.iter().filter(is_enabled).collect::<Vec<_>>()[..] else {
         return Err(format!("enable the feature llvmN for exactly one N of {MAJORS:?}").into());
     };
-    // llvm-sys would accept a newer LLVM, whose C++ interface differs.
-    let config = format!("llvm-config-{major}");
-    let output = Command::new(&config).arg("--includedir").output();
-    let output = output.map_err(|error| format!("{config}: {error}. Install llvm-{major}-dev."))?;
-    let headers = String::from_utf8(output.stdout)?;
+    let headers = installed_llvm::prefix_of(*major)?.join("include");
+    // Naming the system's own folder would put it ahead of the C++ library, which wraps its headers.
+    let include = (headers != *"/usr/include").then(|| format!("-isystem{}", headers.display()));
 
     println!("cargo::rustc-env=OUNCE_LLVM_MAJOR={major}");
     println!("cargo::rerun-if-changed=shim");
+    println!("cargo::rerun-if-env-changed=LLVM_SYS_{major}1_PREFIX");
     cc::Build::new()
         .cpp(true)
         .std("c++17")
         .opt_level(1)
         .define("NDEBUG", None)
-        .flags(["-isystem", headers.trim()])
+        .flags(include)
         // rustc's LLVM has no type information to link against.
         .flags(["-fno-rtti", "-fno-exceptions", "-fvisibility=hidden"])
         .files(

@@ -1,17 +1,20 @@
 //! Builds the libraries that the command embeds: one plugin for each supported LLVM that is
 //! installed, and the library that runs external models.
 //!
-//! `OUNCE_LLVM` narrows the majors to those that it lists. `OUNCE_PREBUILT_PLUGINS` names a folder
-//! of `libounce-llvmN.so` and `libounce-onnx.so` files to embed instead.
+//! `OUNCE_LLVM` lists the majors to embed, and each must be there. `OUNCE_PREBUILT_PLUGINS` names a
+//! folder of `libounce-llvmN.so` and `libounce-onnx.so` files to embed instead.
+
+#[path = "../ounce-plugin/installed_llvm.rs"]
+mod installed_llvm;
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use installed_llvm::{MAJORS, prefix_of};
 
-const MAJORS: &[u32] = &include!("../../llvm-majors.json");
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Settings of the outer build that are not meant for the plugin.
 const OUTER_SETTINGS: [&str; 5] = [
@@ -30,15 +33,8 @@ fn setting(name: &str) -> Option<String> {
     env::var(name).ok()
 }
 
-/// The LLVM's prefix, if its headers are installed.
-fn installed(major: u32) -> Option<String> {
-    let output = Command::new(format!("llvm-config-{major}")).arg("--prefix").output().ok()?;
-    let prefix = String::from_utf8(output.stdout).ok()?.trim().to_owned();
-    Path::new(&prefix).join("include/llvm/Analysis/InlineAdvisor.h").exists().then_some(prefix)
-}
-
 /// Built together, the two packages get the same features every time, and tract is compiled once.
-fn build(workspace: &Path, target: &Path, major: u32, prefix: &str) -> Result<()> {
+fn build(workspace: &Path, target: &Path, major: u32, prefix: &Path) -> Result<()> {
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo.current_dir(workspace).env(format!("LLVM_SYS_{major}1_PREFIX"), prefix);
     cargo.args([
@@ -69,21 +65,26 @@ fn libraries(workspace: &Path, out: &Path) -> Result<(String, String)> {
     let (wanted, prebuilt) = (setting("OUNCE_LLVM"), setting("OUNCE_PREBUILT_PLUGINS"));
     let is_wanted =
         |major: &u32| wanted.as_ref().is_none_or(|list| list.contains(&major.to_string()));
+    if wanted.is_none() && prebuilt.is_none() {
+        // An LLVM may have come since the last build, on PATH or from a package.
+        println!("cargo::rerun-if-env-changed=PATH\ncargo::rerun-if-changed=/usr/bin");
+    }
     // All profiles and majors share one folder.
     let target = out.ancestors().nth(4).unwrap_or(out).join("plugins");
     let mut plugins = String::new();
     for major in MAJORS.iter().copied().filter(is_wanted) {
         let plugin = if let Some(folder) = &prebuilt {
             println!("cargo::rerun-if-changed={folder}");
-            Some(Path::new(folder).join(format!("libounce-llvm{major}.so")))
-                .filter(|it| it.exists())
-        } else if let Some(prefix) = installed(major) {
-            build(workspace, &target, major, &prefix)?;
-            Some(target.join("release/libounce_plugin.so"))
+            Path::new(folder).join(format!("libounce-llvm{major}.so"))
         } else {
-            None
+            match prefix_of(major) {
+                Ok(prefix) => build(workspace, &target, major, &prefix)?,
+                Err(missing) if wanted.is_some() => return Err(missing.into()),
+                Err(_) => continue,
+            }
+            target.join("release/libounce_plugin.so")
         };
-        if let Some(plugin) = plugin {
+        if wanted.is_some() || plugin.exists() {
             plugins +=
                 &format!("({major}, {}),", embed(&plugin, &out.join(format!("llvm{major}")))?);
         }
@@ -111,6 +112,7 @@ fn main() -> Result<()> {
         "../models",
         "../Cargo.lock",
         "../Cargo.toml",
+        "../llvm-majors.json",
     ];
     for source in sources {
         println!("cargo::rerun-if-changed={}", workspace.join("crates").join(source).display());

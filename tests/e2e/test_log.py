@@ -4,14 +4,13 @@ import struct
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 from tools import (
     CLANG,
-    MAJORS,
     NEWEST,
     PROGRAMS,
     compile_object,
+    on_each_host,
     plugin,
     read_log,
     run,
@@ -120,7 +119,7 @@ def stock_features(clang, source, folder, decisions):
     return observations
 
 
-@pytest.mark.parametrize("major", MAJORS)
+@on_each_host
 def test_llvms_38_features_have_llvms_values(major, tmp_path):
     clang, load = f"clang-{major}", plugin(f"clang-{major}")
     options = ["-mllvm", "-ounce-mode=development", "-mllvm", f"-ounce-log={tmp_path}/log"]
@@ -137,7 +136,8 @@ def test_llvms_38_features_have_llvms_values(major, tmp_path):
     )
     decisions = (record["inlining_decision"] for record in read_log(tmp_path / "log"))
     expected = stock_features(clang, SOURCE, tmp_path, decisions)
-    assert len(expected) > 50 and len(expected[0]) == 38
+    # LLVM 18 lacks one cost feature, and the two for `available_externally`.
+    assert len(expected) > 50 and len(expected[0]) == (35 if major == 18 else 38)
     assert [
         {name: record[name] for name in expected[0]} for record in read_log(tmp_path / "log")
     ] == expected

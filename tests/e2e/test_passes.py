@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from tools import CLANG, MAJORS, NEWEST, ROOT, attempt, compile_object, plugin, run
+from tools import CLANG, NEWEST, ROOT, attempt, compile_object, on_each_host, plugin, run
 
 RULERS = "void draw(int, int, int, int);\n" + "".join(
     f"void ruler{n}(int from, int to) {{\n"
@@ -31,7 +31,7 @@ def rulers(tmp_path):
     return tmp_path / "rulers.c"
 
 
-@pytest.mark.parametrize("major", MAJORS)
+@on_each_host
 @pytest.mark.parametrize("lto", ["full", "thin"])
 def test_measuring_works_inside_a_link(lto, major, rulers, tmp_path):
     (tmp_path / "main.c").write_text(MAIN)

@@ -1,7 +1,10 @@
 """Real programs give the same output with and without the plugin, in every host."""
 
+import os
+from itertools import permutations
+
 import pytest
-from tools import CLANG, MAJORS, NEWEST, PROGRAMS, ROOT, attempt, plugin, run
+from tools import CLANG, MAJORS, NEWEST, PROGRAMS, ROOT, attempt, on_each_host, plugin, run
 
 SETTINGS = [
     (),
@@ -17,7 +20,7 @@ def output_of(source, tmp_path, major, *flags):
     return run(tmp_path / "program")
 
 
-@pytest.mark.parametrize("major", MAJORS)
+@on_each_host
 @pytest.mark.parametrize("source", sorted(PROGRAMS.glob("[a-z]*")), ids=lambda path: path.stem)
 def test_same_output_under_every_policy(source, major, tmp_path):
     expected = output_of(source, tmp_path, major)
@@ -27,7 +30,7 @@ def test_same_output_under_every_policy(source, major, tmp_path):
         assert output_of(source, tmp_path, major, load) == expected, settings
 
 
-@pytest.mark.parametrize("major", MAJORS)
+@on_each_host
 @pytest.mark.parametrize("lto", ["full", "thin"])
 def test_settings_reach_the_link_at_any_thread_count(lto, major, tmp_path):
     source = PROGRAMS / "debug_info.c"
@@ -56,7 +59,7 @@ def test_debug_information_changes_no_code(settings, tmp_path):
     assert code("-g") == code()
 
 
-@pytest.mark.parametrize(("host", "other"), [(NEWEST, MAJORS[-1]), (MAJORS[-1], NEWEST)])
+@pytest.mark.parametrize(("host", "other"), list(permutations(MAJORS, 2)), ids="llvm{}".format)
 def test_the_wrong_host_says_so(host, other, tmp_path):
     wrong, source = plugin(f"clang-{other}"), PROGRAMS / "recursion_scc.c"
     for command in (
@@ -80,6 +83,23 @@ def test_the_wrong_host_says_so(host, other, tmp_path):
 def test_an_unsupported_compiler_is_told_what_to_install():
     result = attempt("ounce", "plugin", "gcc")
     assert result.returncode == 2 and CLANG in result.stderr
+
+
+def test_a_compiler_that_cannot_load_plugins_is_told_so(tmp_path):
+    # It answers as Zig's static clang does behind a wrapper script.
+    for name in ("static-cc", "zig"):
+        (tmp_path / name).write_text(
+            f'#!/bin/sh\n[ "$1" = --version ] && exec echo "clang version {NEWEST}.1.8"\n'
+            "echo 'error: unable to load plugin: Dynamic loading not supported' >&2; exit 1\n"
+        )
+        (tmp_path / name).chmod(0o755)
+    for result in (
+        attempt("ounce", "plugin", tmp_path / "static-cc"),
+        attempt("ounce", "flags", "zig cc"),
+        attempt("ounce", "plugin", env=os.environ | {"CC": f"{tmp_path}/zig cc"}),
+    ):
+        assert result.returncode == 2 and not result.stdout
+        assert "cannot load plugins" in result.stderr and CLANG in result.stderr
 
 
 def test_rustc_loads_the_plugin(tmp_path, monkeypatch):

@@ -2,18 +2,28 @@
 
 import functools
 import json
+import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import onnx
+import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests/programs"
-MAJORS = json.loads((ROOT / "llvm-majors.json").read_text())
+# The build embeds those that OUNCE_LLVM lists, or else those that are installed.
+MAJORS = [
+    major
+    for major in json.loads((ROOT / "llvm-majors.json").read_text())
+    if shutil.which(f"llvm-config-{major}") and str(major) in os.getenv("OUNCE_LLVM", str(major))
+]
 NEWEST = MAJORS[0]
 CLANG = f"clang-{NEWEST}"
+# scripts/test-hosts runs the tests that have this mark.
+on_each_host = pytest.mark.parametrize("major", MAJORS, ids="llvm{}".format)
 
 
 def attempt(*command, **options):

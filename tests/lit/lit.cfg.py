@@ -17,7 +17,9 @@ config.name = f"ounce-llvm{major}"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".ll", ".c", ".cpp"]
 config.test_exec_root = str(root / "target" / config.name)
-config.environment["PATH"] = tools + os.pathsep + os.environ["PATH"]
+# conda-forge keeps FileCheck and `not` in libexec.
+folders = [tools, f"{tools}/../libexec/llvm", os.environ["PATH"]]
+config.environment["PATH"] = os.pathsep.join(folders)
 config.environment["OUNCE_STRICT"] = "1"
 
 stock = "clang --target=x86_64-linux-gnu -Oz"

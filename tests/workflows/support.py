@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -9,7 +10,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
-MAJORS = json.loads((ROOT / "llvm-majors.json").read_text())
+# The build embeds those that OUNCE_LLVM lists, or else those that are installed.
+MAJORS = [
+    major
+    for major in json.loads((ROOT / "llvm-majors.json").read_text())
+    if shutil.which(f"llvm-config-{major}") and str(major) in os.getenv("OUNCE_LLVM", str(major))
+]
 NEWEST, OLDEST = MAJORS[0], MAJORS[-1]
 CLANG = f"clang-{NEWEST}"
 

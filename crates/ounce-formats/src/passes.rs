@@ -18,7 +18,7 @@ pub const SAVING_SCALE: i64 = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
-    /// By the pass's names in the supported LLVM versions, newest first.
+    /// By the pass's names: as LLVM 22 tells them to the gate, and then as earlier versions do.
     Skip(&'static [&'static str]),
     /// A function pipeline, as `opt -passes` takes it.
     Rerun(&'static str),

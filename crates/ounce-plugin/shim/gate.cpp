@@ -14,7 +14,8 @@ namespace ounce {
 namespace {
 class Gate final : public OptPassGate {
 public:
-  explicit Gate(LLVMContext &Context) : Earlier(Context.getOptPassGate()), Asker(Context) {}
+  Gate(LLVMContext &Context, bool InOptimiser)
+      : Earlier(Context.getOptPassGate()), Asker(Context), InOptimiser(InOptimiser) {}
 
   void skip(Function &F, StringRef Pass) {
     if (Members.empty() || Members.back() != &F)
@@ -32,30 +33,29 @@ public:
 
   bool shouldRunPass(StringRef Pass, StringRef Subject) OUNCE_GATE_CONST override {
     bool IsAllowed = !Earlier.isEnabled() || Earlier.shouldRunPass(Pass, Subject);
-    if (is_contained(PassAfterLoopPasses, Pass))
-      Finished = subjectOf(Subject);
+    if (InOptimiser ? Pass == PassBeforeUnownedLoops : is_contained(PassAfterLoopPasses, Pass))
+      Last = subjectOf(Pass, Subject);
     auto Skipping = FunctionsByPass.find(Pass);
-    Function *F = Skipping == FunctionsByPass.end() ? nullptr : subjectOf(Subject);
+    Function *F = Skipping == FunctionsByPass.end() ? nullptr : subjectOf(Pass, Subject);
     return IsAllowed && !(F && Skipping->second.contains(F->getName()));
   }
 
 private:
-  Function *subjectOf(StringRef Subject) const {
+  Function *subjectOf(StringRef Pass, StringRef Subject) const {
     auto Alive = find_if(Members, [](const WeakVH &Member) -> bool { return Member; });
     if (Alive == Members.end())
       return nullptr;
     Module &M = *cast<Function>(*Alive)->getParent();
-    if (Subject != "loop" && Subject != "function ()") {
-      if (Subject.consume_front("function ("))
-        Subject.consume_back(")");
-      else if (Subject.starts_with("loop "))
-        Subject = Subject.split(" in function ").second;
-      return M.getFunction(Subject);
-    }
+    auto *Previous = cast_or_null<Function>(Last);
+    if (InOptimiser && Subject.starts_with("loop %"))
+      return M.getFunction(Subject.split(" in function ").second);
+    if (InOptimiser)
+      return is_contained(PassesOfUnownedLoops, Pass) ? Previous : M.getFunction(Subject);
+    if (Subject != "loop" && Subject != "function ()")
+      return Subject.consume_front("function (") ? M.getFunction(Subject.drop_back()) : nullptr;
     // The back end does not say whose loop it is, but it takes the functions in order.
     // It starts again where a host generates both assembly and an object.
-    auto *Last = cast_or_null<Function>(Finished);
-    for (auto Start : {Last ? std::next(Last->getIterator()) : M.end(), M.begin()})
+    for (auto Start : {Previous ? std::next(Previous->getIterator()) : M.end(), M.begin()})
       for (Function &F : make_range(Start, M.end()))
         if (!F.isDeclaration())
           return &F;
@@ -64,15 +64,17 @@ private:
 
   OptPassGate &Earlier;
   OptPassGateInstrumentation Asker;
+  bool InOptimiser;
   StringMap<StringSet<>> FunctionsByPass;
   // They lead to the module for as long as it lives.
   SmallVector<WeakVH> Members;
-  mutable WeakVH Finished;
+  // The function of the latest pass that marks where loop passes start or end.
+  mutable WeakVH Last;
 };
 } // namespace
 
 extern "C" void ounce_host_skip(Host *H, const Skip *Skips, size_t Count, bool InOptimiser) {
-  auto Made = std::make_unique<Gate>(H->Context);
+  auto Made = std::make_unique<Gate>(H->Context, InOptimiser);
   for (const Skip &One : ArrayRef(Skips, Count))
     Made->skip(*One.Function, One.Pass.ref());
   H->Context.setOptPassGate(*Made);

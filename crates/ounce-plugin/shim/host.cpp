@@ -1,5 +1,6 @@
 #include "host.h"
 #include "bridge.h"
+#include "versions.h"
 
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
@@ -55,9 +56,6 @@ static TargetTransformInfo &calleeTarget(Host *H, CallBase *Site) {
   return H->FAM.getResult<TargetIRAnalysis>(*Site->getCalledFunction());
 }
 
-constexpr size_t CostFeatureCount = 25;
-static_assert(std::tuple_size_v<InlineCostFeatures> == CostFeatureCount);
-
 extern "C" {
 Module *ounce_host_module(Host *H) { return &H->M; }
 uint32_t ounce_host_id(Host *H, Function *F) { return H->idOf(*F); }
@@ -69,7 +67,7 @@ bool ounce_host_is_pic(Host *H) { return H->M.getPICLevel() != PICLevel::NotPIC;
 void ounce_host_rerun(Host *H, Function *F, Text Pipeline) {
   FunctionPassManager Passes;
   cantFail(PassBuilder().parsePassPipeline(Passes, Pipeline.ref()));
-  Passes.run(*F, H->FAM);
+  runPasses(Passes, *F, H->FAM);
 }
 
 int64_t ounce_host_size_cost(Host *H, Function *F) {
@@ -86,7 +84,7 @@ bool ounce_host_cost_features(Host *H, CallBase *Site, int64_t *Out) {
   auto Features = getInliningCostFeatures(*Site, calleeTarget(H, Site), assumptions(H));
   if (!Features || !isInlineViable(*Site->getCalledFunction()).isSuccess())
     return false;
-  copy(*Features, Out);
+  copyCostFeatures(*Features, Out);
   return true;
 }
 
@@ -139,7 +137,7 @@ bool ounce_call_is_tied_to_frame(CallBase *Call) {
 }
 
 bool ounce_alloca_bytes(AllocaInst *Alloca, uint64_t *Out) {
-  auto Size = Alloca->getAllocationSize(Alloca->getDataLayout());
+  auto Size = Alloca->getAllocationSize(Alloca->getModule()->getDataLayout());
   if (!Size || Size->isScalable() || !Alloca->isStaticAlloca())
     return false;
   // An over-aligned object can cost the frame its alignment as padding.
@@ -149,7 +147,7 @@ bool ounce_alloca_bytes(AllocaInst *Alloca, uint64_t *Out) {
 }
 
 bool ounce_constant_offset(GetElementPtrInst *Gep, int64_t *Out) {
-  const DataLayout &Layout = Gep->getDataLayout();
+  const DataLayout &Layout = Gep->getModule()->getDataLayout();
   APInt Offset(Layout.getIndexTypeSizeInBits(Gep->getType()), 0);
   if (Gep->getType()->isVectorTy() || !Gep->accumulateConstantOffset(Layout, Offset))
     return false;

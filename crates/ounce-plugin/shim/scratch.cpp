@@ -3,6 +3,7 @@
 
 #include "bridge.h"
 #include "host.h"
+#include "versions.h"
 
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/IR/InstIterator.h"
@@ -146,7 +147,7 @@ Scratch *ounce_scratch_create(Host *H, const Rehearsal *Plan) {
   for (uint32_t Round = 0; Round < Plan->Rounds && (inlineCalls(*Caller, Callees) || !Round);
        ++Round) {
     H->FAM.clear(*Caller, "");
-    H->Simplification->run(*Caller, H->FAM);
+    runPasses(*H->Simplification, *Caller, H->FAM);
   }
   Made->H.idOf(*Caller);
   return Made.release();

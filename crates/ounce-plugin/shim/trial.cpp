@@ -139,7 +139,7 @@ struct Trial {
   explicit Trial(TrialSource &From)
       : Machine(*From.Machine), M(readLazily(From.Bytes, Context)),
         Builder(&Machine, tuningOfClang(), std::nullopt, &Instrumentation) {
-    // Once any plugin has an advisor, LLVM 19 asks every analysis manager for it.
+    // Once any plugin has an advisor, LLVM 18 and 19 ask every analysis manager for it.
     MAM.registerPass([] { return PluginInlineAdvisorAnalysis(createStockAdvisor); });
     Builder.registerModuleAnalyses(MAM);
     Builder.registerCGSCCAnalyses(CGAM);
@@ -205,7 +205,8 @@ void ounce_trial_optimise(Trial *Made) {
   for (GlobalObject &Global : Made->M->global_objects())
     if (Global.isDiscardableIfUnused() && !Global.isDeclaration())
       Global.setLinkage(GlobalValue::ExternalLinkage);
-  Made->Builder.buildPerModuleDefaultPipeline(OptimizationLevel::Oz).run(*Made->M, Made->MAM);
+  ModulePassManager Passes = Made->Builder.buildPerModuleDefaultPipeline(OptimizationLevel::Oz);
+  runPasses(Passes, *Made->M, Made->MAM);
 }
 
 // The object lives as long as the trial. It is empty after a failure.

@@ -4,10 +4,12 @@
 #include "llvm/Config/llvm-config.h"
 
 #if LLVM_VERSION_MAJOR >= 22
-#include "llvm/Analysis/EphemeralValuesCache.h"
 #include "llvm/Plugins/PassPlugin.h"
 #else
 #include "llvm/Passes/PassPlugin.h"
+#endif
+#if LLVM_VERSION_MAJOR >= 21
+#include "llvm/Analysis/EphemeralValuesCache.h"
 #endif
 
 #include "llvm/Analysis/InlineAdvisor.h"
@@ -16,11 +18,8 @@
 
 // Data is bound when the plugin loads. What only this major has must be weak, or another major
 // would refuse the plugin before the version check could explain why.
-#if LLVM_VERSION_MAJOR >= 22
 asm(".weak _ZN4llvm23EphemeralValuesAnalysis3KeyE");
-#else
 asm(".weak _ZN4llvm27PluginInlineAdvisorAnalysis17HasBeenRegisteredE");
-#endif
 
 #if LLVM_VERSION_MAJOR >= 21
 #define OUNCE_GATE_CONST const
@@ -32,11 +31,34 @@ namespace ounce {
 // The back end asks the gate about this pass for each function, right after the function's loops.
 constexpr llvm::StringLiteral PassAfterLoopPasses[] = {"consthoist", "Constant Hoisting"};
 
-// LLVM 22 can reuse a callee's ephemeral values, as its own advisor does.
+// LLVM 18's optimiser does not say whose loop these passes work on. It asks the gate about the
+// other one for each function, right before the function's loops.
+constexpr llvm::StringLiteral PassesOfUnownedLoops[] = {"LICMPass", "IndVarSimplifyPass"};
+constexpr llvm::StringRef PassBeforeUnownedLoops = LLVM_VERSION_MAJOR >= 19 ? "" : "LCSSAPass";
+
+// Writes 25 values in the order of LLVM 19 and later. One that the host lacks is 0.
+inline void copyCostFeatures(const llvm::InlineCostFeatures &Features, int64_t *Out) {
+  constexpr size_t Lacking = LLVM_VERSION_MAJOR >= 19 ? 0 : 1; // switch_default_dest_penalty
+  constexpr size_t Later = static_cast<size_t>(llvm::InlineCostFeatureIndex::switch_penalty);
+  static_assert(std::tuple_size_v<llvm::InlineCostFeatures> + Lacking == 25);
+  static_assert(Later + Lacking == 11);
+  Out = std::copy_n(Features.begin(), Later, Out);
+  std::copy(Features.begin() + Later, Features.end(), std::fill_n(Out, Lacking, 0));
+}
+
+// LLVM 18 defines `run` in its header. Inlined here, it would tag the IR with this library's own
+// type identifiers, and the host's instrumentation would crash on those.
+template <typename Unit>
+void runPasses(llvm::PassManager<Unit> &Passes, Unit &IR, llvm::AnalysisManager<Unit> &Analyses) {
+  volatile auto OfHost = &llvm::PassManager<Unit>::run;
+  (Passes.*OfHost)(IR, Analyses);
+}
+
+// From LLVM 21, the cost can reuse a callee's ephemeral values, as its own advisor does.
 template <typename... Arguments>
 llvm::InlineCost inlineCost([[maybe_unused]] llvm::FunctionAnalysisManager &FAM,
                             Arguments &&...Common) {
-#if LLVM_VERSION_MAJOR >= 22
+#if LLVM_VERSION_MAJOR >= 21
   return llvm::getInlineCost(Common..., [&](llvm::Function &F) -> llvm::EphemeralValuesCache & {
     return FAM.getResult<llvm::EphemeralValuesAnalysis>(F);
   });
@@ -48,7 +70,7 @@ llvm::InlineCost inlineCost([[maybe_unused]] llvm::FunctionAnalysisManager &FAM,
 template <typename... Arguments>
 bool stockInlines(llvm::CallBase &Site, [[maybe_unused]] llvm::TargetTransformInfo &Target,
                   Arguments &&...Common) {
-#if LLVM_VERSION_MAJOR >= 22
+#if LLVM_VERSION_MAJOR >= 20
   return llvm::shouldInline(Site, Target, Common...).has_value();
 #else
   return llvm::shouldInline(Site, Common...).has_value();

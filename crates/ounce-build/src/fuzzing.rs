@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::image::{LinkedFunction, map};
-use crate::project::{Invocation, StepGraph, database};
+use crate::project::{Invocation, StepGraph, corpus, database};
 
 /// Reads shell lines, as Ninja, CMake's Makefiles and recordings supply them, into steps.
 pub fn build_lines(text: &str, folder: &Path) {
@@ -15,6 +15,10 @@ pub fn build_lines(text: &str, folder: &Path) {
 
 pub fn compilation_database(path: &Path) {
     drop(database::read(path));
+}
+
+pub fn corpus(folder: &Path) {
+    drop(corpus::read(folder, "clang".as_ref()));
 }
 
 pub fn linker_map(text: &str) {

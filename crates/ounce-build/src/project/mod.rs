@@ -3,7 +3,7 @@
 mod as_found;
 mod compile;
 mod compilers;
-mod corpus;
+pub(crate) mod corpus;
 pub(crate) mod database;
 mod driver;
 mod invocation;
@@ -80,6 +80,9 @@ const MARKERS: [&str; 6] = [
     package::FILE_NAME,
     database::FILE_NAME,
 ];
+
+/// For files that come without flags.
+const DEFAULT_FLAGS: [&str; 3] = ["-Oz", "-ffunction-sections", "-fdata-sections"];
 
 impl Project {
     pub fn open(request: &Request) -> Result<Self> {
@@ -271,11 +274,11 @@ fn loose_files(request: &Request) -> Result<Vec<CompileStep>> {
         fs_err::metadata(path)?;
         let source = path.to_string_lossy().into_owned();
         // The user's flags come after ours, so that theirs win.
-        let defaults = ["-c", "-Oz", "-ffunction-sections", "-fdata-sections"].map(String::from);
+        let defaults = ["-c"].iter().chain(&DEFAULT_FLAGS).map(ToString::to_string);
         let mut invocation = Invocation {
             directory: directory.clone(),
             program: program.clone(),
-            arguments: [&defaults[..], &request.flags, std::slice::from_ref(&source)].concat(),
+            arguments: defaults.chain(request.flags.clone()).chain([source.clone()]).collect(),
             ..Invocation::default()
         };
         invocation.expand_response_files()?;

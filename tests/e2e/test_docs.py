@@ -14,6 +14,7 @@ def test_the_development_walkthrough_runs(tmp_path):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/development.md").read_text(), re.DOTALL)
     output = run("bash", "-euc", "".join(blocks), cwd=tmp_path)
     assert "held-out modules of labels" in output and "byte-weighted error" in output
+    assert "input  X" in output and "column callee_bytes" in output
     assert "<svg" in (tmp_path / "size.html").read_text()
 
 

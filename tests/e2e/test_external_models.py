@@ -5,7 +5,17 @@ from pathlib import Path
 import onnx
 import pytest
 from onnx import TensorProto
-from tools import CLANG, NEWEST, PROGRAMS, attempt, compile_object, plugin, run, write_linear_model
+from tools import (
+    CLANG,
+    NEWEST,
+    PROGRAMS,
+    attempt,
+    compile_object,
+    plugin,
+    read_log,
+    run,
+    write_linear_model,
+)
 
 SOURCE = PROGRAMS / "containers.cpp"
 
@@ -33,6 +43,30 @@ def test_an_external_policy_decides_through_an_option_or_a_path(tmp_path):
     assert compile_object(SOURCE, tmp_path / "a.o", load=plugin(CLANG, "--model", model)) == never
 
 
+@pytest.mark.parametrize(("shape", "decision"), [([1], 1), ([1, 1], 0)])
+def test_only_plain_inputs_compare_a_probability_with_zero(
+    shape: list[int], decision: int, tmp_path: Path
+) -> None:
+    path = tmp_path / "chance.onnx"
+    model = onnx.load(write_linear_model(path, "target", "logit", 0, -1, shape=shape))
+    model.graph.node.extend(
+        [
+            onnx.helper.make_node("Cast", ["logit"], ["float"], to=TensorProto.FLOAT),
+            onnx.helper.make_node("Sigmoid", ["float"], ["inlining_decision"]),
+        ]
+    )
+    model.graph.output[0].CopyFrom(
+        onnx.helper.make_tensor_value_info("inlining_decision", TensorProto.FLOAT, shape)
+    )
+    onnx.save(model, path)
+    log = tmp_path / "a.log"
+    compile_object(SOURCE, tmp_path / "a.o", f"-ounce-model={path}", f"-ounce-log={log}")
+    overruled = [
+        one for one in read_log(log) if one["inlining_decision"] != one["inlining_default"]
+    ]
+    assert {one["inlining_decision"] for one in overruled} == {decision}
+
+
 def test_an_external_size_model_is_the_estimator(tmp_path):
     model = write_linear_model(tmp_path / "size.onnx", "blocks", "native_bytes", 10, 7)
     module = "define void @two() {\n br label %next\nnext:\n ret void\n}"
@@ -49,9 +83,9 @@ def test_an_external_size_model_is_the_estimator(tmp_path):
         (("weather", "inlining_decision", 1, 0), "input 'weather' is not a call-site feature"),
         (("blocks", "native_bytes", 1, 0), "input 'blocks' is not a call-site feature"),
         (("target", "native_bytes", 1, 0), "no output 'inlining_decision'"),
-        (("target", "inlining_decision", 1, 0, TensorProto.FLOAT), "'target' has type float"),
+        (("target", "inlining_decision", 1, 0, TensorProto.INT8), "'target' has type int8"),
         (("target", "inlining_decision", 1, 0, TensorProto.INT64, [2]), "'target' has shape [2]"),
-        (("target", "inlining_decision", 1, 0, TensorProto.INT64, [1, 1]), "has shape [1, 1]"),
+        (("target", "inlining_decision", 1, 0, TensorProto.INT64, [2, 1]), "has shape [2, 1]"),
     ],
 )
 def test_a_wrong_model_is_an_error_that_names_the_file_and_the_tensor(model, complaint, tmp_path):

@@ -20,8 +20,7 @@ pub enum Error {
     #[error(transparent)]
     File(#[from] FileError),
     #[error(
-        "cannot use the {role} '{}': {cause}. Name an ONNX file with the signature of \
-         `ounce model export {exported}`.",
+        "cannot use the {role} '{}': {cause}. `ounce model export {exported}` writes one that fits.",
         path.display()
     )]
     ModelFile { role: &'static str, exported: &'static str, path: PathBuf, cause: Box<ModelError> },

@@ -26,8 +26,8 @@ pub struct SizeEstimator {
 impl SizeEstimator {
     pub fn new(evaluator: Box<dyn ModelEvaluator>) -> Result<Self, ModelError> {
         let model = Binding::new(evaluator, &FunctionFeatures::schema(), "function")?;
-        let (output, reads_size_cost) = (model.output("native_bytes")?, model.reads("size_cost"));
-        Ok(Self { model, output, reads_size_cost })
+        let output = model.answer("native_bytes", 1)?.numbers.start;
+        Ok(Self { output, reads_size_cost: model.reads("size_cost"), model })
     }
 
     pub fn estimate(&self, features: &FunctionFeatures) -> Result<i64, ModelError> {

@@ -12,13 +12,27 @@ pub enum ModelError {
     NotOnnx(String),
     #[error("tract cannot run it ({0})")]
     Unsupported(String),
-    #[error("input '{name}' is not a {kind} feature")]
+    #[error("its operator {0} is not supported. Export a model without it")]
+    UnknownOperator(String),
+    #[error("its weights in '{}' cannot be used ({cause})", path.display())]
+    Weights { path: std::path::PathBuf, cause: String },
+    #[error(
+        "input '{name}' is not a {kind} feature. Name each input as a feature, or list the columns \
+         of a single input in the model's metadata, under 'feature_names'"
+    )]
     UnknownInput { name: String, kind: &'static str },
-    #[error("it has no output '{0}' that holds a single number")]
+    #[error(
+        "'{name}' in 'feature_names' is not a {kind} feature. `ounce model features` lists them"
+    )]
+    UnknownColumn { name: String, kind: &'static str },
+    #[error(
+        "it has no output '{0}' that holds a single number. Give classes numbers as labels, and \
+         list the columns of the first output in the model's metadata, under 'target_names'"
+    )]
     MissingOutput(&'static str),
-    #[error("input '{name}' has type {found}, not int64")]
+    #[error("input '{name}' has type {found}, not float, double, int32 or int64")]
     WrongType { name: String, found: String },
-    #[error("input '{name}' has shape {found}, not {expected}")]
+    #[error("tensor '{name}' has shape {found}, not {expected}")]
     WrongShape { name: String, expected: String, found: String },
     #[error("its evaluation failed ({0})")]
     Evaluation(String),

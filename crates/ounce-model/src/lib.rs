@@ -6,12 +6,14 @@ pub mod embedded;
 mod error;
 #[cfg(feature = "inspect")]
 pub mod file;
+mod notes;
 pub mod onnx_library;
 mod spec;
 mod statistics;
 
 pub use error::ModelError;
 pub use ndarray::ArrayView1;
+pub use notes::Notes;
 pub use spec::{ElementType, TensorSpec};
 pub use statistics::Statistics;
 
@@ -30,10 +32,13 @@ pub trait ModelEvaluator: Send + Sync {
     /// The tensors that the model reads. Each is a vector of int64.
     fn inputs(&self) -> &[TensorSpec];
 
-    /// The model's outputs that hold a single number.
+    /// Each is a vector. One that holds text, or has no fixed length, counts as empty.
     fn outputs(&self) -> &[TensorSpec];
 
-    /// Takes one tensor for each of [`Self::inputs`] and returns one number for each of
-    /// [`Self::outputs`], both in order.
+    fn notes(&self) -> Notes {
+        Notes::default()
+    }
+
+    /// Takes one tensor for each of [`Self::inputs`], and returns [`Self::outputs`] laid end to end.
     fn evaluate(&self, inputs: &[ArrayView1<'_, i64>]) -> Result<Vec<f64>, ModelError>;
 }

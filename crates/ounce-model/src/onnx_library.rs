@@ -4,17 +4,17 @@ use std::ffi::c_void;
 
 use serde::{Deserialize, Serialize};
 
-use crate::TensorSpec;
+use crate::{Notes, TensorSpec};
 
 /// The library lies beside the plugin, under this name.
 pub const FILE_NAME: &str = "libounce-onnx.so";
 
-/// `ounce_onnx_load` takes the bytes of an ONNX file. It returns a model and replies with its
+/// `ounce_onnx_load` takes the path of an ONNX file. It returns a model and replies with its
 /// [`Signature`] as JSON, or returns null and replies with the cause.
 pub type Load = unsafe extern "C" fn(*const u8, usize, &Reply) -> *mut c_void;
 
-/// `ounce_onnx_evaluate` takes a model, its inputs laid end to end, and room for one number for
-/// each output. Threads may share a model. On failure it returns false and replies with the cause.
+/// `ounce_onnx_evaluate` takes a model, its inputs laid end to end, and room for its outputs.
+/// Threads may share a model. On failure it returns false and replies with the cause.
 pub type Evaluate = unsafe extern "C" fn(*mut c_void, *const i64, usize, *mut f64, &Reply) -> bool;
 
 /// `ounce_onnx_free` ends a model's life.
@@ -24,6 +24,14 @@ pub type Free = unsafe extern "C" fn(*mut c_void);
 pub struct Signature {
     pub inputs: Vec<TensorSpec>,
     pub outputs: Vec<TensorSpec>,
+    pub notes: Notes,
+}
+
+impl Signature {
+    /// How many numbers an evaluation writes.
+    pub fn output_length(&self) -> usize {
+        self.outputs.iter().map(TensorSpec::element_count).sum()
+    }
 }
 
 /// Takes text from the library a byte at a time, so that neither side touches the other's memory.

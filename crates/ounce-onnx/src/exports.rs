@@ -1,10 +1,13 @@
 //! The functions of [`ounce_model::onnx_library`], which says what their callers promise.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::slice;
 
-use ounce_model::onnx_library::{Reply, Signature};
-use ounce_model::{ArrayView1, ModelError, ModelEvaluator};
+use ounce_model::onnx_library::Reply;
+use ounce_model::{ArrayView1, ModelError, ModelEvaluator, read_bounded};
 
 use crate::evaluator::OnnxEvaluator;
 
@@ -18,17 +21,15 @@ fn attempt<T>(reply: &Reply, work: impl FnOnce() -> Result<T, ModelError>) -> Op
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ounce_onnx_load(
-    bytes: *const u8,
+    path: *const u8,
     length: usize,
     reply: &Reply,
 ) -> Option<Box<OnnxEvaluator>> {
     // SAFETY: the caller owns `length` bytes until this call returns.
-    let bytes = unsafe { slice::from_raw_parts(bytes, length) };
+    let path = Path::new(OsStr::from_bytes(unsafe { slice::from_raw_parts(path, length) }));
     attempt(reply, || {
-        let model = OnnxEvaluator::from_bytes(bytes)?;
-        let signature =
-            Signature { inputs: model.inputs().into(), outputs: model.outputs().into() };
-        reply.send(&serde_json::json!(signature).to_string());
+        let model = OnnxEvaluator::from_bytes(&read_bounded(path)?, path.parent())?;
+        reply.send(&serde_json::json!(model.signature).to_string());
         Ok(Box::new(model))
     })
 }
@@ -43,7 +44,7 @@ unsafe extern "C" fn ounce_onnx_evaluate(
 ) -> bool {
     // SAFETY: the caller owns both until this call returns, and has room for every output.
     let (mut inputs, outputs) = unsafe {
-        let outputs = slice::from_raw_parts_mut(outputs, model.outputs().len());
+        let outputs = slice::from_raw_parts_mut(outputs, model.signature.output_length());
         (slice::from_raw_parts(inputs, input_length), outputs)
     };
     let evaluate = || {

@@ -3,9 +3,12 @@
 //! tract is many times the plugin's size, so a plugin loads this library only for an external model.
 
 mod binary_coded;
+mod classical;
 mod evaluator;
 #[allow(unsafe_code)]
 mod exports;
+mod ports;
+mod row_operator;
 #[cfg(test)]
 mod tests;
 mod trees;

@@ -21,7 +21,7 @@ fn evaluate(model: &dyn ModelEvaluator, inputs: &[Vec<i64>]) -> Vec<f64> {
 }
 
 fn assert_agree(tables: &dyn ModelEvaluator, onnx: &[u8]) {
-    let tract = OnnxEvaluator::from_bytes(onnx).unwrap();
+    let tract = OnnxEvaluator::from_bytes(onnx, None).unwrap();
     assert_eq!((tables.inputs(), tables.outputs()), (tract.inputs(), tract.outputs()));
     let tensor = |input: &ounce_model::TensorSpec| {
         let value = match SELECTORS.iter().find(|(name, _)| *name == input.name) {
@@ -69,7 +69,7 @@ fn every_cut_of_a_model_is_an_error() {
     assert!(
         (0..whole.len())
             .step_by(7)
-            .all(|length| OnnxEvaluator::from_bytes(&whole[..length]).is_err())
+            .all(|length| OnnxEvaluator::from_bytes(&whole[..length], None).is_err())
     );
 }
 
@@ -77,7 +77,8 @@ fn every_cut_of_a_model_is_an_error() {
 #[test]
 fn binary_coded_weights_fuse_with_the_same_results() {
     let model =
-        OnnxEvaluator::from_bytes(include_bytes!("../tests/fixtures/binary-coded.onnx")).unwrap();
+        OnnxEvaluator::from_bytes(include_bytes!("../tests/fixtures/binary-coded.onnx"), None)
+            .unwrap();
     assert_eq!(model.operators().iter().filter(|name| *name == "BinaryCodedMatMul").count(), 2);
     let cases: Vec<(Vec<Vec<i64>>, f64)> =
         serde_json::from_str(include_str!("../tests/fixtures/binary-coded.json")).unwrap();

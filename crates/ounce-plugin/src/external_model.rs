@@ -1,12 +1,13 @@
 //! External models, which the library beside the plugin runs. Nothing else loads that library.
 
 use std::ffi::c_void;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use libloading::Library;
 use once_cell::sync::OnceCell;
 use ounce_model::onnx_library::{Evaluate, FILE_NAME, Free, Load, Reply, Signature};
-use ounce_model::{ArrayView1, ModelError, ModelEvaluator, TensorSpec, read_bounded};
+use ounce_model::{ArrayView1, ModelError, ModelEvaluator, Notes, TensorSpec};
 
 use crate::process::own_path;
 
@@ -55,7 +56,7 @@ unsafe impl Send for ExternalModel {}
 unsafe impl Sync for ExternalModel {}
 
 pub fn load(path: &Path) -> Result<Box<dyn ModelEvaluator>, ModelError> {
-    let bytes = read_bounded(path)?;
+    let bytes = path.as_os_str().as_bytes();
     let functions = FUNCTIONS.get_or_try_init(|| {
         let plugin = own_path().ok_or("the plugin's own file is gone".to_owned())?;
         open(&plugin.with_file_name(FILE_NAME)).map_err(|error| error.to_string())
@@ -81,9 +82,13 @@ impl ModelEvaluator for ExternalModel {
         &self.signature.outputs
     }
 
+    fn notes(&self) -> Notes {
+        self.signature.notes.clone()
+    }
+
     fn evaluate(&self, inputs: &[ArrayView1<'_, i64>]) -> Result<Vec<f64>, ModelError> {
         let inputs: Vec<i64> = inputs.iter().flatten().copied().collect();
-        let mut outputs = vec![0.0; self.outputs().len()];
+        let mut outputs = vec![0.0; self.signature.output_length()];
         let (evaluate, room) = (self.functions.evaluate, outputs.as_mut_ptr());
         // SAFETY: the handle lives as long as `self`, and `outputs` has room for every output.
         let (succeeded, cause) = with_reply(|reply| unsafe {

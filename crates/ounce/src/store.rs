@@ -11,6 +11,7 @@ use ounce_build::toolchain::HostProgram;
 use ounce_formats::decisions::{self, Decisions};
 use ounce_formats::file::{Format, write_atomically};
 use ounce_formats::settings::Settings;
+use ounce_model::file::ModelFile;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::hosts;
@@ -92,26 +93,44 @@ pub fn library(host: &HostProgram) -> Result<PathBuf> {
     Ok(path)
 }
 
+pub fn load_model(path: &Path) -> Result<ModelFile> {
+    Ok(ModelFile::load(path).map_err(|error| MODEL.error(path, error))?)
+}
+
+/// A named file, and then a model's files of weights: each with its path in a plugin's folder, its
+/// own path and its contents.
+fn parts_of(role: &str, path: &Path) -> Result<Vec<(PathBuf, PathBuf, Vec<u8>)>> {
+    let (contents, weights) = match role {
+        "decisions" => (decisions::FORMAT.read(path)?, Default::default()),
+        // A pipe can be read only once, and has no files beside it.
+        _ if !path.is_file() => (MODEL.read(path)?, Default::default()),
+        _ => (MODEL.read(path)?, load_model(path)?.data_files),
+    };
+    // A model finds its weights by their names, which two models may share.
+    let mut stored = PathBuf::from(role);
+    stored.extend(path.file_name().filter(|_| !weights.is_empty()));
+    let weights = weights.into_iter().map(|(name, bytes): (PathBuf, _)| {
+        (Path::new(role).join(&name), path.with_file_name(&name), bytes)
+    });
+    Ok([(stored, path.to_owned(), contents)].into_iter().chain(weights).collect())
+}
+
 /// Makes sure that a folder for these settings exists, and that the host can load it.
 pub fn install(host: &HostProgram, settings: &Settings, files: Files) -> Result<Installed> {
     let library = library(host)?;
     settings.decisions.as_deref().map(Decisions::load).transpose()?;
     let (mut stored, mut named) = (settings.clone(), Vec::new());
     let Settings { decisions, model, size_model, pass_model, .. } = &mut stored;
-    let roles = [
-        ("decisions", &decisions::FORMAT, decisions),
-        ("policy", &MODEL, model),
-        ("size", &MODEL, size_model),
-        ("passes", &MODEL, pass_model),
-    ];
+    let roles =
+        [("decisions", decisions), ("policy", model), ("size", size_model), ("passes", pass_model)];
     let mut hasher = Xxh3Default::new();
-    for (role, format, path) in roles {
+    for (role, path) in roles {
         if let Some(original) = path.take() {
-            let contents = format.read(&original)?;
+            let parts = parts_of(role, &original)?;
             let link = (files == Files::Linked).then_some(&original);
-            std::hash::Hash::hash(&(&contents, link), &mut hasher);
-            *path = Some(link.map_or(role.into(), Clone::clone));
-            named.push((role, original, contents));
+            parts.iter().for_each(|(.., bytes)| std::hash::Hash::hash(&(bytes, link), &mut hasher));
+            *path = Some(link.unwrap_or(&parts[0].0).clone());
+            named.extend(parts);
         }
     }
     hasher.update(&(library_for(host)?.hash ^ ONNX.hash).to_le_bytes());
@@ -124,6 +143,7 @@ pub fn install(host: &HostProgram, settings: &Settings, files: Files) -> Result<
         let staged = staging.path().join("folder");
         plugin_folder::create(&staged, &library, &stored)?;
         for (role, original, contents) in &named {
+            fs_err::create_dir_all(staged.join(role).with_file_name(""))?;
             match files {
                 Files::Copied => fs_err::write(staged.join(role), contents)?,
                 Files::Linked => fs_err::os::unix::fs::symlink(original, staged.join(role))?,

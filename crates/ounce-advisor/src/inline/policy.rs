@@ -6,7 +6,7 @@ use ounce_formats::{Decider, Decision};
 use ounce_model::{ModelError, ModelEvaluator};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::binding::Binding;
+use crate::binding::{Answer, Binding};
 
 pub struct Verdict {
     pub decision: Decision,
@@ -53,7 +53,7 @@ impl Policy for FixedPolicy {
 
 pub struct ModelPolicy {
     model: Binding,
-    decision: usize,
+    decision: Answer,
     score: Option<usize>,
     is_trained: Option<usize>,
     decides_group: Option<usize>,
@@ -66,7 +66,7 @@ impl ModelPolicy {
             SiteFeatures::schema().iter().map(|feature| (feature.name, 1)).collect();
         let model = Binding::new(evaluator, &schema, "call-site")?;
         Ok(Self {
-            decision: model.output("inlining_decision")?,
+            decision: model.answer("inlining_decision", 2)?,
             score: model.find_output("score"),
             is_trained: model.find_output("is_trained"),
             decides_group: model.find_output("decides_group"),
@@ -82,8 +82,13 @@ impl Policy for ModelPolicy {
         let outputs = self.model.evaluate(|position| &values[position..=position])?;
         let holds = |output: usize| outputs[output] > 0.0;
         let is_trained = self.is_trained.is_none_or(holds);
+        let inlines = match outputs[self.decision.numbers.clone()] {
+            [keep, inline] => inline > keep,
+            [chance] if self.decision.is_probability => chance > 0.5,
+            _ => holds(self.decision.numbers.start),
+        };
         Ok(Verdict {
-            decision: Decision::inline_if(holds(self.decision)),
+            decision: Decision::inline_if(inlines),
             decider: if is_trained { Decider::Model } else { Decider::Untrained },
             score: self.score.map(|output| outputs[output]),
             decides_group: self.decides_group.is_some_and(holds),

@@ -6,6 +6,16 @@ pub struct Model {
     pub graph: Option<Graph>,
     #[prost(bytes, repeated, tag = "8")]
     pub opsets: Vec<Vec<u8>>,
+    #[prost(message, repeated, tag = "14")]
+    pub metadata: Vec<Entry>,
+}
+
+#[derive(Clone, prost::Message)]
+pub struct Entry {
+    #[prost(string, tag = "1")]
+    pub key: String,
+    #[prost(string, tag = "2")]
+    pub value: String,
 }
 
 #[derive(Clone, prost::Message)]
@@ -58,6 +68,11 @@ pub struct Tensor {
     pub raw: Vec<u8>,
     #[prost(double, repeated, tag = "10")]
     pub doubles: Vec<f64>,
+    #[prost(message, repeated, tag = "13")]
+    pub external: Vec<Entry>,
+    /// 1 if `external` says where the values are.
+    #[prost(int32, tag = "14")]
+    pub place: i32,
 }
 
 #[derive(Clone, prost::Message)]
@@ -72,6 +87,8 @@ pub struct Value {
 pub struct Kind {
     #[prost(message, tag = "1")]
     pub tensor: Option<TensorKind>,
+    #[prost(bytes, optional, tag = "4")]
+    pub sequence: Option<Vec<u8>>,
 }
 
 #[derive(Clone, prost::Message)]

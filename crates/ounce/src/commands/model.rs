@@ -8,13 +8,13 @@ use anyhow::{Result, ensure};
 use ounce_formats::features::{FunctionCounts, Histogram, ShapeFeatures, SiteFeatures};
 use ounce_formats::file::write_atomically;
 use ounce_formats::{Language, Phase, Target};
-use ounce_model::file::{ModelFile, Port};
-use ounce_model::{Statistics, embedded};
+use ounce_model::file::Port;
+use ounce_model::{Notes, Statistics, embedded};
 use serde::Serialize;
 use serde_json::json;
 use strum::VariantNames;
 
-use crate::store;
+use crate::store::load_model;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Kind {
@@ -88,12 +88,15 @@ impl Model {
         let out = &mut std::io::stdout().lock();
         match self {
             Self::Inspect { file, json: true } => {
-                writeln!(out, "{:#}", json!(load(&file)?.signature()))?
+                writeln!(out, "{:#}", json!(load_model(&file)?.signature()))?
             }
             Self::Inspect { file, json: false } => {
-                let signature = load(&file)?.signature();
+                let signature = load_model(&file)?.signature();
                 print_ports(out, "input", &signature.inputs)?;
                 print_ports(out, "output", &signature.outputs)?;
+                let Notes { feature_names, target_names, .. } = signature.notes;
+                feature_names.iter().try_for_each(|name| writeln!(out, "column {name}"))?;
+                target_names.iter().try_for_each(|name| writeln!(out, "target {name}"))?;
             }
             Self::Stats { file, axis, json: true } => {
                 writeln!(out, "{:#}", json!({ "tensors": rows(&file, axis)? }))?
@@ -121,10 +124,6 @@ impl Model {
     }
 }
 
-fn load(path: &Path) -> Result<ModelFile> {
-    Ok(ModelFile::load(path).map_err(|error| store::MODEL.error(path, error))?)
-}
-
 fn print_ports(out: &mut impl Write, role: &str, ports: &[Port]) -> Result<()> {
     for Port { name, element, shape } in ports {
         let lengths: Vec<_> =
@@ -136,7 +135,7 @@ fn print_ports(out: &mut impl Write, role: &str, ports: &[Port]) -> Result<()> {
 
 fn rows(path: &Path, axis: Option<usize>) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
-    for (name, values) in load(path)?.weights() {
+    for (name, values) in load_model(path)?.weights() {
         let row = |index, statistics| Row {
             name: name.clone(),
             shape: values.shape().to_vec(),

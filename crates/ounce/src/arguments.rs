@@ -71,7 +71,11 @@ impl SettingsArguments {
     /// Names the policy: a fixed one's name, or a model's id.
     pub fn policy_id(&self) -> Result<String> {
         Ok(match (&self.model, self.policy) {
-            (Some(model), _) => format!("{:012x}", xxh3_64(&store::MODEL.read(model)?) >> 16),
+            (Some(model), _) => {
+                let mut bytes = store::MODEL.read(model)?;
+                bytes.extend(store::load_model(model)?.data_files.into_values().flatten());
+                format!("{:012x}", xxh3_64(&bytes) >> 16)
+            }
             (None, Some(fixed)) => fixed.to_string(),
             (None, None) => MODEL_ID.to_owned(),
         })

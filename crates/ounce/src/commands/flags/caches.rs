@@ -43,16 +43,21 @@ pub fn compiler_flags(
         ("size-model", &typed.size_model),
         ("pass-model", &typed.pass_model),
     ];
+    let mut followed = Vec::new();
     for (option, typed) in
         named.into_iter().filter_map(|(option, path)| Some((option, path.as_ref()?)))
     {
         let file = std::path::absolute(typed)?;
-        let shown = file.display();
-        hidden.extend([
-            "-mllvm".into(),
-            format!("-ounce-{option}={shown}"),
-            format!("-fdepfile-entry={shown}"),
-        ]);
+        hidden.extend(["-mllvm".into(), format!("-ounce-{option}={}", file.display())]);
+        followed.push(typed.clone());
+        if option != "decisions" {
+            let weights = store::load_model(typed)?.data_files.into_keys();
+            followed.extend(weights.map(|name| typed.with_file_name(name)));
+        }
+    }
+    for typed in &followed {
+        let file = std::path::absolute(typed)?;
+        hidden.push(format!("-fdepfile-entry={}", file.display()));
         let is_usable = |path: &&Path| is_plain(&path.to_string_lossy());
         let link =
             linked.files.iter().find(|link| link.read_link().is_ok_and(|target| target == file));

@@ -1,5 +1,6 @@
 """Real programs give the same output with and without the plugin, in every host."""
 
+import json
 import os
 from itertools import permutations
 
@@ -93,7 +94,11 @@ def test_a_compiler_that_cannot_load_plugins_is_told_so(tmp_path):
             "echo 'error: unable to load plugin: Dynamic loading not supported' >&2; exit 1\n"
         )
         (tmp_path / name).chmod(0o755)
+    (tmp_path / "a.c").write_text("int a;")
+    entry = {"directory": str(tmp_path), "file": "a.c", "command": "./zig cc -Oz -c a.c"}
+    (tmp_path / "compile_commands.json").write_text(json.dumps([entry]))
     for result in (
+        attempt("ounce", "compare", tmp_path),
         attempt("ounce", "plugin", tmp_path / "static-cc"),
         attempt("ounce", "flags", "zig cc"),
         attempt("ounce", "plugin", env=os.environ | {"CC": f"{tmp_path}/zig cc"}),

@@ -48,8 +48,8 @@ impl HostProgram {
     pub fn identify(path: &Path) -> Result<Self> {
         let ask = |arguments: &[&str]| run(Command::new(path).args(arguments));
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        // Zig has no `--version`. The name may be a whole `$CC`, and PyPI's is `python-zig`.
-        if name.split(' ').next().is_some_and(|word| word == "zig" || word.ends_with("-zig")) {
+        // Zig has no `--version`.
+        if is_zig(&name) {
             return Err(Error::CannotLoadPlugins(path.to_owned()));
         }
         // The generic lld driver answers only once it is given a flavour.
@@ -127,4 +127,9 @@ impl HostKind {
         };
         format!("{flag}={}", plugin.display())
     }
+}
+
+/// The name may be a whole `$CC`, and PyPI's is `python-zig`.
+pub(crate) fn is_zig(name: &str) -> bool {
+    name.split(' ').next().is_some_and(|word| word == "zig" || word.ends_with("-zig"))
 }

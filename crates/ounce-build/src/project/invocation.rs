@@ -30,7 +30,12 @@ pub enum Role {
 impl Role {
     /// What a program's name says that it is.
     pub fn of(program: &Path) -> Option<Self> {
-        let found = TOOL_NAME.captures(program.file_name()?.to_str()?)?;
+        let name = program.file_name()?.to_str()?;
+        // Otherwise it would pass for a launcher of the system's `cc`.
+        if crate::toolchain::is_zig(name) {
+            return Some(Self::Driver);
+        }
+        let found = TOOL_NAME.captures(name)?;
         let roles = [Self::Driver, Self::Linker, Self::Archiver, Self::Assembler];
         roles.into_iter().zip(1..).find_map(|(role, group)| found.get(group).map(|_| role))
     }

@@ -6,7 +6,8 @@ import subprocess
 from pathlib import Path
 
 MAJORS: list[int] = json.loads((Path(__file__).parents[1] / "llvm-majors.json").read_text())
-NEWEST = MAJORS[0]
+# The LLVM that the scripts use: the newest, unless another is named.
+NEWEST = int(os.environ.get("OUNCE_BENCHMARK_LLVM", MAJORS[0]))
 CLANG = f"clang-{NEWEST}"
 
 

@@ -59,12 +59,12 @@ fn ensembles(tables: &Value) -> String {
 fn network(tables: &Value) -> String {
     format!(
         "static SIZE: Network = Network {{ inputs: {}, columns: {}, hidden_weights: &{}, \
-         hidden_bias: &{}, selector: {}, head_weights: &{}, head_bias: &{}, divisor: {} }};",
+         hidden_bias: &{}, selectors: &{}, head_weights: &{}, head_bias: &{}, divisor: {} }};",
         slice(&tables["inputs"], pair),
         slice(&tables["columns"], pair),
         tables["hidden_weights"],
         tables["hidden_bias"],
-        tables["selector"],
+        tables["selectors"],
         tables["head_weights"],
         tables["head_bias"],
         tables["divisor"],

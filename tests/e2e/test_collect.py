@@ -1,8 +1,10 @@
 import csv
+import json
 import os
 import subprocess
 import time
 
+import pytest
 from tools import CLANG, NEWEST, PROGRAMS, attempt, plugin, run
 
 SOURCE = PROGRAMS / "debug_info.c"
@@ -91,3 +93,31 @@ def test_a_flip_that_breaks_the_link_leaves_the_others_their_labels(tmp_path):
     result = attempt("ounce", *words, cwd=tmp_path)
     assert result.returncode == 0 and "callee1 must stay" in result.stderr
     assert len(labels(tmp_path / "labels")) == 2
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        "--target=thumbv7em-none-eabi",
+        "--target=aarch64-linux-gnu",
+        "--target=riscv32-unknown-elf",
+        "--target=riscv64-unknown-elf -mno-relax",
+    ],
+)
+def test_outlined_code_counts_for_its_callers(tmp_path, target):
+    source, flags = tmp_path / "twins.c", [*target.split(), "-fno-unwind-tables"]
+    stores = "".join(f"port[{n}] = {n * 77 + 1000};" for n in range(6))
+    source.write_text("".join(
+        f"void f{n}(volatile int *port) {{ port[9] = {n}; {stores} {'*port = 0;' * (n % 2)} }}\n"
+        for n in range(4)
+    ))  # fmt: skip
+    run(CLANG, "-Oz", "-ffunction-sections", *flags, "-c", source, "-o", tmp_path / "a.o")
+    symbols = [
+        line.split() for line in run(f"llvm-nm-{NEWEST}", "-SU", tmp_path / "a.o").splitlines()
+    ]
+    sizes = {name: int(size, 16) for _, size, _, name in symbols}
+    outlined = sum(size for name, size in sizes.items() if name.startswith("OUTLINED"))
+
+    report = json.loads(run("ounce", "size", source, "--json", "--policy=stock", "--", *flags))
+    shares = [one["actual_bytes"] - sizes[one["name"]] for one in report["functions"]]
+    assert outlined > 0 and sum(shares) == outlined and min(shares) > 0

@@ -15,7 +15,7 @@ from .manifest import read_manifest
 from .model_files import embedded_model, load_model, save_model
 from .own_code import own_pass_model, own_policy, own_size_model
 from .quantize import quantize
-from .rebuild import Recipe, rebuild, rebuild_passes
+from .rebuild import Recipe, rebuild
 from .study import study
 
 NO_RESULT = 2
@@ -77,11 +77,7 @@ def run_quantize(args: argparse.Namespace) -> None:
 
 
 def run_rebuild(args: argparse.Namespace) -> None:
-    recipe, renew = Recipe.load(args.training), not args.reuse_features
-    if args.only != "passes":
-        rebuild(recipe, args.output, renew, report)
-    if args.only != "inlining":
-        rebuild_passes(recipe, args.output, renew, report)
+    rebuild(Recipe.load(args.training), args.output, not args.reuse_features, args.only, report)
 
 
 def run_study(args: argparse.Namespace) -> None:

@@ -32,7 +32,9 @@ def plan(
 ) -> list[Job]:
     suited = [project for project in projects if variant.suits(project)]
     if not suited:
-        raise TrainError(f"no project builds for {variant.target}. Mark one as `portable`.")
+        raise TrainError(
+            f"no project builds for {variant.target}. Give one `portable` or `targets`."
+        )
     return [Job(project, variant, output / project.name, tuple(options)) for project in suited]
 
 

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
-from .files import run, write_atomically
+from .files import cache_folder, run, write_atomically
 from .manifest import Project
 
-CLANG = "clang-22"
+LLVM = os.environ.get("OUNCE_BENCHMARK_LLVM", "22")
+CLANG = f"clang-{LLVM}"
 COMMON_FLAGS = "-Oz -w -DNDEBUG -fno-pic -ffunction-sections -fdata-sections"
 NEWLIB_CXX = "/usr/include/newlib/c++/12.2.1"
 NEWLIB = (
@@ -28,9 +29,15 @@ TARGET_FLAGS = {
     "thumb": f"--target=thumbv7em-none-eabi {NEWLIB}",
     "thumb-v6m": f"--target=thumbv6m-none-eabi {NEWLIB}",
     "riscv32": f"--target=riscv32-unknown-elf -march=rv32imac {NEWLIB}",
+    "riscv64": f"--target=riscv64-unknown-elf -march=rv64imac {NEWLIB}",
     "wasm32": "--target=wasm32-wasi -D_WASI_EMULATED_SIGNAL -mllvm -wasm-enable-sjlj",
 }
 HOSTED_TARGETS = {"x86-64", "x86-64-pie", "aarch64"}
+RUST_TRIPLES = {
+    "x86-64": "x86_64-unknown-linux-gnu",
+    "thumb": "thumbv7em-none-eabi",
+    "wasm32": "wasm32-unknown-unknown",
+}
 SIZE_PROFILE = ["opt-level='z'", "lto='fat'", "codegen-units=1", "panic='abort'"]
 
 
@@ -51,7 +58,9 @@ class Variant:
 
     def suits(self, project: Project) -> bool:
         if project.is_rust_crate():
-            return self == Variant()
+            return not self.lto and self.target in (project.targets or ["x86-64"])
+        if project.targets:
+            return self.target in project.targets
         return project.portable or self.target in HOSTED_TARGETS or not project.files
 
     def flags(self) -> list[str]:
@@ -60,23 +69,22 @@ class Variant:
         return shlex.split(f"{TARGET_FLAGS[self.target]} {COMMON_FLAGS} {pie} {lto}")
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "ounce-train"
-
-
 def prepare(project: Project, variant: Variant) -> list[str]:
     """The arguments that name the project to `ounce`. Without `files`, its source is a PROJECT."""
     if project.files:
         return [str(_write_database(project, variant)), f"--keep={project.keep}"]
-    profile = SIZE_PROFILE if project.is_rust_crate() else []
-    flags = [f"--config=profile.release.{setting}" for setting in profile]
-    flags += shlex.split(project.flags)
+    flags = cargo_flags(project, variant) if project.is_rust_crate() else shlex.split(project.flags)
     return [str(project.folder()), *(["--", *flags] if flags else [])]
+
+
+def cargo_flags(project: Project, variant: Variant) -> list[str]:
+    profile = [f"--config=profile.release.{setting}" for setting in SIZE_PROFILE]
+    return [*profile, f"--target={RUST_TRIPLES[variant.target]}", *shlex.split(project.flags)]
 
 
 def _write_database(project: Project, variant: Variant) -> Path:
     # Local sources and their headers can change, so their bitcode is not kept.
-    entries = compile_commands(project, variant, from_bitcode=project.source.startswith("crate:"))
+    entries = compile_commands(project, variant, from_bitcode=not project.can_change())
     database = _build_folder(project, variant) / "compile_commands.json"
     write_atomically(database, json.dumps(entries, indent=1).encode())
     return database

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from . import schema
 from .errors import TrainError
 
 VERSION = 2
@@ -41,8 +43,21 @@ def find_datasets(folders: Sequence[Path]) -> list[Path]:
     return found
 
 
+class Table(ABC):
+    @abstractmethod
+    def column(self, name: str) -> NDArray[np.int64]:
+        """All zeros for a feature that is newer than the dataset."""
+
+    def targets(self) -> NDArray[np.int64]:
+        return np.add(*map(self.column, schema.TARGET), dtype=np.int64)
+
+
+def _named_column(features: NDArray[np.int64], names: list[str], name: str) -> NDArray[np.int64]:
+    return features[:, names.index(name)] if name in names else np.zeros(len(features), np.int64)
+
+
 @dataclass(frozen=True)
-class Samples:
+class Samples(Table):
     """Call sites with measured outcomes, one row each."""
 
     names: list[str]
@@ -60,7 +75,7 @@ class Samples:
         return len(self.gain)
 
     def column(self, name: str) -> NDArray[np.int64]:
-        return self.features[:, self.names.index(name)]
+        return _named_column(self.features, self.names, name)
 
     def select(self, rows: NDArray[np.bool_]) -> "Samples":
         columns = {name: value[rows] for name, value in vars(self).items() if name != "names"}
@@ -99,7 +114,7 @@ def read_samples(datasets: Sequence[Path]) -> Samples:
 
 
 @dataclass(frozen=True)
-class Functions:
+class Functions(Table):
     """Emitted functions with their measured sizes, one row each."""
 
     # Each tensor's name, with a name for each of its elements.
@@ -115,8 +130,9 @@ class Functions:
         return [(name, at) for name, elements in self.tensors for at in range(len(elements))]
 
     def column(self, name: str) -> NDArray[np.int64]:
-        values: NDArray[np.int64] = self.features[:, [self.elements().index((name, 0))]].toarray()
-        return values[:, 0]
+        found = [at for at, element in enumerate(self.elements()) if element == (name, 0)]
+        values: NDArray[np.int64] = self.features[:, found].toarray().sum(axis=1)
+        return values
 
     def select(self, rows: NDArray[np.bool_]) -> "Functions":
         features, sizes = self.features[rows], self.actual_bytes[rows]
@@ -132,7 +148,7 @@ def read_functions(datasets: Sequence[Path]) -> Functions:
 
 
 @dataclass(frozen=True)
-class PassSamples:
+class PassSamples(Table):
     """Emitted functions with what each choice of passes saved, one row each."""
 
     # Each tensor's name, with a name for each of its elements. Those are the columns.
@@ -148,7 +164,7 @@ class PassSamples:
         return len(self.features)
 
     def column(self, name: str) -> NDArray[np.int64]:
-        return self.features[:, self.names.index(name)]
+        return _named_column(self.features, self.names, name)
 
     def select(self, rows: NDArray[np.bool_]) -> "PassSamples":
         savings = {name: own[rows] for name, own in self.savings.items()}

@@ -10,6 +10,10 @@ from pathlib import Path
 from .errors import TrainError
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "ounce-train"
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace `path` in one step, so that a kill never leaves half a file."""
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -50,7 +50,7 @@ def fit_passes(samples: PassSamples, boosting: PassBoosting) -> Ensembles:
         ]:
             outputs[name] = _fit(features, samples.names, values, weight, count, boosting)
     outputs["margin"] = [round(boosting.margin * LEAF_SCALE)]
-    outputs["is_trained"] = [_is_among("target", set(samples.column("target").tolist()))]
+    outputs["is_trained"] = [_is_among(set(samples.targets().tolist()))]
     return Ensembles(outputs, samples.tensors)
 
 
@@ -79,11 +79,13 @@ def _fit(
     return from_booster(lightgbm.train(parameters, data, count), names, LEAF_SCALE)
 
 
-def _is_among(feature: str, values: set[int]) -> Tree:
+def _is_among(targets: set[int]) -> Tree:
+    feature, is_last = schema.TARGET
+    *others, last = [DIVISOR * (at in targets) for at in range(len(schema.values("target")))]
     tree: Tree = 0
-    for value in range(max(values), -1, -1):
-        tree = Split(feature, value, DIVISOR * (value in values), tree)
-    return tree
+    for value, answer in reversed(list(enumerate(others))):
+        tree = Split(feature, value, answer, tree)
+    return Split(is_last, 0, tree, last) if last else tree
 
 
 def report_passes(model: Ensembles, samples: PassSamples) -> Iterator[str]:
@@ -95,8 +97,8 @@ def report_passes(model: Ensembles, samples: PassSamples) -> Iterator[str]:
         best += np.maximum(known, 0)
         if choice in model.outputs:
             predicted += known * (model.predict(choice, samples) > margin)
-    for target in np.unique(samples.column("target")):
-        rows = samples.column("target") == target
+    for target in np.unique(samples.targets()):
+        rows = samples.targets() == target
         yield (
             f"{schema.values('target')[target]}: saves {predicted[rows].sum():.0f} of "
             f"{best[rows].sum():.0f} possible bytes, in {rows.sum()} functions of about "

@@ -31,6 +31,7 @@ ESTIMATOR_FEATURES = (
     "look_ahead_growth",
     "look_ahead_delta_bytes",
     "look_ahead_surprise",
+    "look_ahead_joint_bytes",
 )
 
 

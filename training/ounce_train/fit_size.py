@@ -11,21 +11,22 @@ from .datasets import Functions
 from .network import Network
 
 # `size_cost` would cost the plugin a second walk over each function.
-UNREAD = {"target", "size_cost"}
+UNREAD = {*schema.TARGET, "size_cost"}
 # Few projects have long assembly, so its cost is given: a typical instruction of each target.
 ASSEMBLY = "asm_statements"
-ASSEMBLY_BYTES = {"x86-64": 3, "aarch64": 4, "thumb": 3, "riscv32": 3, "wasm32": 2, "other": 4}
+ASSEMBLY_BYTES = {"aarch64": 4, "wasm32": 2, "other": 4}
+USUAL_ASSEMBLY_BYTES = 3
 VOCABULARY = 999
 HIDDEN_UNITS = 63
-STEPS = 10000
+STEPS = 20000
 BATCH = 256
 # Functions are drawn in proportion to this power of their length. A higher one fits the few
 # long functions by heart.
 LENGTH_POWER = 0.2
 # Keeps the scaling of a rare feature from magnifying it.
 LEAST_SPREAD = 0.05
-LEARNING_RATE = 0.004
-WEIGHT_DECAY = 0.5
+LEARNING_RATE = 0.002
+WEIGHT_DECAY = 1.0
 HIDDEN_SCALE, HEAD_SCALE = 4096, 1024
 
 Floats = NDArray[np.float32]
@@ -47,7 +48,7 @@ def fit_size(functions: Functions) -> Network:
 
 def _fit(functions: Functions) -> Network:
     vocabulary = mine_vocabulary(functions)
-    target = functions.column("target")
+    target = functions.targets()
     # Without its bias the network is homogeneous, so it can learn on bytes per instruction.
     length = (functions.column("instructions") + 4).astype(np.float32)
     counts = functions.features[:, vocabulary].astype(np.float32).toarray()
@@ -56,7 +57,9 @@ def _fit(functions: Functions) -> Network:
     spread = np.sqrt(np.mean(inputs**2, axis=0)) + np.float32(LEAST_SPREAD)
 
     inputs /= spread
-    assembly_bytes = np.array([ASSEMBLY_BYTES[name] for name in schema.values("target")])
+    assembly_bytes = np.array(
+        [ASSEMBLY_BYTES.get(name, USUAL_ASSEMBLY_BYTES) for name in schema.values("target")]
+    )
     compiled_bytes = functions.actual_bytes - assembly_bytes[target] * functions.column(ASSEMBLY)
     wanted = (np.maximum(compiled_bytes, 0) / length).astype(np.float32)
 
@@ -115,7 +118,7 @@ def _descend(
 def report_size(network: Network, functions: Functions) -> Iterator[str]:
     """For each target, the byte-weighted error of each project."""
     error = np.abs(network.estimate(functions) - functions.actual_bytes)
-    targets = functions.column("target")
+    targets = functions.targets()
     for target in np.unique(targets):
         errors = {}
         for project in np.unique(functions.projects[targets == target]):

@@ -36,6 +36,11 @@ def selector_sizes() -> list[int]:
     return [*(len(schema.values(name)) for name in DOMAIN), 2]
 
 
+def domains(samples: Samples) -> list[NDArray[np.int64]]:
+    """The samples' values for each of `DOMAIN`."""
+    return [samples.targets(), *map(samples.column, DOMAIN[1:])]
+
+
 def following_llvm() -> NDArray[np.int64]:
     """Thresholds under which every answer is LLVM's."""
     return np.broadcast_to([UNREACHABLE, -UNREACHABLE], selector_sizes()).copy()
@@ -64,16 +69,18 @@ class Forest:
         return self.scores(samples) > self._threshold(samples)
 
     def _threshold(self, samples: Samples) -> NDArray[np.int64]:
-        return self.thresholds[tuple(map(samples.column, SELECTORS))]
+        return self.thresholds[(*domains(samples), samples.column(SELECTORS[-1]))]
 
     def inputs(self) -> dict[str, int]:
         """Each with its position."""
-        names = sorted(features_read(self.trees) | {*SELECTORS})
+        names = sorted(features_read(self.trees) | {*SELECTORS, *schema.TARGET})
         return {name: at for at, name in enumerate(names)}
 
     def _strides(self) -> Iterator[tuple[str, int]]:
         sizes = selector_sizes()
-        return ((name, int(np.prod(sizes[at + 1 :]))) for at, name in enumerate(SELECTORS))
+        for at, selector in enumerate(SELECTORS):
+            for name in schema.TARGET if selector == "target" else [selector]:
+                yield name, int(np.prod(sizes[at + 1 :]))
 
     def tables(self) -> dict[str, Any]:
         """The form that the plugin embeds."""
@@ -137,7 +144,9 @@ class Forest:
             return Split(name, int(threshold), tree(number, at_most), tree(number, above))
 
         weights = {weight.name: weight for weight in model.graph.initializer}
-        thresholds = numpy_helper.to_array(weights["thresholds"]).reshape(selector_sizes())
+        thresholds = numpy_helper.to_array(weights["thresholds"]).reshape(-1, *selector_sizes()[1:])
+        # A model from before RISC-V 64 was a target knows it as the last one, `other`.
+        thresholds = thresholds.take(range(selector_sizes()[0]), axis=0, mode="clip")
         doubt = int(numpy_helper.to_array(weights["doubt"])[0]) if "doubt" in weights else 0
         trees = [tree(number, at) for number, at in nodes if at == 0]
-        return Forest(trees, thresholds.copy(), doubt)
+        return Forest(trees, thresholds, doubt)

@@ -7,6 +7,7 @@ import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from . import patterns
 from .errors import TrainError
 from .files import run
 
@@ -25,14 +26,22 @@ class Project:
     keep: str = ""
     headers: dict[str, str] = field(default_factory=dict)
     portable: bool = False
+    targets: list[str] = field(default_factory=list)
     validation: bool = False
 
     def is_rust_crate(self) -> bool:
-        return self.source.startswith("crate:") and not self.files
+        """Whether it is built with the profile for size. Other folders are built as they are."""
+        is_package = bool(self.targets) and (self.folder() / "Cargo.toml").exists()
+        return not self.files and (self.source.startswith("crate:") or is_package)
+
+    def can_change(self) -> bool:
+        return not self.source.startswith(("crate:", "patterns:"))
 
     def folder(self) -> Path:
-        """The folder that `files` are relative to, downloaded if need be."""
-        if not self.source.startswith("crate:"):
+        """The folder that `files` are relative to, downloaded or generated if need be."""
+        if self.source.startswith("patterns:"):
+            return patterns.generate(int(self.source.removeprefix("patterns:")))
+        if self.can_change():
             return self.manifest_folder / self.source / self.root
         crate = self.source.removeprefix("crate:")
         unpacked = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo")) / "registry/src"
@@ -63,5 +72,5 @@ def read_manifest(path: Path) -> list[Project]:
         raise TrainError(
             f"cannot use the manifest '{path}': {error}. It needs one table for each project, "
             "with `source` and optionally root, files, skip, flags, keep, headers, portable, "
-            "validation."
+            "targets, validation."
         ) from error

@@ -8,6 +8,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto
 
+from . import schema
 from .datasets import Functions
 from .graph import Graph
 
@@ -26,14 +27,14 @@ class Network:
     divisor: int
 
     def inputs(self) -> list[tuple[str, int]]:
-        read = {"target"} | {name for name, _ in self.columns}
+        read = {*schema.TARGET} | {name for name, _ in self.columns}
         return [(name, len(elements)) for name, elements in self.tensors if name in read]
 
     def estimate(self, functions: Functions) -> NDArray[np.int64]:
         position = {element: at for at, element in enumerate(functions.elements())}
         features = functions.features[:, [position[column] for column in self.columns]]
         hidden = np.maximum(features @ self.hidden_weights + self.hidden_bias, 0)
-        target = functions.column("target")
+        target = functions.targets()
         total = (hidden * self.head_weights[target]).sum(axis=1) + self.head_bias[target]
         estimates: NDArray[np.int64] = np.maximum(total, 0) // self.divisor
         return estimates
@@ -46,7 +47,7 @@ class Network:
             "columns": [(names.index(name), element) for name, element in self.columns],
             "hidden_weights": self.hidden_weights.ravel().tolist(),
             "hidden_bias": self.hidden_bias.tolist(),
-            "selector": names.index("target"),
+            "selectors": [names.index(name) for name in schema.TARGET if name in names],
             "head_weights": self.head_weights.ravel().tolist(),
             "head_bias": self.head_bias.tolist(),
             "divisor": self.divisor,
@@ -72,7 +73,8 @@ class Network:
         row = graph.add("Cast", graph.add("Relu", row), to=TensorProto.INT64)
         row = graph.add("Reshape", row, graph.constant("flat", np.array([-1], np.int64)))
         divisor = graph.constant("divisor", np.array([self.divisor], np.int64))
-        graph.add("Div", graph.add("Gather", row, "target"), divisor, name="native_bytes")
+        head = graph.add("Add", *schema.TARGET) if schema.TARGET[1] in starts else "target"
+        graph.add("Div", graph.add("Gather", row, head), divisor, name="native_bytes")
 
         elements = dict(self.tensors)
         vocabulary = (f"{name}:{elements[name][at]}".rstrip(":") for name, at in self.columns)

@@ -12,7 +12,7 @@ from .ensembles import Ensembles
 from .fit_passes import PassBoosting, fit_passes, report_passes
 from .fit_policy import Boosting, fit_trees, report_policy
 from .fit_size import fit_size, report_size
-from .forest import DOMAIN, UNREACHABLE, Forest, following_llvm
+from .forest import UNREACHABLE, Forest, domains, following_llvm
 from .network import Network
 
 HELD_OUT_SHARE = 5
@@ -34,7 +34,7 @@ def held_out(projects: NDArray[np.str_], modules: NDArray[np.str_]) -> NDArray[n
 
 def _continue_from(base: Forest | None, samples: Samples) -> Forest:
     thresholds = base.thresholds.copy() if base else following_llvm()
-    for domain in set(zip(*map(samples.column, DOMAIN), strict=True)):
+    for domain in set(zip(*domains(samples), strict=True)):
         if thresholds[domain][0] == UNREACHABLE:
             thresholds[domain] = MARGIN, -MARGIN
     look_ahead = [name for name in samples.names if name.startswith(LOOK_AHEAD_PREFIX)]

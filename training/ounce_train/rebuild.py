@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from .forest import DOMAIN, Forest, following_llvm
 from .manifest import Project, read_manifest
 from .model_files import embedded_model, load_model, save_model
 from .network import Network
+from .own_code import Report
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,7 @@ class LabelSet:
     folder: str
     target: str
     lto: str | None = None
-    policy: str | None = None
-    model: str | None = None
+    policy: str = "single-use"
     always_inline: str = "keep"
     trains_size: bool = False
 
@@ -43,7 +43,6 @@ class Recipe:
     folder: Path
     projects: list[Project]
     sets: list[LabelSet]
-    pass_sets: list[LabelSet]
     thresholds: NDArray[np.int64]
     doubt: int
 
@@ -52,31 +51,28 @@ class Recipe:
         path = folder / "recipe.toml"
         try:
             tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-            sets, pass_sets = (
-                [LabelSet(**table) for table in tables[kind]] for kind in ["labels", "pass_labels"]
-            )
+            sets = [LabelSet(folder, **table) for folder, table in tables["labels"].items()]
             thresholds, doubt = _thresholds(tables["margins"]), tables["doubt"]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise TrainError(
                 f"cannot use '{path}': {error}. Name ounce's training folder."
             ) from error
         projects = read_manifest(folder / "projects.toml")
-        return Recipe(folder.resolve(), projects, sets, pass_sets, thresholds, doubt)
+        return Recipe(folder.resolve(), projects, sets, thresholds, doubt)
 
     def fit_policy(self, samples: Samples, boosting: Boosting | None = None) -> Forest:
         return Forest(fit_two_stages(samples, boosting or Boosting()), self.thresholds, self.doubt)
 
-    def datasets(self, sets: Sequence[LabelSet]) -> list[Path]:
-        return find_datasets([self.folder / "labels" / one.folder for one in sets])
+    def datasets(self, having: str, sets: Sequence[LabelSet] = ()) -> list[Path]:
+        """Those that have a file of this name, in `sets` or else in all."""
+        found = find_datasets([self.folder / "labels" / one.folder for one in sets or self.sets])
+        return [dataset for dataset in found if (dataset / having).exists()]
 
     def jobs(self, one: LabelSet, options: Sequence[str]) -> list[collect.Job]:
         """One for each project that the set has."""
         output = self.folder / "labels" / one.folder
-        base = (
-            ["--model", str(self.folder / one.model)] if one.model else [f"--policy={one.policy}"]
-        )
         projects = [project for project in self.projects if (output / project.name).exists()]
-        options = [*base, f"--always-inline={one.always_inline}", *options]
+        options = [f"--policy={one.policy}", f"--always-inline={one.always_inline}", *options]
         return collect.plan(projects, Variant(one.target, one.lto), output, options)
 
     def renew_features(self, sets: Sequence[LabelSet], *options: str) -> Iterator[str]:
@@ -90,8 +86,8 @@ class Recipe:
 def _thresholds(margins: list[dict[str, Any]]) -> NDArray[np.int64]:
     thresholds = following_llvm()
     for margin in margins:
-        domain = tuple(schema.values(name).index(margin[name]) for name in DOMAIN)
-        thresholds[domain] = margin["inline"], -margin["keep"]
+        numbers = ([*map(schema.values(name).index, margin[name].split())] for name in DOMAIN)
+        thresholds[np.ix_(*numbers)] = margin["inline"], -margin["keep"]
     return thresholds
 
 
@@ -101,28 +97,39 @@ def save_shipped(output: Path, name: str, model: Network | Forest | Ensembles) -
     write_atomically(output / f"{name}.json", f"{tables}\n".encode())
 
 
-def rebuild(recipe: Recipe, output: Path, renew: bool, report: Callable[[str], None]) -> None:
+def rebuild(recipe: Recipe, output: Path, renew: bool, only: str | None, report: Report) -> None:
     """Also reports how models that have not seen the validation projects do on them."""
 
     def renew_features(sets: Sequence[LabelSet], *options: str) -> None:
         for summary in recipe.renew_features(sets if renew else [], *options):
             report(summary)
 
-    size_sets = [one for one in recipe.sets if one.trains_size]
-    renew_features(size_sets)
-    functions = read_functions(recipe.datasets(size_sets))
+    size_sets = [one for one in recipe.sets if one.trains_size and only != "passes"]
+    if size_sets:
+        renew_features(size_sets)
+        _rebuild_size(recipe, size_sets, output, report)
+    # The other models read its estimates, so a new size model outdates their features.
+    size = output.resolve() / "size.onnx"
+    if size.exists() and embedded_model("size") != load_model(size):
+        renew_features(recipe.sets, f"--size-model={size}")
+    else:
+        renew_features([one for one in recipe.sets if one not in size_sets])
+    if only != "passes":
+        _rebuild_policy(recipe, output, report)
+    if only != "inlining":
+        _rebuild_passes(recipe, output, report)
+
+
+def _rebuild_size(recipe: Recipe, sets: Sequence[LabelSet], output: Path, report: Report) -> None:
+    functions = read_functions(recipe.datasets("dataset.json", sets))
     unseen = recipe.is_validation(functions.projects)
     for line in report_size(fit_size(functions.select(~unseen)), functions.select(unseen)):
         report(f"size model on validation projects, {line}")
-    network = fit_size(functions)
-    save_shipped(output, "size", network)
+    save_shipped(output, "size", fit_size(functions))
 
-    # The policy reads the size model's estimates, so a new size model outdates all features.
-    if renew and embedded_model("size") != network.to_onnx():
-        renew_features(recipe.sets, f"--size-model={output.resolve() / 'size.onnx'}")
-    else:
-        renew_features([one for one in recipe.sets if not one.trains_size])
-    samples = read_samples(recipe.datasets(recipe.sets))
+
+def _rebuild_policy(recipe: Recipe, output: Path, report: Report) -> None:
+    samples = read_samples(recipe.datasets("labels.csv"))
     unseen = recipe.is_validation(samples.projects)
     trial = recipe.fit_policy(samples.select(~unseen))
     for line in report_policy(trial, samples.select(unseen)):
@@ -130,16 +137,8 @@ def rebuild(recipe: Recipe, output: Path, renew: bool, report: Callable[[str], N
     save_shipped(output, "policy", recipe.fit_policy(samples))
 
 
-def rebuild_passes(
-    recipe: Recipe, output: Path, renew: bool, report: Callable[[str], None]
-) -> None:
-    """The pass model reads the estimates of the size model in `output`, if there is one."""
-    size = output.resolve() / "size.onnx"
-    is_new = size.exists() and embedded_model("size") != load_model(size)
-    options = [f"--size-model={size}"] if is_new else []
-    for summary in recipe.renew_features(recipe.pass_sets if renew else [], *options):
-        report(summary)
-    samples = read_pass_samples(recipe.datasets(recipe.pass_sets))
+def _rebuild_passes(recipe: Recipe, output: Path, report: Report) -> None:
+    samples = read_pass_samples(recipe.datasets("passes.csv"))
     unseen = recipe.is_validation(samples.projects)
     trial = fit_passes(samples.select(~unseen), PassBoosting())
     for line in report_passes(trial, samples.select(unseen)):

@@ -5,6 +5,9 @@ import json
 
 from .files import run
 
+# The features whose sum is the number of a name of `values("target")`.
+TARGET = ["target", "is_riscv64"]
+
 
 @functools.cache
 def _values() -> dict[str, list[str]]:

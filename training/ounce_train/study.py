@@ -31,7 +31,7 @@ def _policies(recipe: Recipe, samples: Samples) -> Iterator[tuple[str, Forest]]:
 
 def study(recipe: Recipe, output: Path, report: Callable[[str], None]) -> None:
     """Reads the features of the last `rebuild`."""
-    samples = read_samples(recipe.datasets(recipe.sets))
+    samples = read_samples(recipe.datasets("labels.csv"))
     is_unseen = recipe.is_validation(samples.projects)
     seen, unseen = samples.select(~is_unseen), samples.select(is_unseen)
     report(f"{(1 / seen.sharers).sum():.0f} labels to train on")

@@ -9,7 +9,7 @@ import onnxruntime
 import pytest
 from ounce_train import schema
 from ounce_train.datasets import Samples
-from ounce_train.forest import SELECTORS, Forest, selector_sizes
+from ounce_train.forest import SELECTORS, Forest, domains, selector_sizes
 from ounce_train.quantize import binary_code, quantize
 
 MODELS = Path(__file__).resolve().parents[2] / "models"
@@ -24,6 +24,12 @@ def tables(name):
     return json.loads((MODELS / f"{name}.json").read_text())
 
 
+def target_features(number):
+    last = len(schema.values("target")) - 1
+    is_last = int(number % (last + 1) == last)
+    return {"target": np.array([number % (last + 1) - is_last]), "is_riscv64": np.array([is_last])}
+
+
 def random_functions(count):
     random = np.random.default_rng(0)
     return [
@@ -31,7 +37,7 @@ def random_functions(count):
             name: random.integers(0, 30, length) * (random.random(length) < 10 / length)
             for name, length in tables("size")["inputs"]
         }
-        | {"target": np.array([number % len(schema.values("target"))])}
+        | target_features(number)
         for number in range(count)
     ]
 
@@ -43,12 +49,13 @@ def test_the_policys_tables_are_its_onnx_file():
 
     names, random = list(forest.inputs()), np.random.default_rng(0)
     sizes = dict(zip(SELECTORS, selector_sizes(), strict=True))
+    sizes |= {"target": sizes["target"] - 1, "is_riscv64": 2}
     rows = np.column_stack([random.integers(0, sizes.get(name, 40), 200) for name in names])
     rows[:100, [names.index("target"), names.index("phase")]] = 0
     samples = Samples(names, rows, *[np.zeros(len(rows))] * 5)
     outputs = evaluate(model, [dict(zip(names, row[:, None], strict=True)) for row in rows])
     scores = forest.sum_leaves(samples)
-    margins = forest.thresholds[tuple(map(samples.column, SELECTORS))]
+    margins = forest.thresholds[(*domains(samples), samples.column("inlining_default"))]
     expected = zip(scores > margins, scores, strict=True)
     assert [tuple(out[:2]) for out in outputs] == list(expected)
 
@@ -62,7 +69,7 @@ def test_the_size_models_tables_are_its_onnx_file():
         row = [function[size["inputs"][tensor][0]][at] for tensor, at in size["columns"]]
         hidden, target = (
             np.maximum(row @ hidden_weights + size["hidden_bias"], 0),
-            function["target"][0],
+            function["target"][0] + function["is_riscv64"][0],
         )
         expected.append(
             [max(hidden @ head_weights[target] + size["head_bias"][target], 0) // size["divisor"]]
@@ -83,7 +90,7 @@ def test_the_pass_models_tables_are_its_onnx_file():
     functions, expected = [], []
     for number in range(12):
         function = {name: random.integers(0, 40, length) for name, length in passes["inputs"]}
-        functions.append(function | {"target": np.array([number % 6])})
+        functions.append(function | target_features(number))
         row = np.concatenate(list(functions[-1].values())).tolist()
         sums = [sum(leaf(root, row) for root in roots) for _, roots in passes["outputs"]]
         expected.append([int(one * (row[position] + offset) / passes["divisor"]) for one in sums])
@@ -110,3 +117,18 @@ def test_assembly_costs_its_statements():
     longer = plain | {"asm_statements": np.array([10])}
     (before,), (after,) = evaluate(onnx.load(MODELS / "size.onnx"), [plain, longer])
     assert after - before == 40
+
+
+def test_a_stored_policy_and_dataset_from_before_riscv64_still_work():
+    forest = Forest.from_onnx(onnx.load(MODELS / "policy.onnx"))
+    model = forest.to_onnx()
+    (thresholds,) = (one for one in model.graph.initializer if one.name == "thresholds")
+    thresholds.CopyFrom(onnx.numpy_helper.from_array(forest.thresholds[:6].ravel(), "thresholds"))
+    older = Forest.from_onnx(model)
+    assert (older.thresholds == forest.thresholds[[0, 1, 2, 3, 4, 5, 5]]).all()
+
+    def samples(names):
+        rows = np.array([[3 * (name == "callee_bytes") for name in names]])
+        return Samples(names, rows, *[np.zeros(1)] * 5)
+
+    assert forest.scores(samples(["callee_bytes"])) == forest.scores(samples([*forest.inputs()]))

@@ -6,6 +6,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+/// The machine outliner numbers its functions afresh in each build, so their names match nothing.
+pub const OUTLINED_PREFIX: &str = "OUTLINED_FUNCTION_";
+
 /// With a function's symbol, these name the sections that hold its exception and jump tables.
 pub const TABLE_PREFIXES: [&str; 5] = [
     ".gcc_except_table.",

@@ -12,5 +12,7 @@ pub mod trace;
 mod vocabulary;
 
 pub use file::FileError;
-pub use identity::{Fingerprint, FunctionKey, TABLE_PREFIXES, is_rust_symbol, path_components};
+pub use identity::{
+    Fingerprint, FunctionKey, OUTLINED_PREFIX, TABLE_PREFIXES, is_rust_symbol, path_components,
+};
 pub use vocabulary::{Decider, Decision, Guard, Language, Phase, Stage, Target};

@@ -35,9 +35,22 @@ pub enum Target {
     RiscV32 = 3,
     Wasm32 = 4,
     Other = 5,
+    RiscV64 = 6,
 }
 
 impl Target {
+    /// The features `target` and `is_riscv64`, whose sum is the target's number. Stored models have
+    /// tables for six values of the first, and know RISC-V 64 as one of the others.
+    pub fn features(self) -> (i64, i64) {
+        let is_riscv64 = i64::from(self == Self::RiscV64);
+        (self as i64 - is_riscv64, is_riscv64)
+    }
+
+    /// The first target of those that share its back end, and so its passes.
+    pub fn back_end(self) -> Self {
+        if self == Self::RiscV64 { Self::RiscV32 } else { self }
+    }
+
     pub fn of_triple(triple: &str) -> Self {
         // Other object formats and pointer widths have other costs, which no model has seen.
         let foreign = [
@@ -51,6 +64,7 @@ impl Target {
             "aarch64" | "arm64" => Self::AArch64,
             "riscv32" => Self::RiscV32,
             "wasm32" => Self::Wasm32,
+            "riscv64" => Self::RiscV64,
             architecture if architecture.starts_with("thumb") => Self::Thumb,
             _ => Self::Other,
         }

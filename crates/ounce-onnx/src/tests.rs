@@ -9,8 +9,9 @@ use strum::VariantNames;
 use crate::evaluator::OnnxEvaluator;
 
 /// How many values each input that selects a table can take.
-const SELECTORS: [(&str, usize); 4] = [
-    ("target", Target::VARIANTS.len()),
+const SELECTORS: [(&str, usize); 5] = [
+    ("target", Target::VARIANTS.len() - 1),
+    ("is_riscv64", 2),
     ("language", Language::VARIANTS.len()),
     ("phase", Phase::VARIANTS.len()),
     ("inlining_default", 2),

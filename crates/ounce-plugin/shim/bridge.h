@@ -70,7 +70,6 @@ void ounce_advisor_destroy(RustAdvisor *);
 bool ounce_release_forced(Host *);
 void ounce_restore_forced(Host *);
 bool ounce_choose_passes(Host *, bool IsForSize);
-void ounce_trace_emitted(Host *);
 void ounce_print_sizes(Host *, std::string *Out);
 }
 } // namespace ounce

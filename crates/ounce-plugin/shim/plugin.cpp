@@ -109,14 +109,6 @@ struct ChoosePassesPass : PassInfoMixin<ChoosePassesPass> {
   bool IsForSize;
 };
 
-struct TraceEmittedPass : PassInfoMixin<TraceEmittedPass> {
-  PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
-    Host H = hostOf(M, MAM);
-    ounce_trace_emitted(&H);
-    return PreservedAnalyses::all();
-  }
-};
-
 struct PrintSizesPass : PassInfoMixin<PrintSizesPass> {
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
     Host H = hostOf(M, MAM);
@@ -154,7 +146,6 @@ void registerCallbacks(PassBuilder &Builder) {
       });
   auto AddLast = [](ModulePassManager &Passes, OptimizationLevel Level, auto...) {
     Passes.addPass(ChoosePassesPass(Level == OptimizationLevel::Oz));
-    Passes.addPass(TraceEmittedPass());
   };
   Builder.registerOptimizerLastEPCallback(AddLast);
   Builder.registerFullLinkTimeOptimizationLastEPCallback(AddLast);

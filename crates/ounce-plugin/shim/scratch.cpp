@@ -96,6 +96,21 @@ private:
   SmallVector<GlobalVariable *> Constants;
 };
 
+// No remark is hot enough to be emitted while this lives.
+class WithoutRemarks {
+public:
+  explicit WithoutRemarks(LLVMContext &Context) : Context(Context) {
+    if (!Context.isDiagnosticsHotnessThresholdSetFromPSI())
+      Threshold = Context.getDiagnosticsHotnessThreshold();
+    Context.setDiagnosticsHotnessThreshold(UINT64_MAX);
+  }
+  ~WithoutRemarks() { Context.setDiagnosticsHotnessThreshold(Threshold); }
+
+private:
+  LLVMContext &Context;
+  std::optional<uint64_t> Threshold;
+};
+
 // Returns whether there was any such call.
 bool inlineCalls(Function &Caller, ArrayRef<Function *> Callees) {
   SmallVector<CallBase *> Sites;
@@ -144,6 +159,7 @@ Scratch *ounce_scratch_create(Host *H, const Rehearsal *Plan) {
   if (!Caller || is_contained(Callees, nullptr))
     return nullptr;
   Copies.initialiseConstants(Plan->MaxConstantBytes);
+  WithoutRemarks Quiet(H->Context);
   for (uint32_t Round = 0; Round < Plan->Rounds && (inlineCalls(*Caller, Callees) || !Round);
        ++Round) {
     H->FAM.clear(*Caller, "");

@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 
 use ounce_advisor::passes::{Chosen, Histories, choose_after_inlining};
+use ounce_advisor::trace_emitted;
+use ounce_formats::Stage;
 use ounce_formats::passes::Moment;
 
 use crate::advisor::reported;
@@ -27,13 +29,16 @@ pub fn apply(module: &LlvmModule, chosen: &[Chosen], moment: Moment) -> bool {
     module.apply_choices(&functions, moment)
 }
 
-/// Returns whether the IR changed. Nothing is chosen in a pipeline whose inliner did not run.
+/// Also traces the code that goes to the back end. Returns whether the IR changed.
+/// Nothing is chosen in a pipeline whose inliner did not run.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ounce_choose_passes(host: *mut Host, is_for_size: bool) -> bool {
     // SAFETY: the pass owns the host until this call returns.
     let module = unsafe { LlvmModule::new(host) };
+    let histories = HISTORIES.take();
+    let is_pre_link = histories.as_ref().is_some_and(|it| it.phase.stage() == Some(Stage::Compile));
     let choose = || {
-        let (histories, configuration) = (HISTORIES.take()?, configuration_if_usable()?);
+        let (histories, configuration) = (histories?, configuration_if_usable()?);
         let chosen = choose_after_inlining(&module, histories, is_for_size, configuration);
         let chosen = reported(&module, chosen)?;
         if module.wants_remarks(REMARKS) {
@@ -44,5 +49,10 @@ unsafe extern "C" fn ounce_choose_passes(host: *mut Host, is_for_size: bool) -> 
         }
         Some(apply(&module, &chosen, Moment::AfterInlining))
     };
-    without_panic(choose).is_none_or(|has_changed| has_changed == Some(true))
+    let has_changed = without_panic(choose).is_none_or(|has_changed| has_changed == Some(true));
+    without_panic(|| {
+        let tracing = configuration_if_usable().filter(|it| it.traces_emitted() && !is_pre_link)?;
+        reported(&module, trace_emitted(&module, tracing))
+    });
+    has_changed
 }

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
+use ounce_advisor::Error;
 use ounce_advisor::release::{self, Plan};
-use ounce_advisor::{Error, trace_emitted};
 use ounce_formats::settings::AlwaysInline;
 use rustc_hash::FxHashMap;
 
@@ -69,16 +69,6 @@ fn apply(module: &LlvmModule, plan: &Plan) {
         module.redirect_calls(caller, |callee| callees.contains(&callee).then(|| twins[&callee]));
     }
     plan.released.iter().for_each(|&function| module.release(function));
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn ounce_trace_emitted(host: *mut Host) {
-    // SAFETY: the pass owns the host until this call returns.
-    let module = unsafe { LlvmModule::new(host) };
-    without_panic(|| {
-        let configuration = configuration_if_usable().filter(|one| one.traces_emitted())?;
-        reported(&module, trace_emitted(&module, configuration))
-    });
 }
 
 #[unsafe(no_mangle)]

@@ -9,10 +9,13 @@ use ounce_formats::features::{
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Liveness;
+use super::needs::{Processor, deciding_operand};
+use super::shape::is_wide;
 use crate::ir::{Body, Detail, Header, Instruction, Linkage, Operand};
 
 /// Past this, stack offsets need no longer encodings, and a linear model would overshoot.
 const STACK_BYTES_CAP: u64 = 4096;
+const NEAR_STACK_BYTES: u64 = 128;
 /// About as many instructions as the shortest encoding of a branch can span.
 pub const SHORT_BRANCH: usize = 32;
 
@@ -86,10 +89,8 @@ fn counts(
     };
     let switches =
         || (0..body.blocks.len()).filter(|&block| body.terminator(block).opcode == Opcode::Switch);
-    let shapes = shapes(body);
-    let constants = body.operands.iter().filter(
-        |operand| matches!(operand, Operand::Integer(value) if i8::try_from(*value).is_err()),
-    );
+    let (shapes, processor) = (shapes(body), Processor::of(header, target));
+    let constants = body.operands.iter().filter(|&&operand| is_wide(operand));
     let blocks = || 0..body.blocks.len();
     let globals = body.operands.iter().filter_map(|operand| match operand {
         Operand::Global(global) => Some(global),
@@ -103,8 +104,10 @@ fn counts(
             _ => {}
         }
     }
+    let (target, is_riscv64) = target.features();
     FunctionCounts {
-        target: target as i64,
+        target,
+        is_riscv64,
         blocks: body.blocks.len() as i64,
         instructions: body.instructions.iter().filter(emits_code).count() as i64,
         size_cost,
@@ -139,7 +142,42 @@ fn counts(
         is_local: (header.linkage == Linkage::Local).into(),
         is_linkonce: (header.linkage == Linkage::LinkOnce).into(),
         has_frame_pointer: header.has_frame_pointer.into(),
+        small_core_instructions: if processor.has_divider { 0 } else { shapes.len() as i64 },
+        repeated_block_instructions: repeated_block_instructions(body, &shapes),
+        ..memory_counts(body, processor, stack_bytes)
     }
+}
+
+/// What decides the encodings of addresses, and which operations turn into calls.
+fn memory_counts(body: &Body, processor: Processor, stack_bytes: u64) -> FunctionCounts {
+    let mut counts = FunctionCounts::default();
+    for instruction in body.instructions.iter().filter(emits_code) {
+        match (instruction.opcode, deciding_operand(body, instruction)) {
+            (Opcode::MemoryIntrinsic, Some(Operand::Integer(bytes @ 0..=64))) => {
+                counts.copied_words += (bytes + 7) / 8;
+            }
+            _ => counts.routine_calls += i64::from(processor.routine(body, instruction).is_some()),
+        }
+        if stack_bytes > NEAR_STACK_BYTES && instruction.opcode != Opcode::Offset {
+            counts.far_stack_uses +=
+                body.values_of(instruction).filter(|&it| body.is_on_stack(it)).count() as i64;
+        }
+        let Some(address) = body.address_of(instruction) else { continue };
+        counts.stack_accesses += i64::from(body.is_on_stack(address));
+        let offset = body.definition(address).filter(|it| it.opcode == Opcode::Offset);
+        let is_far = offset.is_some_and(|it| body.values_of(it).any(is_wide));
+        counts.far_accesses += i64::from(is_far);
+    }
+    counts
+}
+
+fn repeated_block_instructions(body: &Body, mut shapes: &[u64]) -> i64 {
+    let (mut seen, mut repeated) = (FxHashSet::default(), 0);
+    for block in &body.blocks {
+        let length = body.instructions[block.clone()].iter().filter(emits_code).count();
+        repeated += if seen.insert(shapes.split_off(..length)) { 0 } else { length as i64 };
+    }
+    repeated
 }
 
 fn ends_in_tail_call(body: &Body, block: usize) -> bool {

@@ -27,7 +27,8 @@ pub struct Routine {
 pub struct Processor {
     /// It has 64-bit integers and both sizes of float.
     pub is_large: bool,
-    has_divider: bool,
+    has_long_integers: bool,
+    pub has_divider: bool,
     has_multiplier: bool,
     has_floats: bool,
     has_doubles: bool,
@@ -35,10 +36,12 @@ pub struct Processor {
 
 impl Processor {
     pub fn of(header: &Header, target: Target) -> Self {
-        let is_large = matches!(target, Target::X86_64 | Target::AArch64 | Target::Wasm32);
+        let is_large = matches!(target, Target::X86_64 | Target::AArch64 | Target::Wasm32)
+            || (target == Target::RiscV64 && header.has_divider && header.has_doubles);
         let has_divider = is_large || header.has_divider;
         Self {
             is_large,
+            has_long_integers: is_large || target == Target::RiscV64,
             has_divider,
             has_multiplier: has_divider || target == Target::Thumb,
             has_floats: is_large || header.has_floats,
@@ -50,7 +53,8 @@ impl Processor {
         match class {
             TypeClass::Float => self.has_floats,
             TypeClass::Double => self.has_doubles,
-            TypeClass::Int64 | TypeClass::Vector => self.is_large,
+            TypeClass::Int64 => self.has_long_integers,
+            TypeClass::Vector => self.is_large,
             TypeClass::WideInt | TypeClass::Other => false,
             _ => true,
         }
@@ -66,7 +70,7 @@ impl Processor {
     pub fn routine(self, body: &Body, instruction: &Instruction) -> Option<Routine> {
         use {Opcode::*, TypeClass::*};
         let (class, classes) = (instruction.class, [instruction.class, instruction.source]);
-        let is_wide = class == WideInt || (class == Int64 && !self.is_large);
+        let is_wide = class == WideInt || (class == Int64 && !self.has_long_integers);
         let has_constant = deciding_operand(body, instruction).is_some_and(|it| !it.is_variable());
         let is_routine = match instruction.opcode {
             FloatAdd | FloatMul | FloatCompare | FloatCast => {

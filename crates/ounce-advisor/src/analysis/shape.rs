@@ -24,7 +24,7 @@ pub fn shape_features(body: &Body, liveness: &Liveness) -> ShapeFeatures {
     shape
 }
 
-fn is_wide(operand: Operand) -> bool {
+pub fn is_wide(operand: Operand) -> bool {
     matches!(operand, Operand::Integer(value) if i8::try_from(value).is_err())
 }
 

@@ -74,13 +74,13 @@ impl Summary {
             summary.count_operands(body, instruction);
             if let Some(callee) = instruction.callee() {
                 summary.defined_calls += i64::from(is_defined(callee));
-                summary.symbols.push(callee.0.into());
             }
         }
         summary.count_edges(body);
         summary.count_across(body, liveness);
         summary.count_foldable(body);
         summary.stack_slots.sort_unstable_by(|a, b| b.cmp(a));
+        summary.symbols.extend(body.symbols());
         summary.symbols.sort_unstable();
         summary.symbols.dedup();
         summary
@@ -115,10 +115,7 @@ impl Summary {
     fn count_operands(&mut self, body: &Body, instruction: &Instruction) {
         for operand in body.values_of(instruction) {
             match operand {
-                Operand::Global(global) => {
-                    self.large_constants += 1;
-                    self.symbols.push(global.name);
-                }
+                Operand::Global(_) => self.large_constants += 1,
                 Operand::Integer(value) if i16::try_from(value).is_err() => {
                     self.large_constants += 1;
                 }

@@ -1,6 +1,5 @@
 //! Keeps what a function does on entry and on exit as stock has it.
 
-use ounce_formats::features::Opcode;
 use ounce_formats::{Decision, Guard, Language, Target};
 
 use super::Site;
@@ -26,7 +25,7 @@ pub struct Entry {
 pub fn analyse(snapshot: &Snapshot, context: &Context, constants: &Constants<'_>) -> Vec<Entry> {
     let mut entries = vec![Entry::default(); snapshot.headers.len()];
     let is_bare_metal = !context.has_operating_system();
-    let names_its_fpu = matches!(context.target, Target::Thumb | Target::RiscV32)
+    let names_its_fpu = matches!(context.target.back_end(), Target::Thumb | Target::RiscV32)
         && context.language != Language::Rust;
     for component in &snapshot.components {
         for (&id, body) in component.iter().filter_map(|id| Some((id, snapshot.body(*id)?))) {
@@ -91,8 +90,7 @@ fn lets_stack_escape(snapshot: &Snapshot, body: &Body) -> bool {
 }
 
 fn passes_stack(body: &Body, call: &Instruction) -> bool {
-    let mut objects = body.values_of(call).filter_map(|it| body.definition(body.base_of(it)));
-    objects.any(|object| object.opcode == Opcode::Alloca)
+    body.values_of(call).any(|argument| body.is_on_stack(argument))
 }
 
 /// `caller` and `callee` are the entries of the site's two functions.

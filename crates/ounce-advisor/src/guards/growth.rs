@@ -16,7 +16,7 @@ const MOVED_INSTRUCTIONS: i64 = 3000;
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     stack_growth: u64,
-    word_bytes: u64,
+    word_bytes: i64,
     /// Registers that hold values without being saved.
     scratch_registers: i64,
     saved_registers: i64,
@@ -30,6 +30,7 @@ impl Limits {
             Target::AArch64 => (8, 16, 10, 8),
             Target::Thumb => (4, 4, 8, 4),
             Target::RiscV32 => (4, 15, 12, 8),
+            Target::RiscV64 => (8, 15, 12, 8),
             // Values live in locals, outside the frame.
             Target::Wasm32 => (0, 0, 0, 0),
         };
@@ -45,14 +46,17 @@ impl Limits {
         arguments as i64 <= self.argument_registers
     }
 
-    /// Words for saved registers, spills and outgoing arguments, with `live` more values live.
-    fn words(self, summary: &Summary, live: i64) -> i64 {
+    /// For saved registers, spills and outgoing arguments, with `live` more values live.
+    fn register_bytes(self, summary: &Summary, live: i64) -> i64 {
         let counts = &summary.counts;
         let across_calls = if counts.calls > 0 { counts.peak_live_across_calls + live } else { 0 };
         let kept = across_calls.max(counts.peak_live + live - self.scratch_registers);
-        // A register allocator spills more than the least that it could.
-        let spilled = (kept - self.saved_registers).max(0);
-        kept + spilled + (summary.most_call_arguments - self.argument_registers).max(0)
+        let saved = kept.min(self.saved_registers);
+        let passed = (summary.most_call_arguments - self.argument_registers).max(0);
+        // Real frames on 64-bit processors take less than a word for a value, since many are made
+        // again or share a slot. On 32-bit ones a value may need two words.
+        let spill_bytes = if self.word_bytes == 8 { 6 } else { 2 * self.word_bytes };
+        (saved + passed) * self.word_bytes + (kept - saved) * spill_bytes
     }
 }
 
@@ -63,7 +67,7 @@ pub struct Growth {
     moved: i64,
     /// Stack objects, largest first. Those of separate calls share slots.
     slots: Vec<u64>,
-    words: i64,
+    register_bytes: i64,
 }
 
 impl Growth {
@@ -82,7 +86,8 @@ impl Growth {
         // Values that cross different calls often get different slots too.
         let unshared = callee.counts.values_across_calls - callee.counts.peak_live_across_calls;
         let padding = padding + unshared.clamp(0, 2);
-        self.words = limits.words(callee, live) + padding - limits.words(caller, 0);
+        self.register_bytes = limits.register_bytes(callee, live) + padding * limits.word_bytes
+            - limits.register_bytes(caller, 0);
         self.slots.clone_from(&callee.stack_slots);
     }
 
@@ -93,13 +98,13 @@ impl Growth {
             copied: before.copied + self.copied,
             moved: before.moved + self.moved,
             slots: self.slots,
-            words: before.words.max(self.words),
+            register_bytes: before.register_bytes.max(self.register_bytes),
         }
     }
 
-    pub(super) fn stack_bytes(&self, limits: Limits) -> u64 {
-        let words = self.words.max(0).unsigned_abs() * limits.word_bytes;
-        self.slots.iter().fold(words, |sum, &slot| sum.saturating_add(slot))
+    pub(super) fn stack_bytes(&self) -> u64 {
+        let registers = self.register_bytes.max(0).unsigned_abs();
+        self.slots.iter().fold(registers, |sum, &slot| sum.saturating_add(slot))
     }
 }
 
@@ -111,7 +116,7 @@ pub fn guard_inlining<M: Module>(
     let caller = &site.caller.summary;
     let own = site.caller.initial_instructions.min(OWN_INSTRUCTIONS);
     if site.callee.summary.has_dynamic_stack
-        || after.stack_bytes(limits) > limits.allowance(caller.stack_bytes())
+        || after.stack_bytes() > limits.allowance(caller.stack_bytes())
     {
         Some(Guard::StackGrowth)
     } else if after.copied > COPIED_INSTRUCTIONS + own || after.moved > MOVED_INSTRUCTIONS + own {

@@ -62,7 +62,7 @@ impl Clearance {
             _ => true,
         };
         let allowed = PassChoice::ALL.iter().copied().filter(is_allowed).collect();
-        Self { allowed, objection, limits, frame_growth: growth.stack_bytes(limits) }
+        Self { allowed, objection, limits, frame_growth: growth.stack_bytes() }
     }
 
     /// Whether the code that a trial made may take the place of stock's.

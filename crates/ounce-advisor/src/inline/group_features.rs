@@ -31,7 +31,7 @@ fn encodings(target: Target) -> Encodings {
         Target::X86_64 | Target::Other => (5, 3, 5, (1, 3), 28),
         Target::AArch64 => (4, 4, 8, (4, 4), 28),
         Target::Thumb => (4, 2, 6, (2, 0), 8),
-        Target::RiscV32 => (4, 2, 8, (2, 4), 24),
+        Target::RiscV32 | Target::RiscV64 => (4, 2, 8, (2, 4), 24),
         Target::Wasm32 => (6, 2, 6, (3, 0), 0),
     };
     Encodings { call, register_move, large_constant, entry_and_exit, unwind_entry }
@@ -53,8 +53,8 @@ pub fn group_features<M: Module>(
     let module = &functions.module;
     let (summary, encodings) = (&*callee.summary, encodings(functions.context.target));
     let mut group = GroupFeatures {
-        group_highest_cost: cost_estimate,
-        group_lowest_cost: cost_estimate,
+        group_highest_cost: without_bonus(cost_estimate),
+        group_lowest_cost: without_bonus(cost_estimate),
         ..GroupFeatures::default()
     };
     let mut callers = FxHashSet::default();
@@ -141,8 +141,7 @@ fn add_calls<M: Module>(
         add(&mut group.group_caller_users, users);
         add(&mut group.group_added_live, added_live.max(0));
     }
-    // The bonus for the last call to a local is no part of the body's cost.
-    let cost = if cost < -10_000 { cost + 15_000 } else { cost };
+    let cost = without_bonus(cost);
     add(&mut group.group_cost, cost);
     group.group_highest_cost = group.group_highest_cost.max(cost);
     group.group_lowest_cost = group.group_lowest_cost.min(cost);
@@ -169,6 +168,11 @@ fn add_calls<M: Module>(
             add(&mut group.group_memory_branches, foldable.branches);
         }
     }
+}
+
+/// The bonus for the last call to a local is no part of the body's cost.
+fn without_bonus(cost: i64) -> i64 {
+    if cost < -10_000 { cost + 15_000 } else { cost }
 }
 
 fn setup_bytes(call: &Call, encodings: &Encodings) -> i64 {

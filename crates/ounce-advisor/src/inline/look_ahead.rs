@@ -3,16 +3,20 @@
 //! That sees what folds away, which no static feature does. It is dear, so it runs under budgets.
 //! They count instructions and never time, which keeps the output reproducible.
 
+use std::collections::BTreeSet;
+
 use ounce_formats::features::{LookAheadFeatures, SiteFeatures};
 use ounce_model::ModelError;
+use rustc_hash::FxHashSet;
 
-use crate::functions::Functions;
+use crate::functions::{Function, Functions};
 use crate::ir::{Body, FunctionId, Module, Question, Rehearsal};
 
 /// LLVM inlines a callee this small nearly always, so both sides of a rehearsal do too.
 const TINY_INSTRUCTIONS: i64 = 10;
 /// Nothing in a callee this small is left to discover.
 const TRIVIAL_INSTRUCTIONS: i64 = 4;
+const FOLLOWER_INSTRUCTIONS: i64 = 60;
 const MAX_CALLERS: usize = 3;
 /// Past this many calls, only the caller at hand is considered.
 const MAX_SITES_READ: i64 = 32;
@@ -23,7 +27,7 @@ const WORK_PER_CALLER: i64 = 40;
 
 /// The work that a module's look-aheads may do together.
 pub fn budget(module_instructions: i64) -> i64 {
-    MAX_WORK + module_instructions / 3
+    2 * MAX_WORK + module_instructions / 3
 }
 
 pub struct LookAhead {
@@ -74,23 +78,47 @@ impl LookAhead {
         (!plan.callers.is_empty()).then_some(plan)
     }
 
-    /// All zeros if no caller could be copied.
+    /// All zeros if no caller could be copied. Followers add to [`Self::work`].
     pub fn run<M: Module>(
-        &self,
+        &mut self,
         functions: &Functions<'_, M>,
+        callee: FunctionId,
         features: &SiteFeatures,
     ) -> Result<LookAheadFeatures, ModelError> {
         let mut found = LookAheadFeatures::default();
+        let own = &functions.get(callee).summary;
         for Caller { id, sites, inlined } in &self.callers {
-            let rehearse = |callees| {
+            let rehearse = |callees: &[_]| {
                 let body = functions.module.rehearse(&Rehearsal { caller: *id, callees });
-                body.map(|body| functions.estimate(*id, &functions.get(*id).header, &body))
+                let estimate = |body: &_| functions.estimate(*id, &functions.get(*id).header, body);
+                body.map(|body| estimate(&body).map(|estimate| (estimate, body))).transpose()
             };
-            let sides = rehearse(&inlined[..inlined.len() - 1]).zip(rehearse(inlined));
-            let Some((kept, merged)) = sides else { continue };
-            let (kept, merged) = (kept?, merged?);
+            let sides = rehearse(&inlined[..inlined.len() - 1])?.zip(rehearse(inlined)?);
+            let Some(((kept, before), (merged, after))) = sides else { continue };
             found.look_ahead_sites += sites;
             found.look_ahead_growth += merged.bytes - kept.bytes;
+            let mut symbols: FxHashSet<_> = before.symbols().chain(own.symbols.clone()).collect();
+            after.symbols().for_each(|symbol| _ = symbols.remove(&symbol));
+            found.look_ahead_dropped_symbols += symbols.len() as i64;
+
+            let shares_objects = features.group.group_visible_stack_arguments > 0;
+            let followers = followers(functions, callee, [&before, &after], shares_objects);
+            let size = |id: &FunctionId| functions.get(*id).instructions();
+            let work =
+                merged.features.counts.instructions + followers.iter().map(size).sum::<i64>();
+            let mut joint_bytes = merged.bytes;
+            if !followers.is_empty() && work <= MAX_WORK / 2 {
+                let all = inlined.iter().chain(&followers).copied().filter(|other| other != id);
+                let all: BTreeSet<_> = all.collect();
+                self.work += work;
+                if let Some((joint, _)) = rehearse(&Vec::from_iter(all))? {
+                    let freed = followers.iter().map(|&one| bytes_freed_by_call(functions, one));
+                    joint_bytes = joint.bytes - freed.sum::<i64>();
+                    found.look_ahead_followers += followers.len() as i64;
+                }
+            }
+            found.look_ahead_joint_bytes += joint_bytes - kept.bytes;
+
             let (kept, merged) = (kept.features.counts, merged.features.counts);
             found.look_ahead_instructions += merged.instructions - kept.instructions;
             found.look_ahead_blocks += merged.blocks - kept.blocks;
@@ -101,12 +129,46 @@ impl LookAhead {
         }
         let (group, sites) = (&features.group, found.look_ahead_sites);
         if sites > 0 {
-            found.look_ahead_growth = found.look_ahead_growth * group.group_sites / sites;
+            let at_all_calls = |bytes| bytes * group.group_sites / sites;
+            found.look_ahead_growth = at_all_calls(found.look_ahead_growth);
             found.look_ahead_delta_bytes = found.look_ahead_growth - group.bytes_freed;
             found.look_ahead_surprise = found.look_ahead_delta_bytes - group.delta_bytes;
+            found.look_ahead_joint_bytes =
+                at_all_calls(found.look_ahead_joint_bytes) - group.bytes_freed;
         }
         Ok(found)
     }
+}
+
+/// The callee of each call that may pay only once `callee` is inlined: one that has become direct,
+/// or that keeps in memory an object that could otherwise live in registers.
+fn followers<M: Module>(
+    functions: &Functions<'_, M>,
+    callee: FunctionId,
+    [before, after]: [&Body; 2],
+    shares_objects: bool,
+) -> Vec<FunctionId> {
+    let was_direct = |id: FunctionId| {
+        functions.get(callee).summary.across.contains_key(&id)
+            || before.calls().any(|(_, called)| called == id)
+    };
+    let follows = |&(call, id): &(_, FunctionId)| {
+        let takes_object = || after.values_of(call).any(|argument| after.is_on_stack(argument));
+        may_inline(functions, id, FOLLOWER_INSTRUCTIONS)
+            && ((shares_objects && takes_object()) || !was_direct(id))
+    };
+    after.calls().filter(follows).map(|(_, id)| id).collect()
+}
+
+fn may_inline<M: Module>(functions: &Functions<'_, M>, id: FunctionId, most: i64) -> bool {
+    let fits = |one: &Function| !one.header.is_noinline && one.instructions() <= most;
+    functions.find(id).is_some_and(|one| one.header.is_definition && fits(one))
+}
+
+fn bytes_freed_by_call<M: Module>(functions: &Functions<'_, M>, id: FunctionId) -> i64 {
+    let (function, uses) =
+        (functions.get(id), functions.module.count_uses(id, MAX_SITES_READ as usize));
+    i64::from(function.header.is_discardable()) * function.summary.bytes / uses.max(1) as i64
 }
 
 impl Caller {
@@ -118,11 +180,7 @@ impl Caller {
         callee: FunctionId,
     ) -> (Self, i64) {
         let is_tiny = |&other: &FunctionId| {
-            let found = functions.find(other).filter(|_| other != id && other != callee);
-            found.is_some_and(|one| {
-                let may_inline = one.header.is_definition && !one.header.is_noinline;
-                may_inline && one.instructions() <= TINY_INSTRUCTIONS
-            })
+            other != id && other != callee && may_inline(functions, other, TINY_INSTRUCTIONS)
         };
         let size = |other: FunctionId| functions.get(other).instructions();
         let mut inlined: Vec<_> = body.references().filter(is_tiny).collect();

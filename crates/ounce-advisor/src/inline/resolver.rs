@@ -122,14 +122,16 @@ impl<'a> Resolver<'a> {
     ) -> Result<Verdict, ModelError> {
         let plan = |budget| LookAhead::plan(site.functions, site.question, features, budget);
         let first = self.configuration.policy.decide(features)?;
-        if let Some(plan) = first.wants_look_ahead.then(|| plan(self.look_ahead_budget)).flatten() {
+        let wanted = first.wants_look_ahead.then(|| plan(self.look_ahead_budget));
+        if let Some(mut plan) = wanted.flatten() {
+            features.look_ahead = plan.run(site.functions, site.question.callee, features)?;
             self.look_ahead_budget -= plan.work;
-            features.look_ahead = plan.run(site.functions, features)?;
             return self.configuration.policy.decide(features);
         }
         // Training needs them wherever some later policy could ask.
-        if let Some(plan) = self.configuration.trace_features.then(|| plan(i64::MAX)).flatten() {
-            features.look_ahead = plan.run(site.functions, features)?;
+        if let Some(mut plan) = self.configuration.trace_features.then(|| plan(i64::MAX)).flatten()
+        {
+            features.look_ahead = plan.run(site.functions, site.question.callee, features)?;
         }
         Ok(first)
     }

@@ -27,6 +27,7 @@ pub fn site_features<M: Module>(
     let cost_estimate = module.cost_estimate(question.site).unwrap_or(0);
     let shared = callee.summary.symbols.iter().filter(|one| now.symbols.binary_search(one).is_ok());
     let across = now.across.get(&question.callee);
+    let (target, is_riscv64) = context.target.features();
     Ok(Some(SiteFeatures {
         cost,
         llvm: LlvmFeatures {
@@ -84,7 +85,8 @@ pub fn site_features<M: Module>(
         group: group_features(site, guards, callee_uses, cost_estimate),
         look_ahead: LookAheadFeatures::default(),
         context: ContextFeatures {
-            target: context.target as i64,
+            target,
+            is_riscv64,
             language: context.language as i64,
             phase: context.phase as i64,
             inlining_default: question.default as i64,

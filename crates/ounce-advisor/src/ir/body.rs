@@ -215,6 +215,19 @@ impl Body {
         self.calls().map(|(_, callee)| callee).chain(addresses)
     }
 
+    /// The names of the globals that it uses and the ids of its callees, with repeats.
+    pub fn symbols(&self) -> impl Iterator<Item = u64> {
+        let globals = self.operands.iter().filter_map(|operand| match operand {
+            Operand::Global(global) => Some(global.name),
+            _ => None,
+        });
+        globals.chain(self.calls().map(|(_, callee)| callee.0.into()))
+    }
+
+    pub fn is_on_stack(&self, pointer: Operand) -> bool {
+        self.definition(self.base_of(pointer)).is_some_and(|base| base.opcode == Opcode::Alloca)
+    }
+
     /// The pointer that `pointer` is an offset from.
     pub fn base_of(&self, mut pointer: Operand) -> Operand {
         // Unreachable code may hold a cycle of offsets.

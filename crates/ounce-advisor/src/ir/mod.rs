@@ -44,7 +44,8 @@ pub struct Rehearsal<'a> {
 impl Rehearsal<'_> {
     /// The cheap passes that do most of LLVM's simplification after inlining.
     pub const PIPELINE: &'static str = "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,\
-        instcombine<no-verify-fixpoint>,jump-threading,sccp,adce,\
+        instcombine<no-verify-fixpoint>,jump-threading,correlated-propagation,\
+        loop(indvars,loop-deletion,loop-unroll-full),sccp,adce,\
         simplifycfg<hoist-common-insts;sink-common-insts>";
     /// A second round inlines the calls that the first has made direct.
     pub const ROUNDS: u32 = 2;

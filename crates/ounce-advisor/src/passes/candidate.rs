@@ -37,7 +37,7 @@ impl Candidate {
                 Precondition::Switch => has_switch,
                 Precondition::NotMinsize => !header.is_minsize,
             };
-            is_met && entry.targets.contains(&context.target)
+            is_met && entry.targets.contains(&context.target.back_end())
         };
         Self {
             symbol: header.symbol.clone(),

@@ -40,7 +40,7 @@ struct History {
 
 /// What the inliner hands on to the choice of passes.
 pub struct Histories {
-    phase: Phase,
+    pub phase: Phase,
     /// By symbol, since the passes in between replace functions but keep their names.
     functions: FxHashMap<String, History>,
 }

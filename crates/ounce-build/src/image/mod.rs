@@ -2,6 +2,7 @@
 
 mod crossings;
 pub(crate) mod map;
+mod outlined;
 mod unwind;
 
 use std::collections::BTreeMap;
@@ -28,7 +29,9 @@ pub struct LinkedFunction {
     pub symbols: Vec<Symbol>,
     /// The symbol's size.
     pub code_bytes: u64,
-    /// With its unwind entry and its exception and jump tables, and without padding.
+    /// Its share of the code that the machine outliner took out of it.
+    pub outlined_bytes: u64,
+    /// With that share, its unwind entry and its exception and jump tables, and without padding.
     pub bytes: u64,
     /// The index of its output section.
     pub section: usize,
@@ -98,6 +101,7 @@ impl Image {
         if let Some(map) = map {
             map::add_tables(&String::from_utf8_lossy(&map::FORMAT.read(map)?), &mut functions);
         }
+        outlined::share_among_callers(&file, &mut functions);
         Ok(Self {
             name: name.to_owned(),
             bytes,

@@ -63,7 +63,7 @@ pub fn read(base: &Survey<'_>, trial: &Built, harmed: &[String], batch: &[Move])
     let (before, after) = (crossings_by_place(base), crossings_by_place(&trial));
     let reading = |((tried, footprint), mut changes): ((&Move, &Footprint), Option<Vec<i64>>)| {
         if batch.len() == 1 {
-            // Alone, it also answers for code that no trace names, such as the outliner's.
+            // Alone, it also answers for code that no trace names, such as a library's.
             let bytes = |image: &Image| image.function_bytes() as i64;
             let images = base.images.iter().zip(trial.images);
             changes = Some(images.map(|(old, new)| bytes(new) - bytes(old)).collect());

@@ -6,12 +6,24 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Built;
 use crate::Result;
+use crate::image::Symbol;
 
 impl Built {
-    /// Each function's source, its trace and its bytes of code. A function that several modules
-    /// emit counts once. The build must have traced features.
+    /// Each function's source, its trace and its bytes of code, outlined code included. A function
+    /// that several modules emit counts once. The build must have traced features.
     pub fn emitted_functions(&self) -> Result<Vec<(&str, &EmittedFunction, u64)>> {
         let (mut all, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut linked: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for function in self.images.iter().flat_map(|image| &image.functions) {
+            for Symbol { name, file } in &function.symbols {
+                linked.entry(name).or_default().push((file.as_deref(), function));
+            }
+        }
+        // Local functions of several files may share a name.
+        let find = |symbol: &String, source: &str| {
+            let (all, file) = (linked.get(symbol)?, source.rsplit('/').next());
+            Some(all.iter().find(|(own, _)| *own == file).unwrap_or(&all[0]).1)
+        };
         for unit in &self.units {
             let Some(path) = &unit.object else { continue };
             let data = fs_err::read(path)?;
@@ -27,19 +39,16 @@ impl Built {
                 if let Some(symbol) = symbols.get(function.symbol.as_str())
                     && (symbol.is_local() || seen.insert(&function.symbol))
                 {
-                    all.push((source, function, symbol.size()));
+                    let outlined = find(&function.symbol, source).map_or(0, |it| it.outlined_bytes);
+                    all.push((source, function, symbol.size() + outlined));
                 }
             }
         }
-        let linked = self.images.iter().flat_map(|image| &image.functions);
-        let sizes: FxHashMap<_, _> = linked
-            .flat_map(|one| one.symbols.iter().map(|symbol| (&symbol.name, one.code_bytes)))
-            .collect();
         let crates = self.units.iter().filter(|unit| unit.object.is_none());
         let in_link = crates.flat_map(|unit| &unit.traces.emitted).chain(&self.link_traces.emitted);
-        all.extend(
-            in_link.filter_map(|function| Some(("", function, *sizes.get(&function.symbol)?))),
-        );
+        all.extend(in_link.filter_map(|function| {
+            find(&function.symbol, "").map(|it| ("", function, it.code_bytes + it.outlined_bytes))
+        }));
         Ok(all)
     }
 }

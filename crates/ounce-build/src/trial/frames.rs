@@ -6,14 +6,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use ounce_formats::FunctionKey;
+use ounce_formats::{FunctionKey, OUTLINED_PREFIX};
 use regex::Regex;
 
 use super::Built;
 use crate::image::Image;
 
-/// The outliner numbers its functions afresh in each build, so their names match nothing.
-pub const OUTLINED: &str = "OUTLINED_FUNCTION";
 pub const LINKER_FLAG: &str = "-mllvm=-pass-remarks-analysis=prologepilog";
 pub const RUSTC_FLAG: &str = "-Cremark=prologepilog";
 
@@ -65,7 +63,7 @@ impl Built {
             let both =
                 new.iter().filter_map(|(name, &after)| Some((&**name, *old.get(name)?, after)));
             grown.extend(both.filter(|&(name, before, after)| {
-                after > before && linked.contains(name) && !name.starts_with(OUTLINED)
+                after > before && linked.contains(name) && !name.starts_with(OUTLINED_PREFIX)
             }));
         }
         grown

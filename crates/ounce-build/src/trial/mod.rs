@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-pub use frames::{Frames, OUTLINED};
+pub use frames::Frames;
 use ounce_formats::decisions::{Base, Decisions};
 use ounce_formats::settings::{AlwaysInline, Passes, Settings};
 use ounce_formats::trace::{InlinerTrace, TracedPasses, Traces};

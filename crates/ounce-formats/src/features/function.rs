@@ -74,6 +74,22 @@ features! {
         is_linkonce,
         /// 1 if the function keeps a frame pointer.
         has_frame_pointer,
+        /// 1 for RISC-V 64, whose `target` is 5.
+        is_riscv64,
+        /// Operations that this processor leaves to a run-time routine.
+        routine_calls,
+        /// The instructions, if the processor has no divider and so few long encodings, and else 0.
+        small_core_instructions,
+        /// Loads and stores of stack objects.
+        stack_accesses,
+        /// Uses of stack objects in a frame of more than 128 bytes.
+        far_stack_uses,
+        /// Loads and stores at a constant offset past 8 bits.
+        far_accesses,
+        /// Words that memory intrinsics of up to 64 bytes fill or copy.
+        copied_words,
+        /// Instructions that repeat a whole earlier block's, as the back end may merge them.
+        repeated_block_instructions,
     }
 }
 

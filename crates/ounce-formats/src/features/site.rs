@@ -290,7 +290,7 @@ features! {
         group_cost,
         /// The highest of them.
         group_highest_cost,
-        /// The lowest of them, or the cost of the call at hand with its last-call bonus.
+        /// The lowest of them.
         group_lowest_cost,
         /// Calls whose cost is below the threshold of the one at hand.
         group_cheap_sites,
@@ -332,6 +332,12 @@ features! {
         look_ahead_stack_bytes,
         /// In the most values that are live across a call.
         look_ahead_pressure,
+        /// Calls in the copies that became direct, or that share a stack object with the callee.
+        look_ahead_followers,
+        /// `look_ahead_delta_bytes` with those inlined too, less their share of what that frees.
+        look_ahead_joint_bytes,
+        /// Functions and globals that the callee or a caller named, and its copy no longer does.
+        look_ahead_dropped_symbols,
     }
 }
 
@@ -339,6 +345,8 @@ features! {
     ContextFeatures {
         /// 0 x86-64, 1 AArch64, 2 Thumb, 3 RISC-V 32, 4 wasm32, 5 any other.
         target,
+        /// 1 for RISC-V 64, whose `target` is 5.
+        is_riscv64,
         /// 0 C, 1 C++, 2 Rust, 3 any other.
         language,
         /// 0 no LTO, 1 and 2 ThinLTO before and in the link, 3 and 4 full LTO likewise.

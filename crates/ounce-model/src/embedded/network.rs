@@ -11,8 +11,8 @@ pub(super) struct Network {
     pub columns: &'static [(usize, usize)],
     pub hidden_weights: &'static [i32],
     pub hidden_bias: &'static [i64],
-    /// The input that selects a row of `head_weights`.
-    pub selector: usize,
+    /// The inputs whose sum selects a row of `head_weights`.
+    pub selectors: &'static [usize],
     pub head_weights: &'static [i64],
     pub head_bias: &'static [i64],
     pub divisor: i64,
@@ -51,7 +51,7 @@ impl ModelEvaluator for Embedded<Network> {
         let shape = (network.head_bias.len(), network.hidden_bias.len());
         let heads = ArrayView2::from_shape(shape, network.head_weights)
             .map_err(|error| ModelError::Evaluation(error.to_string()))?;
-        let selected = inputs[network.selector][0];
+        let selected: i64 = network.selectors.iter().map(|&input| inputs[input][0]).sum();
         let head = usize::try_from(selected)
             .ok()
             .filter(|&head| head < heads.nrows())

@@ -55,6 +55,13 @@ static ENUM_NAMES: LazyLock<FxHashMap<u32, &str>> = LazyLock::new(|| {
 });
 
 impl LlvmModule {
+    /// clang names this feature in each function, and rustc leaves it to the triple.
+    fn triple_implies_divider(&self) -> bool {
+        let triple = self.module.get_triple();
+        let starts_with = |start: &&str| triple.as_str().to_bytes().starts_with(start.as_bytes());
+        ["thumbv7m", "thumbv7em", "thumbv8m"].iter().any(starts_with)
+    }
+
     pub(super) fn read_header(&self, function: FunctionValue<'_>) -> Header {
         let (value, raw) = (Value::of(function), function.as_value_ref());
         let section = function.get_section().map(|name| name.to_string_lossy().into_owned());
@@ -80,6 +87,7 @@ impl LlvmModule {
                 has_special_prologue: function.get_call_conventions()
                     == LLVMCallConv::LLVMX86INTRCallConv as u32,
                 instrumentation: ((1 << OPT_OUTS.len()) - 1) << OPT_INS.len(),
+                has_divider: self.triple_implies_divider(),
                 ..Header::default()
             }
         };

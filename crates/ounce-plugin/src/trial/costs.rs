@@ -9,11 +9,10 @@ use object::{
     RelocationTarget, Section, Symbol, SymbolKind,
 };
 use ounce_advisor::ir::Cost;
-use ounce_formats::TABLE_PREFIXES;
 use ounce_formats::passes::SAVING_SCALE;
+use ounce_formats::{OUTLINED_PREFIX, TABLE_PREFIXES};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-const OUTLINED_PREFIX: &str = "OUTLINED_FUNCTION_";
 const POOL_PREFIX: &str = ".rodata.cst";
 /// The linker shortens a RISC-V call by about this much.
 const RELAXED_CALL_BYTES: i64 = 4;
@@ -89,7 +88,7 @@ impl<'a> Reader<'a> {
         let is_relaxed = matches!(
             (self.file.architecture(), relocation.flags()),
             (
-                Architecture::Riscv32,
+                Architecture::Riscv32 | Architecture::Riscv64,
                 RelocationFlags::Elf { r_type: R_RISCV_CALL | R_RISCV_CALL_PLT }
             )
         );

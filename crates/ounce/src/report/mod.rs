@@ -12,8 +12,9 @@ pub use html::page;
 pub use notes::{link_description, notes};
 use ounce_build::image::{Image, Overflow};
 use ounce_build::project::{AsFound, Project};
-use ounce_build::trial::{Built, OUTLINED};
+use ounce_build::trial::Built;
 use ounce_formats::FunctionKey;
+use ounce_formats::OUTLINED_PREFIX;
 use serde::Serialize;
 
 use crate::names;
@@ -185,7 +186,7 @@ fn function_sizes(image: &Image) -> Vec<(String, u64)> {
             .map(|symbol| FunctionKey::new(&symbol.name, None).name)
             .min()?;
         Some((
-            if name.starts_with(OUTLINED) { "(outlined code)".into() } else { name },
+            if name.starts_with(OUTLINED_PREFIX) { "(outlined code)".into() } else { name },
             function.bytes,
         ))
     });

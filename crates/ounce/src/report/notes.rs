@@ -1,5 +1,6 @@
 //! What the user must know to trust a figure.
 
+use crate::names::{brief, readable};
 use std::collections::BTreeSet;
 
 use ounce_build::image::Image;
@@ -43,7 +44,7 @@ pub fn notes(
         }
         notes.extend(overflows(stock, ounce));
         let added = ounce.unresolved.keys().filter(|name| !stock.unresolved.contains_key(*name));
-        let added: Vec<_> = added.map(|name| crate::names::readable(name)).collect();
+        let added: Vec<_> = added.map(|name| brief(&readable(name))).collect();
         notes.extend((!added.is_empty()).then(|| {
             format!(
                 "warning: only the code with ounce needs {}, whose bytes no figure here counts.",

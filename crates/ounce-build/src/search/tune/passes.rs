@@ -23,7 +23,7 @@ pub fn moves(maker: &Maker<'_, '_>, paths: &ShortPaths) -> Vec<Move> {
     let target = survey.traces.first().map(|(trace, _)| Target::of_triple(&trace.triple));
     let early = PassChoices::at(Moment::BeforeInlining).iter();
     let early: PassChoices = early
-        .filter(|it| target.is_some_and(|target| it.entry().targets.contains(&target)))
+        .filter(|it| target.is_some_and(|target| it.entry().targets.contains(&target.back_end())))
         .collect();
     let mut moves = Vec::new();
     for ((key, fingerprint), traced) in BTreeMap::from_iter(by_body) {

@@ -88,6 +88,7 @@ def test_parallel_compiles_and_thinlto_get_a_log_each(tmp_path):
             static int helper(void) {{ return rand() * rand() + rand(); }}
             int {name}(void) {{ return helper() - helper(); }}""")
         options = [f"-fpass-plugin={load}", "-mllvm", f"-ounce-log={logs}"]
+        options += ["-mllvm", "-ounce-policy=never"]
         run(CLANG, "-Oz", "-flto=thin", "-c", "unit.c", *options, cwd=tmp_path / name)
         return tmp_path / name / "unit.o"
 

@@ -70,6 +70,20 @@ def test_an_idle_model_and_a_foreign_decisions_file_are_pointed_out(program):
     assert f"with LLVM {OLDEST}" in text and "nothing in this build matches `keep" in text
 
 
+OTHER_LANGUAGE = """target triple = "x86_64-unknown-linux-gnu"
+define i32 @twice(i32 %x) minsize optsize {
+  %sum = add i32 %x, %x
+  ret i32 %sum
+}
+define i32 @caller(i32 %x) minsize optsize {
+  %result = call i32 @twice(i32 %x)
+  ret i32 %result
+}
+!llvm.ident = !{!0}
+!0 = !{!"another front end"}
+"""
+
+
 def test_the_account_covers_the_choice_of_passes(program):
     def summary(*words):
         return compare("--always-inline=keep", *words, cwd=program)["summary"]
@@ -78,7 +92,9 @@ def test_the_account_covers_the_choice_of_passes(program):
     assert "`--passes stock` is given or implied" in summary("app.c", "--policy=never")
     text = summary("app.c", "--", "--target=msp430")
     assert "active in 0 of 1" in text and "pass model is not trained" in text
-    text = summary("app.c", "--", "--target=thumbv7m-none-eabi", "-flto")
+    assert "not trained" not in summary("app.c", "--", "--target=thumbv7m-none-eabi", "-flto")
+    write(program, {"other.ll": OTHER_LANGUAGE})
+    text = summary("other.ll")
     assert "active in 1 of 1" in text and "inlining model is not trained" in text
     assert "still chooses the functions' passes" in text
     bare = "--target=wasm32 -nostdlib -Wl,--entry=first"
@@ -88,7 +104,8 @@ def test_the_account_covers_the_choice_of_passes(program):
 
 def test_a_line_of_passes_that_matches_nothing_is_named(program):
     write(program, {"by-hand": "ounce-decisions 2\npasses mix skip-lsr\npasses gone skip-lsr\n"})
-    report = compare("app.c", "--decisions=by-hand", "--always-inline=keep", cwd=program)
+    settings = ["--decisions=by-hand", "--always-inline=keep", "--policy=never"]
+    report = compare("app.c", *settings, cwd=program)
     assert report["unmatched_lines"] == ["passes gone skip-lsr"]
 
 

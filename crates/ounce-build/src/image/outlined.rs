@@ -26,8 +26,9 @@ pub(super) fn share_among_callers(file: &File<'_>, functions: &mut FunctionsByAd
         let section = file.section_by_index(SectionIndex(function.section)).ok();
         let code = section.and_then(|it| it.data_range(start, function.code_bytes).ok()?);
         let code = [code.unwrap_or_default(), &[0; 7]].concat();
-        for (at, bytes) in code.array_windows().enumerate().step_by(alignment) {
-            let distance = decode(u64::from_le_bytes(*bytes));
+        for at in (0..code.len()).step_by(alignment) {
+            let word = code[at..].first_chunk().copied().map(u64::from_le_bytes);
+            let distance = word.and_then(decode);
             let target = distance.map(|distance| (start + at as u64).wrapping_add_signed(distance));
             if let Some(all) = target.and_then(|target| callers.get_mut(&target)) {
                 all.push(start);

@@ -69,7 +69,8 @@ class Forest:
         return self.scores(samples) > self._threshold(samples)
 
     def _threshold(self, samples: Samples) -> NDArray[np.int64]:
-        return self.thresholds[(*domains(samples), samples.column(SELECTORS[-1]))]
+        found: NDArray[np.int64] = self.thresholds[*domains(samples), samples.column(SELECTORS[-1])]
+        return found
 
     def inputs(self) -> dict[str, int]:
         """Each with its position."""

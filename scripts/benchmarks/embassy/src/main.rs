@@ -15,7 +15,7 @@ embassy_stm32::bind_interrupts!(struct Irqs {
 });
 
 #[embassy_executor::main]
-async fn main(_: embassy_executor::Spawner) {
+async fn main(_spawner: embassy_executor::Spawner) {
     let board = embassy_stm32::init(Default::default());
     let mut led = Output::new(board.PC4, Level::Low, Speed::Low);
     let mut line =

@@ -77,9 +77,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     let size = network(&serde_json::from_slice(&read(&models, "size.json")?)?);
     let passes = ensembles(&serde_json::from_slice(&read(&models, "passes.json")?)?);
     let both = [read(&models, "policy.onnx")?, read(&models, "size.onnx")?].concat();
+    let id = |bytes: &[u8]| format!("{:012x}", xxhash_rust::xxh3::xxh3_64(bytes) >> 16);
     let id = format!(
-        "/// Identifies the two shipped models that decide inlining.\npub const MODEL_ID: &str = \"{:012x}\";",
-        xxhash_rust::xxh3::xxh3_64(&both) >> 16
+        "/// Identifies the two shipped models that decide inlining.\npub const MODEL_ID: &str = {:?};\n\
+         pub const PASS_MODEL_ID: &str = {:?};",
+        id(&both),
+        id(&read(&models, "passes.onnx")?),
     );
     let out = PathBuf::from(env::var("OUT_DIR")?).join("tables.rs");
     Ok(fs::write(out, [policy, size, passes, id].join("\n"))?)

@@ -88,3 +88,29 @@ def test_a_warm_thinlto_cache_does_not_skip_the_plugin(program):
         return size(program / "a.out")
 
     assert link() != link(*flags("--link", "--policy", "never"))
+
+
+def test_a_thinlto_module_changes_with_what_its_link_will_do(program):
+    for name in ["one.onnx", "copy.onnx"]:
+        ounce("model", "export", "passes", "-o", name, cwd=program)
+    # A second `doc_string` field makes it another file with the same graph.
+    (program / "other.onnx").write_bytes((program / "one.onnx").read_bytes() + b"\x32\x01x")
+
+    def module(*settings: str) -> bytes:
+        run(CLANG, "-Oz", "-flto=thin", *flags(*settings, cwd=program), "-c", "app.c", cwd=program)
+        return (program / "app.o").read_bytes()
+
+    same = [[], ["--pass-model=one.onnx"], ["--pass-model=copy.onnx"], ["--driver-code=keep"]]
+    others = ["--pass-model=other.onnx", "--passes=measure", "--driver-code=change"]
+    [plain] = {module(*settings) for settings in same}
+    assert len({plain, *map(module, others)}) == 1 + len(others)
+
+
+@pytest.mark.parametrize("line", ["base", "pass-model"])
+def test_a_file_from_another_model_gets_a_warning(program, line):
+    write(program, {"tuned": f"ounce-decisions 3\n{line} 0123456789ab\n"})
+    warning = "model 0123456789ab, and this build is for"
+    assert warning in ounce("plugin", "--decisions=tuned", cwd=program).stderr
+    done = ounce("flags", "--decisions=tuned", cwd=program)
+    assert done.stderr.count(warning) == 1
+    assert warning in run(CLANG, "-Oz", *done.stdout.split(), "-c", "app.c", cwd=program).stderr

@@ -20,7 +20,7 @@ from .study import study
 
 NO_RESULT = 2
 FILE_SETTINGS = ["decisions", "model", "size-model"]
-OTHER_SETTINGS = ["trials", "labels", "policy", "always-inline"]
+OTHER_SETTINGS = ["trials", "labels", "policy", "always-inline", "driver-code"]
 
 report = functools.partial(print, flush=True)
 

@@ -1,12 +1,11 @@
 //! Settings with their files loaded and checked. One configuration serves every thread.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use ounce_formats::decisions::{Base, DecisionIndex, Decisions};
-use ounce_formats::settings::{
-    AlwaysInline, DEFAULT_STACK_GROWTH, FixedPolicy, Mode, Passes, Settings,
-};
-use ounce_formats::{FileError, Phase, Stage};
+use ounce_formats::decisions::{DecisionIndex, Decisions, Mismatch};
+use ounce_formats::settings::{AlwaysInline, DriverCode, Mode, Passes, Settings};
+use ounce_formats::{FileError, ModelIds, Phase, Resolved, Stage};
 use ounce_model::{ModelError, ModelEvaluator, embedded};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -36,16 +35,13 @@ type LoadExternal = dyn Fn(&Path) -> Result<Box<dyn ModelEvaluator>, ModelError>
 pub struct Configuration {
     pub estimator: SizeEstimator,
     pub always_inline: AlwaysInline,
+    pub driver_code: DriverCode,
     pub(crate) policy: Box<dyn Policy>,
     pub(crate) pass_model: PassModel,
     pub(crate) passes: Passes,
     /// An explicit `--passes stock` outranks the decisions file.
     pub(crate) obeys_pass_lines: bool,
-    /// The target and the LLVM major that the decisions file names.
-    tuned_for: (Option<String>, Option<u32>),
     pub(crate) decisions: Option<DecisionIndex>,
-    /// A hash of the decisions file.
-    pub decisions_digest: Option<u64>,
     /// Whether the calls that no line names are LLVM's to decide.
     pub(crate) has_stock_base: bool,
     pub(crate) stack_growth: u64,
@@ -53,6 +49,11 @@ pub struct Configuration {
     pub(crate) trace: Option<PathBuf>,
     pub(crate) trace_features: bool,
     pub(crate) trace_savings: bool,
+    settings: Settings,
+    /// Empty if there is no decisions file.
+    file: Decisions,
+    /// Most compiles never need them. `None` if a model cannot be read a second time.
+    model_ids: OnceLock<Option<ModelIds>>,
 }
 
 impl Configuration {
@@ -63,55 +64,42 @@ impl Configuration {
         if has_external_model && settings.mode == Some(Mode::Release) {
             return Err(Error::ExternalModelInRelease);
         }
-        let decisions = settings.decisions.as_deref().map(Decisions::load).transpose()?;
-        let header = decisions.as_ref();
+        let file = settings.decisions.as_deref().map(Decisions::load).transpose()?;
+        let (decisions, file) = (file.as_ref().map(DecisionIndex::new), file.unwrap_or_default());
+        let resolved = Resolved::new(settings, &file);
         let estimator = match &settings.size_model {
             Some(path) => external(load_external, path, "size model", "size", SizeEstimator::new)?,
             None => SizeEstimator::new(Box::new(embedded::size()))?,
         };
-        let policy: Box<dyn Policy> = match (&settings.model, settings.policy) {
+        let policy: Box<dyn Policy> = match (&settings.model, resolved.policy) {
             (Some(path), _) => {
                 Box::new(external(load_external, path, "policy", "policy", ModelPolicy::new)?)
             }
             (None, Some(fixed)) => Box::new(fixed),
-            (None, None) if settings.mode == Some(Mode::Development) => {
-                Box::new(FixedPolicy::Stock)
-            }
             (None, None) => Box::new(ModelPolicy::new(Box::new(embedded::policy()))?),
         };
         let pass_model = match &settings.pass_model {
             Some(path) => external(load_external, path, "pass model", "passes", PassModel::new)?,
             None => PassModel::new(Box::new(embedded::passes()))?,
         };
-        let has_stock_base = header.is_some_and(|header| header.base == Some(Base::Stock));
-        let lacks_policy = settings.mode == Some(Mode::Development) && settings.model.is_none();
-        // Those are the ways to ask for a baseline, unless a pass model is named as well.
-        let is_baseline = has_stock_base || settings.policy.is_some() || lacks_policy;
-        let predicts = !is_baseline || settings.pass_model.is_some();
         Ok(Self {
-            pass_model,
-            passes: settings.passes.unwrap_or(if predicts {
-                Passes::Predict
-            } else {
-                Passes::Stock
-            }),
-            obeys_pass_lines: settings.passes != Some(Passes::Stock),
-            tuned_for: header.map(|all| (all.target.clone(), all.llvm)).unwrap_or_default(),
-            trace_savings: settings.trace_savings.unwrap_or(false),
             estimator,
             policy,
-            always_inline: (settings.always_inline)
-                .or(header.and_then(|header| header.always_inline))
-                .unwrap_or_default(),
-            stack_growth: (settings.stack_growth)
-                .or(header.and_then(|header| header.stack_growth))
-                .unwrap_or(DEFAULT_STACK_GROWTH),
-            has_stock_base,
-            decisions: header.map(DecisionIndex::new),
-            decisions_digest: header.map(|all| xxh3_64(all.to_string().as_bytes())),
+            pass_model,
+            decisions,
+            passes: resolved.passes,
+            obeys_pass_lines: resolved.obeys_pass_lines,
+            always_inline: resolved.always_inline,
+            driver_code: resolved.driver_code,
+            stack_growth: resolved.stack_growth,
+            has_stock_base: resolved.has_stock_base,
             log: settings.log.clone().map(LogFiles::new),
             trace: settings.trace.clone(),
             trace_features: settings.trace_features.unwrap_or(false),
+            trace_savings: settings.trace_savings.unwrap_or(false),
+            settings: settings.clone(),
+            file,
+            model_ids: OnceLock::new(),
         })
     }
 
@@ -120,17 +108,22 @@ impl Configuration {
         Self::load(settings, &|_| unreachable!("no model is named")).unwrap()
     }
 
-    /// A warning, if the decisions file was tuned for another build than this.
-    pub fn foreign_decisions(&self, triple: &str, llvm: u32) -> Option<String> {
-        let (then, now) = match &self.tuned_for {
-            (Some(target), _) if target != triple => (target.clone(), triple.to_owned()),
-            (_, Some(major)) if *major != llvm => (format!("LLVM {major}"), format!("LLVM {llvm}")),
-            _ => return None,
-        };
-        Some(format!(
-            "the decisions file was tuned for {then}, and this build is for {now}. Its lines may \
-             no longer pay: tune a file for this build."
-        ))
+    fn model_ids(&self) -> Option<&ModelIds> {
+        self.model_ids.get_or_init(|| ModelIds::of(&self.settings).ok()).as_ref()
+    }
+
+    /// How this build differs from the one that the decisions file was tuned on.
+    pub fn foreign_decisions(&self, triple: &str, llvm: u32) -> Vec<Mismatch> {
+        let models = self.decisions.as_ref().and_then(|_| self.model_ids());
+        self.file.mismatches(Some(triple), llvm, models)
+    }
+
+    /// A hash of all that can change the output, and of no path. `plugin` is the plugin's own file.
+    pub fn digest(&self, plugin: &[u8]) -> u64 {
+        let resolved = Resolved::new(&self.settings, &self.file);
+        let models = self.model_ids().map(|ids| [&ids.base, &ids.size_model, &ids.pass_model]);
+        let plugin = xxh3_64(plugin);
+        xxh3_64(format!("{plugin} {resolved:?} {models:?} {}", self.file).as_bytes())
     }
 
     /// Whether there is a log or a trace to write.

@@ -6,7 +6,9 @@ pub mod features;
 pub mod file;
 mod identity;
 pub mod log;
+mod model_ids;
 pub mod passes;
+mod resolved;
 pub mod settings;
 pub mod trace;
 mod vocabulary;
@@ -15,4 +17,6 @@ pub use file::FileError;
 pub use identity::{
     Fingerprint, FunctionKey, OUTLINED_PREFIX, TABLE_PREFIXES, is_rust_symbol, path_components,
 };
+pub use model_ids::{MODEL_FORMAT, ModelIds, load_model};
+pub use resolved::Resolved;
 pub use vocabulary::{Decider, Decision, Guard, Language, Phase, Stage, Target};

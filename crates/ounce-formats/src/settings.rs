@@ -42,6 +42,18 @@ pub enum AlwaysInline {
     Weigh,
 }
 
+/// Whether ounce may change the calls of bare-metal code that touches hardware.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, Serialize, Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum DriverCode {
+    #[default]
+    Keep,
+    Change,
+}
+
 /// A policy without a model, for tests, baselines and the first round of labels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -151,7 +163,7 @@ stored_as_text!(FixedPolicy, Passes);
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
-    pub version: Version<2>,
+    pub version: Version<3>,
     pub mode: Option<Mode>,
     pub model: Option<PathBuf>,
     pub size_model: Option<PathBuf>,
@@ -159,6 +171,7 @@ pub struct Settings {
     pub log: Option<PathBuf>,
     pub decisions: Option<PathBuf>,
     pub always_inline: Option<AlwaysInline>,
+    pub driver_code: Option<DriverCode>,
     pub policy: Option<FixedPolicy>,
     pub passes: Option<Passes>,
     pub stack_growth: Option<u64>,
@@ -215,6 +228,10 @@ impl Settings {
             "always-inline" => {
                 let expected = "expected keep or weigh";
                 self.always_inline = Some(text.parse().map_err(|_| invalid(expected))?);
+            }
+            "driver-code" => {
+                let expected = "expected keep or change";
+                self.driver_code = Some(text.parse().map_err(|_| invalid(expected))?);
             }
             "policy" => self.policy = Some(text.parse().map_err(|why: String| invalid(&why))?),
             "passes" => self.passes = Some(text.parse().map_err(|why: String| invalid(&why))?),

@@ -6,22 +6,27 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 const VERSION_1: &str = include_str!("fixtures/decisions-v1.txt");
+const VERSION_2: &str = include_str!("fixtures/decisions-v2.txt");
 
 fn error_of(text: &str) -> String {
     text.parse::<Decisions>().unwrap_err().to_string()
 }
 
-#[test]
-fn version_1_opens_whole() {
-    assert_eq!(VERSION_1.parse::<Decisions>().unwrap().to_string(), VERSION_1);
+/// A file is always written in the newest version.
+fn renewed(text: &str) -> String {
+    format!("ounce-decisions 3\n{}", text.split_once('\n').unwrap().1)
 }
 
 #[test]
-fn version_2_opens_whole() {
-    let text = include_str!("fixtures/decisions-v2.txt");
-    let decisions: Decisions = text.parse().unwrap();
-    assert_eq!(decisions.to_string(), text);
+fn every_version_opens_whole() {
+    for text in [VERSION_1, VERSION_2, include_str!("fixtures/decisions-v3.txt")] {
+        assert_eq!(text.parse::<Decisions>().unwrap().to_string(), renewed(text));
+    }
+}
 
+#[test]
+fn a_pass_line_applies_to_its_own_body() {
+    let decisions: Decisions = VERSION_2.parse().unwrap();
     let (index, key) = (DecisionIndex::new(&decisions), FunctionKey::new("draw", Some("/x/ui.c")));
     let choices = |fingerprint| Some(index.pass_line(&key, "", fingerprint)?.choices.to_string());
     assert_eq!(choices(Fingerprint(7)).as_deref(), Some("skip-lsr,skip-licm"));
@@ -42,13 +47,13 @@ fn a_file_saved_another_way_reads_the_same() {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("décisions saved elsewhere.txt");
     let text = VERSION_1.replace('\n', " \t\r\n\r\n# a comment\r\n");
     std::fs::write(&path, format!("\u{feff}\r\n{text}")).unwrap();
-    assert_eq!(Decisions::load(&path).unwrap().to_string(), VERSION_1);
+    assert_eq!(Decisions::load(&path).unwrap().to_string(), renewed(VERSION_1));
 }
 
 #[test]
 fn errors_name_the_line_and_the_cause() {
-    insta::assert_snapshot!(error_of(""), @"line 1: expected `ounce-decisions 1` or `ounce-decisions 2`");
-    insta::assert_snapshot!(error_of("ounce-decisions 3"), @"line 1: its format is version 3, and this ounce reads up to version 2");
+    insta::assert_snapshot!(error_of(""), @"line 1: expected `ounce-decisions 1` or `ounce-decisions 2` or `ounce-decisions 3`");
+    insta::assert_snapshot!(error_of("ounce-decisions 4"), @"line 1: its format is version 4, and this ounce reads up to version 3");
     insta::assert_snapshot!(error_of("ounce-decisions 1\ninline f\n\nkeep f"), @"line 4: it contradicts line 2");
     insta::assert_snapshot!(error_of("ounce-decisions 1\nkeep \"f"), @"line 2: a quote is not closed");
     insta::assert_snapshot!(error_of("ounce-decisions 1\nkeep f saved=x"), @"line 2: expected bytes, found 'x'");

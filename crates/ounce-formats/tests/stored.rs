@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ounce_formats::dataset::Dataset;
 use ounce_formats::passes::PassChoice;
-use ounce_formats::settings::{AlwaysInline, Passes, Settings};
+use ounce_formats::settings::{AlwaysInline, DriverCode, Passes, Settings};
 use ounce_formats::{Decision, Fingerprint, FunctionKey, Stage};
 
 fn fixture(name: &str) -> PathBuf {
@@ -31,6 +31,12 @@ fn settings_version_2() {
         ..Settings::default()
     };
     assert_eq!(Settings::load(&fixture("settings-v2.json")).unwrap(), expected);
+}
+
+#[test]
+fn settings_version_3() {
+    let expected = Settings { driver_code: Some(DriverCode::Change), ..Settings::default() };
+    assert_eq!(Settings::load(&fixture("settings-v3.json")).unwrap(), expected);
 }
 
 #[test]

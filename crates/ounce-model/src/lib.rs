@@ -4,7 +4,6 @@
 
 pub mod embedded;
 mod error;
-#[cfg(feature = "inspect")]
 pub mod file;
 mod notes;
 pub mod onnx_library;

@@ -51,6 +51,7 @@ constexpr OptionName OptionNames[] = {
     {"ounce-log", "log", "The file, or existing folder, for the training log"},
     {"ounce-decisions", "decisions", "A decisions file"},
     {"ounce-always-inline", "always-inline", "keep or weigh"},
+    {"ounce-driver-code", "driver-code", "keep or change"},
     {"ounce-policy", "policy", "stock, always, never, single-use or random:SEED"},
     {"ounce-stack-growth", "stack-growth", "Bytes that a stack frame may grow by"},
 };

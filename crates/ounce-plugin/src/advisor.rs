@@ -9,7 +9,9 @@ use ounce_formats::{Decider, Decision, Phase};
 use crate::choices;
 use crate::ffi::{self, CppString, Host, Text};
 use crate::ir::{LlvmModule, Value};
-use crate::process::{configuration, report_fallback, warn_of_foreign_decisions, without_panic};
+use crate::process::{
+    configuration, digest, report_fallback, warn_of_foreign_decisions, without_panic,
+};
 
 type Advisor = InlineAdvisor<'static, LlvmModule>;
 
@@ -54,8 +56,8 @@ unsafe extern "C" fn ounce_advisor_create(host: *mut Host, phase: u32) -> Option
             return None;
         };
         warn_of_foreign_decisions(configuration, &module.info().triple);
-        if let (Phase::ThinPreLink, Some(digest)) = (phase, configuration.decisions_digest) {
-            module.stamp_decisions(digest);
+        if phase == Phase::ThinPreLink {
+            module.stamp_digest(digest(configuration));
         }
         advisor.stamps().for_each(|(function, origin)| module.stamp(function, origin));
         let chosen = choose_before_inlining(advisor.knowledge(), configuration);

@@ -94,9 +94,16 @@ pub fn report_fallback(cause: impl Display) {
 pub fn warn_of_foreign_decisions(configuration: &Configuration, triple: &str) {
     static WARNING: Once = Once::new();
     let llvm = env!("OUNCE_LLVM_MAJOR").parse().unwrap_or_default();
-    if let Some(mismatch) = configuration.foreign_decisions(triple, llvm) {
-        WARNING.call_once(|| say("warning", mismatch));
+    let mismatches = configuration.foreign_decisions(triple, llvm);
+    if !mismatches.is_empty() {
+        WARNING.call_once(|| mismatches.iter().for_each(|one| say("warning", one.to_string())));
     }
+}
+
+/// Changes with anything that can change the output, the plugin and its embedded models included.
+pub fn digest(configuration: &Configuration) -> u64 {
+    let plugin = own_path().and_then(|path| std::fs::read(path).ok());
+    configuration.digest(&plugin.unwrap_or_default())
 }
 
 /// This bypasses the host's diagnostics, where `-w` would hide it and `-Werror` make it fatal.

@@ -10,12 +10,11 @@ use ounce_build::project::{Build, Project, Request};
 use ounce_build::toolchain::HostProgram;
 use ounce_build::trial::{self, Builder, Purpose, Variant};
 use ounce_formats::decisions::Decisions;
-use ounce_formats::settings::{AlwaysInline, FixedPolicy, Passes, Settings};
-use ounce_model::embedded::MODEL_ID;
+use ounce_formats::settings::{AlwaysInline, DriverCode, FILE_NAME, FixedPolicy, Passes, Settings};
+use ounce_formats::{MODEL_FORMAT, ModelIds};
 use regex::Regex;
-use xxhash_rust::xxh3::xxh3_64;
 
-use crate::store;
+use crate::store::{self, Files, Installed};
 
 #[derive(Args)]
 #[command(next_help_heading = "Settings")]
@@ -39,6 +38,9 @@ pub struct SettingsArguments {
     /// Whether always_inline functions are weighed like any other [default: keep]
     #[arg(long, value_name = "HOW", value_parser = PossibleValuesParser::new(["keep", "weigh"]).try_map(|how| how.parse::<AlwaysInline>()))]
     pub always_inline: Option<AlwaysInline>,
+    /// Whether the calls of bare-metal code that touches hardware may change [default: keep]
+    #[arg(long, value_name = "HOW", value_parser = PossibleValuesParser::new(["keep", "change"]).try_map(|how| how.parse::<DriverCode>()))]
+    pub driver_code: Option<DriverCode>,
     /// A fixed policy in place of a model: stock, always, never, single-use or random:SEED
     #[arg(long, conflicts_with = "model")]
     pub policy: Option<FixedPolicy>,
@@ -58,6 +60,7 @@ impl SettingsArguments {
             pass_model: absolute(&self.pass_model)?,
             passes: self.passes,
             always_inline: self.always_inline,
+            driver_code: self.driver_code,
             policy: self.policy,
             stack_growth: self.stack_growth,
             ..Settings::default()
@@ -68,17 +71,21 @@ impl SettingsArguments {
         variant_of(self.settings()?)
     }
 
-    /// Names the policy: a fixed one's name, or a model's id.
-    pub fn policy_id(&self) -> Result<String> {
-        Ok(match (&self.model, self.policy) {
-            (Some(model), _) => {
-                let mut bytes = store::MODEL.read(model)?;
-                bytes.extend(store::load_model(model)?.data_files.into_values().flatten());
-                format!("{:012x}", xxh3_64(&bytes) >> 16)
-            }
-            (None, Some(fixed)) => fixed.to_string(),
-            (None, None) => MODEL_ID.to_owned(),
-        })
+    pub fn model_ids(&self) -> Result<ModelIds> {
+        Ok(ModelIds::of(&self.settings()?)?)
+    }
+
+    /// A plugin with these settings, for the user's own build.
+    pub fn install(&self, host: &HostProgram, files: Files) -> Result<Installed> {
+        let installed = store::install(host, &self.settings()?, files)?;
+        // The folder's files can be read again, which a pipe cannot.
+        let stored = Settings::load(&installed.plugin.with_file_name(FILE_NAME))?;
+        if let Some(decisions) = stored.decisions.as_deref().map(Decisions::load).transpose()? {
+            let mismatches =
+                decisions.mismatches(None, host.llvm, ModelIds::of(&stored).ok().as_ref());
+            mismatches.iter().for_each(|one| eprintln!("warning: {one}"));
+        }
+        Ok(installed)
     }
 }
 
@@ -86,7 +93,7 @@ impl SettingsArguments {
 pub fn variant_of(mut settings: Settings) -> Result<Variant> {
     let decisions = settings.decisions.take().as_deref().map(Decisions::load).transpose()?;
     for model in settings.model.iter().chain(&settings.size_model).chain(&settings.pass_model) {
-        store::MODEL.read(model)?;
+        MODEL_FORMAT.read(model)?;
     }
     Ok(Variant { settings, decisions: decisions.unwrap_or_default() })
 }

@@ -9,9 +9,9 @@ use anyhow::{Context, Result, anyhow};
 use ounce_build::plugin_folder;
 use ounce_build::toolchain::HostProgram;
 use ounce_formats::decisions::{self, Decisions};
-use ounce_formats::file::{Format, write_atomically};
+use ounce_formats::file::write_atomically;
 use ounce_formats::settings::Settings;
-use ounce_model::file::ModelFile;
+use ounce_formats::{MODEL_FORMAT, load_model};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::hosts;
@@ -38,9 +38,6 @@ impl Library {
 }
 
 const NOT_WRITABLE: &str = "ounce's folder is not writable; OUNCE_HOME chooses another";
-
-pub static MODEL: Format =
-    Format { name: "model", max_bytes: ounce_model::MAX_MODEL_BYTES, remedy: "Name an ONNX file." };
 
 /// How the plugin reaches the files that its settings name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -93,18 +90,14 @@ pub fn library(host: &HostProgram) -> Result<PathBuf> {
     Ok(path)
 }
 
-pub fn load_model(path: &Path) -> Result<ModelFile> {
-    Ok(ModelFile::load(path).map_err(|error| MODEL.error(path, error))?)
-}
-
 /// A named file, and then a model's files of weights: each with its path in a plugin's folder, its
 /// own path and its contents.
 fn parts_of(role: &str, path: &Path) -> Result<Vec<(PathBuf, PathBuf, Vec<u8>)>> {
     let (contents, weights) = match role {
         "decisions" => (decisions::FORMAT.read(path)?, Default::default()),
         // A pipe can be read only once, and has no files beside it.
-        _ if !path.is_file() => (MODEL.read(path)?, Default::default()),
-        _ => (MODEL.read(path)?, load_model(path)?.data_files),
+        _ if !path.is_file() => (MODEL_FORMAT.read(path)?, Default::default()),
+        _ => (MODEL_FORMAT.read(path)?, load_model(path)?.data_files),
     };
     // A model finds its weights by their names, which two models may share.
     let mut stored = PathBuf::from(role);

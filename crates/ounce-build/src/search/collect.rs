@@ -8,9 +8,9 @@ use ounce_formats::dataset::{
 };
 use ounce_formats::decisions::{Base, Line};
 use ounce_formats::file::Version;
-use ounce_formats::settings::Passes;
+use ounce_formats::settings::{Passes, Settings};
 use ounce_formats::trace::{SCORE_SCALE, TracedPasses};
-use ounce_formats::{Decision, Stage};
+use ounce_formats::{Decision, ModelIds, Stage};
 
 use super::engine::{Engine, Goal, State};
 use super::history::MoveHistory;
@@ -22,8 +22,6 @@ use crate::{Error, Result};
 
 pub struct Collection<'a> {
     pub folder: &'a Path,
-    /// Names the policy of `variant`.
-    pub base: String,
     pub variant: Variant,
     /// Without a limit, trials go on until every flip is measured.
     pub trials: Option<usize>,
@@ -84,16 +82,27 @@ impl Collection<'_> {
     fn describe(&self, dataset: &Dataset<'_>, built: &Built) -> Result<Description> {
         let trace = built.require_trace()?;
         let Variant { settings, decisions } = &self.variant;
-        let wanted = Description {
+        let models = ModelIds::of(settings)?;
+        let mut wanted = Description {
             version: Version,
             triple: trace.triple.clone(),
-            base: if decisions.base == Some(Base::Stock) { "stock" } else { &self.base }.to_owned(),
+            base: if decisions.base == Some(Base::Stock) { "stock" } else { &models.base }
+                .to_owned(),
             always_inline: settings.always_inline.or(decisions.always_inline).unwrap_or_default(),
         };
         let words = |of: &Description| {
             format!("{} with base {} and always-inline {}", of.triple, of.base, of.always_inline)
         };
-        match dataset.description()? {
+        let found = dataset.description()?;
+        // Another size model renews the features of the same labels.
+        let same_policy = ModelIds::of(&Settings { size_model: None, ..settings.clone() })?;
+        if let Some(Description { base, .. }) = &found
+            && wanted.base == models.base
+            && same_policy.is_base(base)
+        {
+            wanted.base.clone_from(base);
+        }
+        match found {
             Some(found) if found != wanted => Err(Error::OtherDataset {
                 path: self.folder.to_owned(),
                 found: words(&found),

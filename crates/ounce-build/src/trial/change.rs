@@ -1,6 +1,7 @@
 //! Tells which compiles a change of variant can affect.
 
-use ounce_formats::decisions::{Base, DecisionIndex, Decisions};
+use ounce_formats::Resolved;
+use ounce_formats::decisions::DecisionIndex;
 use ounce_formats::passes::{Moment, PassChoices};
 use ounce_formats::settings::Settings;
 use ounce_formats::trace::{InlinerTrace, TracedFunction, TracedPasses, Traces};
@@ -13,13 +14,9 @@ pub struct Difference(Option<[DecisionIndex; 2]>);
 impl Difference {
     pub fn between(old: Option<&Variant>, new: Option<&Variant>) -> Self {
         let frame = |Variant { settings, decisions }: &Variant| {
-            let Decisions { base, always_inline, stack_growth, stock, forced, .. } = decisions;
-            let header = (*base == Some(Base::Stock), *always_inline, *stack_growth);
-            (
-                Settings { trace_features: None, trace_savings: None, ..settings.clone() },
-                header,
-                [stock.clone(), forced.clone()],
-            )
+            let named = Settings { trace_features: None, trace_savings: None, ..settings.clone() };
+            let patterns = [decisions.stock.clone(), decisions.forced.clone()];
+            (named, Resolved::new(settings, decisions), patterns)
         };
         let comparable = old.zip(new).filter(|(old, new)| {
             old.settings.trace_features >= new.settings.trace_features && frame(old) == frame(new)

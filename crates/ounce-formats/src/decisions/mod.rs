@@ -12,11 +12,11 @@ pub use parse::ParseError;
 
 use crate::file::{FileError, Format, write_atomically};
 use crate::passes::PassChoices;
-use crate::settings::AlwaysInline;
-use crate::{Decision, Fingerprint, FunctionKey, Stage};
+use crate::settings::{AlwaysInline, DriverCode};
+use crate::{Decision, Fingerprint, FunctionKey, ModelIds, Stage};
 
 const MAGIC: &str = "ounce-decisions";
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 pub static FORMAT: Format = Format {
     name: "decisions file",
@@ -68,7 +68,10 @@ pub struct Decisions {
     pub target: Option<String>,
     pub llvm: Option<u32>,
     pub base: Option<Base>,
+    /// The id of the model that chose the passes of the functions that no line names.
+    pub pass_model: Option<String>,
     pub always_inline: Option<AlwaysInline>,
+    pub driver_code: Option<DriverCode>,
     pub stack_growth: Option<u64>,
     /// Functions whose calls and passes are handed back to LLVM.
     pub stock: BTreeSet<Pattern>,
@@ -85,6 +88,64 @@ impl Decisions {
 
     pub fn save(&self, path: &Path) -> Result<(), FileError> {
         write_atomically(path, self.to_string().as_bytes())
+    }
+
+    /// What a build does not share with the one that the file was tuned on. `None` is not compared.
+    pub fn mismatches(
+        &self,
+        triple: Option<&str>,
+        llvm: u32,
+        models: Option<&ModelIds>,
+    ) -> Vec<Mismatch> {
+        let base = match &self.base {
+            Some(Base::Model(id)) if models.is_some_and(|now| !now.is_base(id)) => Some(id.clone()),
+            _ => None,
+        };
+        let all = [
+            (Subject::Target, self.target.clone(), triple.map(str::to_owned)),
+            (Subject::Llvm, self.llvm.map(|major| major.to_string()), Some(llvm.to_string())),
+            (Subject::Model, base, models.map(|now| now.base.clone())),
+            (Subject::PassModel, self.pass_model.clone(), models.map(|now| now.pass_model.clone())),
+        ];
+        let known = all
+            .into_iter()
+            .filter_map(|(subject, then, now)| Some(Mismatch { subject, then: then?, now: now? }));
+        known.filter(|one| one.then != one.now).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Subject {
+    #[strum(to_string = "target")]
+    Target,
+    #[strum(to_string = "LLVM version")]
+    Llvm,
+    #[strum(to_string = "model")]
+    Model,
+    #[strum(to_string = "pass model")]
+    PassModel,
+}
+
+/// It displays as a warning.
+pub struct Mismatch {
+    pub subject: Subject,
+    pub then: String,
+    pub now: String,
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { subject, then, now } = self;
+        let kind = match subject {
+            Subject::Target => String::new(),
+            Subject::Llvm => "LLVM ".to_owned(),
+            model => format!("{model} "),
+        };
+        write!(
+            f,
+            "the decisions file was tuned for {kind}{then}, and this build is for {kind}{now}. Its \
+             lines may no longer pay: tune a file for this build."
+        )
     }
 }
 
@@ -150,8 +211,7 @@ fn write_measurement(
 
 impl fmt::Display for Decisions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // A file without pass lines stays readable for older releases.
-        writeln!(f, "{MAGIC} {}", if self.passes.is_empty() { 1 } else { VERSION })?;
+        writeln!(f, "{MAGIC} {VERSION}")?;
         let base = self.base.as_ref().map(|base| match base {
             Base::Stock => "stock".to_owned(),
             Base::Model(id) => quoted(id),
@@ -160,7 +220,9 @@ impl fmt::Display for Decisions {
             ("target", self.target.as_deref().map(quoted)),
             ("llvm", self.llvm.map(|major| major.to_string())),
             ("base", base),
+            ("pass-model", self.pass_model.as_deref().map(quoted)),
             ("always-inline", self.always_inline.map(|setting| setting.to_string())),
+            ("driver-code", self.driver_code.map(|setting| setting.to_string())),
             ("stack-growth", self.stack_growth.map(|bytes| bytes.to_string())),
         ];
         for (name, value) in header {

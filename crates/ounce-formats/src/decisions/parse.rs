@@ -54,7 +54,8 @@ fn check_agreement<T: PartialEq>(earlier: Option<(usize, T)>, answer: T) -> Resu
 }
 
 fn no_header() -> String {
-    format!("expected `{MAGIC} 1` or `{MAGIC} {VERSION}`")
+    let all: Vec<_> = (1..=VERSION).map(|version| format!("`{MAGIC} {version}`")).collect();
+    format!("expected {}", all.join(" or "))
 }
 
 fn check_version(keyword: &str, rest: &[String]) -> Result<(), String> {
@@ -81,13 +82,16 @@ impl Decisions {
             ("llvm", [major]) => self.llvm = Some(value(major, "a major version")?),
             ("base", [base]) if base == "stock" => self.base = Some(Base::Stock),
             ("base", [id]) => self.base = Some(Base::Model(id.clone())),
+            ("pass-model", [id]) => self.pass_model = Some(id.clone()),
+            ("driver-code", [how]) => self.driver_code = Some(value(how, "keep or change")?),
             ("always-inline", [how]) => self.always_inline = Some(value(how, "keep or weigh")?),
             ("stack-growth", [bytes]) => self.stack_growth = Some(value(bytes, "bytes")?),
             ("stock", [word]) => drop(self.stock.insert(pattern(word))),
             ("forced", [word]) => drop(self.forced.insert(pattern(word))),
             ("inline" | "keep", _) => return Err(format!("`{keyword}` needs a function's name")),
             (
-                "target" | "llvm" | "base" | "always-inline" | "stack-growth" | "stock" | "forced",
+                "target" | "llvm" | "base" | "pass-model" | "always-inline" | "driver-code"
+                | "stack-growth" | "stock" | "forced",
                 _,
             ) => return Err(format!("`{keyword}` takes one word; quote a word that has spaces")),
             _ => {

@@ -29,12 +29,13 @@ impl LlvmModule {
         unsafe { LLVMGlobalSetMetadata(function, kind, LLVMValueAsMetadata(node.as_value_ref())) };
     }
 
-    /// The ThinLTO cache's key covers the module but no file, so this makes it see an edit.
-    pub fn stamp_decisions(&self, digest: u64) {
+    /// The ThinLTO cache's key covers the module but no file, so this makes it see a change of
+    /// the plugin, its settings or the files that they name.
+    pub fn stamp_digest(&self, digest: u64) {
         let context = self.module.get_context();
         let node = context.metadata_node(&[context.metadata_string(&format!("{digest:x}")).into()]);
         // It fails only for a value that is no node.
-        let _ = self.module.add_global_metadata("ounce.decisions", &node);
+        let _ = self.module.add_global_metadata("ounce.digest", &node);
     }
 
     /// Makes a forced function an ordinary one, compiled for size.

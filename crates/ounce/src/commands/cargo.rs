@@ -10,7 +10,7 @@ use ounce_build::rustc_wrapper::cargo_with_plugin;
 use ounce_build::toolchain::HostProgram;
 
 use crate::arguments::SettingsArguments;
-use crate::store::{self, Files};
+use crate::store::Files;
 
 /// Run stable cargo with the plugin in every compile at opt-level "z"
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ impl Cargo {
         if !self.settings.variant()?.is_idle() {
             let rustc = std::env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
             let host = HostProgram::identify(Path::new(&rustc))?;
-            let installed = store::install(&host, &self.settings.settings()?, Files::Copied)?;
+            let installed = self.settings.install(&host, Files::Copied)?;
             cargo = cargo_with_plugin(&installed.plugin)?;
         }
         let error = cargo.args(self.arguments).exec();

@@ -41,7 +41,7 @@ pub struct Collect {
 
 impl Collect {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let (base, variant) = (self.settings.policy_id()?, self.settings.variant()?);
+        let variant = self.settings.variant()?;
         let _claim = claim(&self.output)?;
         let project = self.project.open()?;
         let measures_passes = self.trials != Some(0) && self.labels != Some(Kind::Inlining);
@@ -49,8 +49,7 @@ impl Collect {
         let purpose = if trials == Some(0) { Purpose::Report } else { Purpose::Search };
         let status = Status::new("building the starting point");
         let builder = builder_for(&project, purpose)?;
-        let collection =
-            Collection { folder: &self.output, base, variant, trials, measures_passes };
+        let collection = Collection { folder: &self.output, variant, trials, measures_passes };
         let report = |Progress { trials, measured_moves, open_moves, .. }| {
             let (flips, trials) = (counted(measured_moves, "flip"), counted(trials, "trial"));
             status.set(format!("{flips} measured in {trials}; {open_moves} to go"));

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use ounce_build::toolchain::HostKind;
 
 use crate::arguments::{HostArgument, SettingsArguments};
-use crate::store::{self, Files, Installed};
+use crate::store::{Files, Installed};
 
 /// Print flags to compile, or to link with LTO, that are safe with caches and assembly files
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub struct Flags {
 impl Flags {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let host = self.host.host()?;
-        let installed = store::install(&host, &self.settings.settings()?, Files::Linked)?;
+        let installed = self.settings.install(&host, Files::Linked)?;
         let flags = match host.kind {
             HostKind::Clang if self.link => {
                 eprintln!(

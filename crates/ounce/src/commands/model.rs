@@ -7,14 +7,12 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use ounce_formats::features::{FunctionCounts, Histogram, ShapeFeatures, SiteFeatures};
 use ounce_formats::file::write_atomically;
-use ounce_formats::{Language, Phase, Target};
+use ounce_formats::{Language, Phase, Target, load_model};
 use ounce_model::file::Port;
 use ounce_model::{Notes, Statistics, embedded};
 use serde::Serialize;
 use serde_json::json;
 use strum::VariantNames;
-
-use crate::store::load_model;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Kind {

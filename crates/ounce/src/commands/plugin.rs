@@ -4,7 +4,7 @@ use std::io::{Write, stdout};
 use std::process::ExitCode;
 
 use crate::arguments::{HostArgument, SettingsArguments};
-use crate::store::{self, Files};
+use crate::store::Files;
 
 /// Print the path of a plugin for a compiler. Loading that path applies the settings
 #[derive(clap::Args)]
@@ -20,8 +20,7 @@ pub struct Plugin {
 
 impl Plugin {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let installed =
-            store::install(&self.host.host()?, &self.settings.settings()?, Files::Copied)?;
+        let installed = self.settings.install(&self.host.host()?, Files::Copied)?;
         writeln!(stdout(), "{}", installed.plugin.display())?;
         Ok(ExitCode::SUCCESS)
     }

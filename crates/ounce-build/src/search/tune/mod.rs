@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 
 use agenda::Agenda;
 pub use judge::{Harm, added_crossings, harms};
+use ounce_formats::ModelIds;
 use ounce_formats::decisions::Decisions;
 use start::Opening;
 pub use start::Start;
@@ -53,7 +54,7 @@ pub struct Tuning<'a> {
     /// What `output` held before.
     pub earlier: Option<Decisions>,
     pub variant: Variant,
-    pub policy_id: String,
+    pub models: ModelIds,
     /// A time counts for the whole run, with its first builds and its last.
     pub limit: Limit,
     pub report: &'a (dyn Fn(Event) + Sync),

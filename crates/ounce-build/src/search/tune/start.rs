@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use ounce_formats::Resolved;
 use ounce_formats::decisions::{Base, Decisions, Pattern};
 use ounce_formats::settings::{AlwaysInline, FixedPolicy, Passes, Settings};
 
@@ -51,15 +52,21 @@ impl Tuning<'_> {
         let always_inline =
             settings.always_inline.or(decisions.always_inline).or(earlier.always_inline);
         Variant {
-            settings: Settings { always_inline: None, stack_growth: None, ..settings.clone() },
+            settings: Settings {
+                always_inline: None,
+                driver_code: None,
+                stack_growth: None,
+                ..settings.clone()
+            },
             decisions: Decisions {
                 llvm: Some(self.project.host.llvm),
                 base: Some(if is_stock {
                     Base::Stock
                 } else {
-                    Base::Model(self.policy_id.clone())
+                    Base::Model(self.models.base.clone())
                 }),
                 always_inline: Some(always_inline.unwrap_or_default()),
+                driver_code: settings.driver_code.or(decisions.driver_code).or(earlier.driver_code),
                 stack_growth: settings
                     .stack_growth
                     .or(decisions.stack_growth)
@@ -198,7 +205,11 @@ impl Opening<'_> {
         if let Some(found) = tuned_for.filter(|found| *found != wanted) {
             return Err(Error::OtherTarget { path: self.tuning.output.to_owned(), found, wanted });
         }
-        state.variant.decisions.target = Some(wanted);
+        let Variant { settings, decisions } = &mut state.variant;
+        let predicts =
+            matches!(Resolved::new(settings, decisions).passes, Passes::Predict | Passes::Measure);
+        decisions.pass_model = predicts.then(|| self.tuning.models.pass_model.clone());
+        decisions.target = Some(wanted);
         Ok(state)
     }
 }

@@ -51,7 +51,7 @@ pub fn compiler_flags(
         hidden.extend(["-mllvm".into(), format!("-ounce-{option}={}", file.display())]);
         followed.push(typed.clone());
         if option != "decisions" {
-            let weights = store::load_model(typed)?.data_files.into_keys();
+            let weights = ounce_formats::load_model(typed)?.data_files.into_keys();
             followed.extend(weights.map(|name| typed.with_file_name(name)));
         }
     }

@@ -8,7 +8,7 @@ use ounce_build::image::Image;
 use ounce_build::search::check::{Staleness, stale_lines, without_tuned_lines};
 use ounce_build::search::tune::{added_crossings, harms};
 use ounce_build::trial::{Built, Purpose, Variant};
-use ounce_formats::decisions::{Base, Decisions};
+use ounce_formats::decisions::{Decisions, Mismatch};
 use serde::Serialize;
 
 use super::Tune;
@@ -52,19 +52,10 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
     let stock = builder.build(None, Some(&tuned))?;
     drop(status);
 
-    let Decisions { target, llvm, base, .. } = &variant.decisions;
-    let model = match base {
-        Some(Base::Model(id)) => Some(id.clone()),
-        _ => None,
-    };
-    let header = [
-        ("target", target.clone(), triple.clone()),
-        ("LLVM version", llvm.map(|major| major.to_string()), project.host.llvm.to_string()),
-        ("model", model, command.settings.policy_id()?),
-    ];
-    let changed = header.into_iter().filter_map(|(what, then, now)| {
-        then.filter(|then| *then != now)
-            .map(|then| format!("The {what} has changed, from {then} to {now}."))
+    let models = command.settings.model_ids()?;
+    let mismatches = variant.decisions.mismatches(Some(triple), project.host.llvm, Some(&models));
+    let changed = mismatches.iter().map(|Mismatch { subject, then, now }| {
+        format!("The {subject} has changed, from {then} to {now}.")
     });
     let mut notes = notes(&project, &stock.images, &stock.images, &tuned.images);
     notes.extend(changed);

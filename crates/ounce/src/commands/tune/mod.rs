@@ -72,7 +72,7 @@ impl Tune {
             output: &self.output,
             earlier,
             variant,
-            policy_id: self.settings.policy_id()?,
+            models: self.settings.model_ids()?,
             limit: self.trials.map_or(Limit::Time(self.budget), Limit::Trials),
             report: &progress_display(),
         }

@@ -3,10 +3,13 @@
 mod arguments;
 mod commands;
 mod hosts;
+mod image_report;
+mod limits;
 mod names;
 mod output;
 mod progress;
 mod report;
+mod stack_gate;
 mod store;
 
 use std::io::ErrorKind;
@@ -40,6 +43,7 @@ enum Command {
     Record(commands::record::RecordBuild),
     Compare(commands::compare::Compare),
     Tune(commands::tune::Tune),
+    Report(commands::report::Report),
     Explain(commands::explain::Explain),
     Collect(commands::collect::Collect),
     Size(commands::size::Size),
@@ -65,6 +69,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Record(command) => command.run(),
         Command::Compare(command) => command.run(),
         Command::Tune(command) => command.run(),
+        Command::Report(command) => command.run(),
         Command::Explain(command) => command.run(),
         Command::Collect(command) => command.run(),
         Command::Size(command) => command.run(),

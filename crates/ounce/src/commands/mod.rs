@@ -10,5 +10,6 @@ pub mod log;
 pub mod model;
 pub mod plugin;
 pub mod record;
+pub mod report;
 pub mod size;
 pub mod tune;

@@ -21,9 +21,16 @@ CHECKS = {
     "LTO": ("makefile", "14"),
     "wasm": ("wasm", "active in 1 of 1"),
     "A size gate in CI": ("makefile", "Wrote"),
+    "A comment on each pull request": ("makefile", "| `answer` (new) | +4 |"),
     "From LLVM's ML inliner": ("makefile", "inlining_decision"),
 }
-BEFORE = {"A size gate in CI": RECIPES["CMake"]}
+PULL_REQUEST = """
+git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm base
+echo '[[gnu::retain]] extern const int answer = 42;' >>main.cpp
+BASE_COMMIT=HEAD PULL_REQUEST=1
+gh() { cat "${@: -1}"; }
+"""
+BEFORE = {"A size gate in CI": RECIPES["CMake"], "A comment on each pull request": PULL_REQUEST}
 AFTER = {"LTO": "./app '2 * (3 + 4)'", "From LLVM's ML inliner": "cat main.textproto"}
 
 

@@ -1,5 +1,5 @@
 //! Builds the libraries that the command embeds: one plugin for each supported LLVM that is
-//! installed, and the library that runs external models.
+//! installed, the library that runs external models, and the hook for rustc.
 //!
 //! `OUNCE_LLVM` lists the majors to embed, and each must be there. `OUNCE_PREBUILT_PLUGINS` names a
 //! folder of `libounce-llvmN.so` and `libounce-onnx.so` files to embed instead.
@@ -101,6 +101,17 @@ fn libraries(workspace: &Path, out: &Path) -> Result<(String, String)> {
     Ok((plugins, embed(&onnx, &out.join("onnx"))?))
 }
 
+/// It needs only a C compiler, so it is never prebuilt.
+fn rustc_hook(workspace: &Path, out: &Path) -> Result<String> {
+    let (library, mut compiler) =
+        (out.join("hook.so"), cc::Build::new().try_get_compiler()?.to_command());
+    compiler.arg(workspace.join("crates/ounce-plugin/shim/rustc_hook.c"));
+    if !compiler.args(["-shared", "-s", "-ldl", "-o"]).arg(&library).status()?.success() {
+        return Err("the hook for rustc did not build".into());
+    }
+    embed(&library, &out.join("hook"))
+}
+
 fn main() -> Result<()> {
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let sources = [
@@ -123,8 +134,10 @@ fn main() -> Result<()> {
         Some(_) => (String::new(), "Library { hash: 0, length: 0, packed: &[] }".to_owned()),
         None => libraries(&workspace, &out)?,
     };
+    let hook = rustc_hook(&workspace, &out)?;
     let statics = format!(
-        "static PLUGINS: &[(u32, Library)] = &[{plugins}];\nstatic ONNX: Library = {onnx};"
+        "static PLUGINS: &[(u32, Library)] = &[{plugins}];\nstatic ONNX: Library = {onnx};\n\
+         static RUSTC_HOOK: Library = {hook};"
     );
     Ok(fs::write(out.join("libraries.rs"), statics)?)
 }

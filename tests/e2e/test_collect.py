@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from tools import CLANG, NEWEST, PROGRAMS, attempt, plugin, run
@@ -67,6 +68,19 @@ def test_labels_of_another_policy_are_not_mixed_in(tmp_path):
     result = attempt("ounce", "collect", SOURCE, "-o", tmp_path, "--policy=never")
     assert result.returncode == 2 and "another folder" in result.stderr
     assert labels(tmp_path) == before
+
+
+def test_exported_models_resume_a_dataset_and_match_a_decisions_file(tmp_path: Path) -> None:
+    models = []
+    for kind, option in [("policy", "model"), ("size", "size-model"), ("passes", "pass-model")]:
+        run("ounce", "model", "export", kind, "-o", tmp_path / kind)
+        models.append(f"--{option}={tmp_path / kind}")
+    for settings in [[], models]:
+        run("ounce", "collect", SOURCE, "-o", tmp_path / "labels", "--trials=0", *settings)
+    tuning = ["ounce", "tune", SOURCE, "-o", tmp_path / "tuned"]
+    run(*tuning, "--trials=0")
+    assert "base stock" not in (tmp_path / "tuned").read_text()
+    run(*tuning, "--check", "--strict", *models)
 
 
 def test_a_label_is_not_joined_to_a_function_that_has_changed(tmp_path):

@@ -1,6 +1,7 @@
 """`ounce cargo` on stable Rust, and Cargo packages as projects."""
 
 import os
+from pathlib import Path
 
 from support import compare, ounce, run, size, snapshot, tune, write
 
@@ -46,6 +47,23 @@ def test_nightly_features_stay_off(tmp_path):
     source = "#![feature(never_type)]\nfn main() {}\n"
     write(tmp_path, {"Cargo.toml": MANIFEST, "src/main.rs": source})
     assert "never_type" in ounce("cargo", "build", "--release", cwd=tmp_path, status=101).stderr
+
+
+def test_crates_see_the_same_configuration_as_under_plain_cargo(tmp_path: Path) -> None:
+    # rustc's nightly mode would add the unstable feature x87.
+    seen = '(cfg!(target_feature = "x87"), option_env!("RUSTC_BOOTSTRAP"))'
+    source = f"const _: () = assert!(matches!({seen}, (false, None)));\nfn main() {{}}"
+    write(tmp_path, {"Cargo.toml": MANIFEST, "src/main.rs": source})
+    ounce("cargo", "build", "--release", cwd=tmp_path)
+
+
+def test_a_file_from_another_llvm_is_checked_in_folders_with_spaces(tmp_path: Path) -> None:
+    home = tmp_path / "mon café"
+    files = {"Cargo.toml": MANIFEST, "src/main.rs": MAIN, "tuned": "ounce-decisions 1\nllvm 3\n"}
+    write(home, files)
+    environment = os.environ | {"OUNCE_HOME": str(home), "TMPDIR": str(home)}
+    report = ounce("tune", ".", "-o", "tuned", "--check", cwd=home, env=environment).stdout
+    assert "active in 1 of 1" in report and "LLVM version has changed, from 3" in report
 
 
 def test_a_package_that_was_never_built_is_left_untouched(tmp_path):
@@ -110,7 +128,7 @@ def test_the_users_wrappers_run_and_their_outputs_stay(tmp_path):
     before = snapshot(folder)
     log.unlink()
     [binary] = compare(".", "--policy=never", "--", "--target-dir", "out", **options)["binaries"]
-    assert snapshot(folder) == before and "-Zllvm-plugins" in log.read_text()
+    assert snapshot(folder) == before and "libounce-llvm" in log.read_text()
     assert binary["stock_bytes"] == binary["on_disk_bytes"] == size(folder / "out/release/demo")
     ounce("cargo", "--policy=never", "build", "--release", **options)
     assert size(folder / "target/release/demo") == binary["ounce_bytes"]

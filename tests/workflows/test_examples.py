@@ -91,4 +91,7 @@ def test_wasm_program(tmp_path):
     assert stripped_size() == tuned
     assert run("node", "run.mjs", "stripped.wasm", cwd=folder).stdout == picture
     assert picture.count("#") == 5
-    assert "wasm-opt" in ounce("tune", "build", "-o", "tuned", "--check", cwd=folder).stdout
+    assert (
+        "wasm-opt"
+        in ounce("tune", "build", "-o", "tuned", "--policy=stock", "--check", cwd=folder).stdout
+    )

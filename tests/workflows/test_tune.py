@@ -80,7 +80,7 @@ def test_passes_are_chosen_and_their_lines_checked(tmp_path):
 
 def test_check_names_a_stale_line(program):
     tune("app.c", "-o", "tuned", "--trials", 3, cwd=program)
-    check = ["tune", "app.c", "-o", "tuned", "--check"]
+    check = ["tune", "app.c", "-o", "tuned", "--policy=stock", "--check"]
     assert "still pays" in ounce(*check, cwd=program).stdout
     write(program, {"app.c": PROGRAM.replace("* 7", "* input")})
     before = (program / "tuned").read_text()
@@ -99,7 +99,7 @@ def test_a_strict_check_fails_on_one_stale_line(program):
     tune("app.c", "-o", "tuned", "--trials", 3, cwd=program)
     stale = "keep   gone fingerprint=00000001"
     write(program, {"tuned": (program / "tuned").read_text() + stale})
-    check = ["tune", "app.c", "-o", "tuned", "--check", "--json"]
+    check = ["tune", "app.c", "-o", "tuned", "--policy=stock", "--check", "--json"]
     report = json.loads(ounce(*check, cwd=program).stdout)
     assert report["passes"] and report["ounce_bytes"] < report["stock_bytes"]
     assert report["stale_lines"] == [{"line": stale, "reason": "gone"}]
@@ -108,10 +108,11 @@ def test_a_strict_check_fails_on_one_stale_line(program):
 
 
 def test_a_budget_that_buys_no_trial_gives_no_result(program):
-    done = ounce("tune", "app.c", "-o", "tuned", "--policy=stock", "--budget=0", cwd=program)
+    arguments = ["tune", "app.c", "-o", "tuned", "--policy=stock"]
+    done = ounce(*arguments, "--budget=0", cwd=program)
     assert re.search(r"buys no trial. `--budget \d+m` would do", done.stderr)
     assert "No trial ran" in done.stdout and "%" not in done.stdout
-    assert "still pays" not in ounce("tune", "app.c", "-o", "tuned", "--check", cwd=program).stdout
+    assert "still pays" not in ounce(*arguments, "--check", cwd=program).stdout
 
 
 def test_the_file_keeps_its_permissions(program):

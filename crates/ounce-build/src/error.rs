@@ -30,6 +30,18 @@ pub enum Error {
         .0.display(), newest = crate::toolchain::SUPPORTED_LLVM[0]
     )]
     CannotLoadPlugins(PathBuf),
+    #[error(
+        "rustc cannot load a plugin from '{}', since that path has a colon or a semicolon. Set \
+         OUNCE_HOME or TMPDIR to a folder that has neither.",
+        .0.display()
+    )]
+    CannotPreload(PathBuf),
+    #[error(
+        "'{}' is left as it was, since nothing was measured that could replace its lines. To start \
+         afresh, name another file or delete those lines. With them, {cause}",
+        path.display()
+    )]
+    EarlierFileKept { path: PathBuf, cause: String },
     #[error("cannot use '{}' as a project: {cause}", path.display())]
     Project { path: PathBuf, cause: String },
     #[error("cannot read the linked image '{}': {cause}", path.display())]

@@ -10,6 +10,7 @@ pub mod process;
 pub mod project;
 pub mod record;
 pub mod rustc_wrapper;
+pub mod scratch;
 pub mod search;
 pub mod toolchain;
 pub mod trial;

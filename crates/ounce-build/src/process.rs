@@ -105,13 +105,17 @@ fn attempt_with(
         return Err(Error::Interrupted);
     }
     let (stdout, stderr) = (read_back(&mut stdout)?, read_back(&mut stderr)?);
-    let gave_up = |line: &str| {
-        (line.contains("warning: ounce:") || line.contains("error: ounce:"))
-            && !line.contains("warning: ounce: the decisions file")
-    };
-    let fallback = stderr.lines().any(gave_up).then(|| PLUGIN_FAILED.to_owned());
+    let fallback = stderr.lines().any(is_plugin_failure).then(|| PLUGIN_FAILED.to_owned());
     let failure = fallback.or_else(|| (!status.success()).then(|| status.to_string()));
     Ok(Output { stdout, stderr, failure })
+}
+
+/// Whether a line of a tool's output is the plugin's, other than its warning of a file that was
+/// tuned for another build.
+pub(crate) fn is_plugin_failure(line: &str) -> bool {
+    let Some((before, message)) = line.split_once(": ounce: ") else { return false };
+    let is_warning = before.contains("warning");
+    if is_warning { !message.starts_with("the decisions file") } else { before.contains("error") }
 }
 
 fn time_limit() -> Result<Duration> {

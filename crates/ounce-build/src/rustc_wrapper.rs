@@ -1,7 +1,7 @@
 //! Gives stable cargo the plugin, by standing between it and rustc.
 //!
-//! `RUSTFLAGS` would discard the user's own flags, and a global `RUSTC_BOOTSTRAP` would switch
-//! crates to their nightly code. A wrapper needs neither.
+//! `RUSTFLAGS` would discard the user's own flags, and `RUSTC_BOOTSTRAP` would switch crates to
+//! their nightly code. A wrapper that preloads a hook into rustc needs neither.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -16,7 +16,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::process::{attempt_confined, run};
 use crate::project::{Invocation, unusable};
-use crate::toolchain::HostKind;
 use crate::{Error, Result, plugin_folder};
 
 const PLUGIN: &str = "OUNCE_RUSTC_PLUGIN";
@@ -24,6 +23,10 @@ const PLUGIN: &str = "OUNCE_RUSTC_PLUGIN";
 const TRIAL: &str = "OUNCE_RUSTC_TRIAL";
 /// The user's own wrapper, such as sccache.
 const INNER_WRAPPER: &str = "OUNCE_RUSTC_INNER_WRAPPER";
+/// The plugin for `rustc_hook.c` to load.
+const LOAD: &str = "OUNCE_RUSTC_LOAD";
+/// The plugin knows Rust's functions by these names, which hold their generic arguments.
+pub(crate) const PLUGIN_SIDE_NAMES: &str = "-Csymbol-mangling-version=v0";
 /// In a crate's folder, the link to where cargo has its outputs.
 pub(crate) const OUTPUTS_LINK: &str = "outputs";
 /// No linker knows this option, so each fails before it writes anything.
@@ -51,6 +54,29 @@ pub fn cargo_with_plugin(plugin: &Path) -> Result<Command> {
     cargo.envs(user_wrapper(&env::current_dir()?)?.map(|inner| (INNER_WRAPPER, inner)));
     cargo.env("RUSTC_WRAPPER", env::current_exe()?).env(PLUGIN, plugin).env_remove(TRIAL);
     Ok(cargo)
+}
+
+/// Makes a stable rustc run `plugin`, through the hook beside it.
+pub fn load_in_rustc(rustc: &mut Command, plugin: &Path) -> Result<()> {
+    let folder = plugin.with_file_name("");
+    if folder.to_string_lossy().contains([':', ';']) {
+        return Err(Error::CannotPreload(folder));
+    }
+    // The hook is named without its folder, since `LD_PRELOAD` is also split at spaces.
+    let additions = [("LD_PRELOAD", plugin_folder::RUSTC_HOOK.into()), ("LD_LIBRARY_PATH", folder)];
+    for (name, first) in additions {
+        let set = rustc.get_envs().find(|&(key, _)| key == name).and_then(|(_, value)| value);
+        let own = set.map(OsString::from).or_else(|| env::var_os(name));
+        let mut list = first.into_os_string();
+        list.extend(
+            own.into_iter().filter(|own| !own.is_empty()).flat_map(|own| [":".into(), own]),
+        );
+        rustc.env(name, list);
+    }
+    rustc.env(LOAD, plugin);
+    // It maps nothing, but sccache and incremental builds see a change only in the arguments.
+    rustc.arg(format!("--remap-path-prefix={0}={0}", plugin.display()));
+    Ok(())
 }
 
 /// What a trial build asks of the wrapper. It lives only as long as the build.
@@ -86,8 +112,6 @@ impl CargoTrial {
 pub struct Wrapper {
     /// The wrapper for the workspace's crates if there is one, then rustc and its arguments.
     words: Vec<OsString>,
-    /// Where rustc is among them.
-    compiler: usize,
     directory: PathBuf,
     environment: BTreeMap<String, String>,
 }
@@ -107,7 +131,6 @@ impl Wrapper {
         let text = |word: OsString| word.into_string().ok();
         let environment = env::vars_os().filter_map(|(name, value)| text(name).zip(text(value)));
         (is_wrapped || is_named(0, "rustc") || is_named(0, "clippy")).then(|| Self {
-            compiler: usize::from(is_wrapped),
             directory: env::current_dir().unwrap_or_default(),
             environment: environment.filter(|(name, _)| !name.ends_with("MAKEFLAGS")).collect(),
             words,
@@ -171,11 +194,10 @@ impl Wrapper {
     }
 
     fn load_plugin(&self, rustc: &mut Command, plugin: &Path) -> Result<()> {
-        rustc.arg(HostKind::Rustc.load_flag(plugin));
-        if !self.is_nightly()? {
-            rustc.env("RUSTC_BOOTSTRAP", "1").arg("-Zallow-features=");
+        if self.value_of("symbol-mangling-version").is_none() {
+            rustc.arg(PLUGIN_SIDE_NAMES);
         }
-        Ok(())
+        load_in_rustc(rustc, plugin)
     }
 
     /// Takes part in a trial.
@@ -299,15 +321,6 @@ impl Wrapper {
             let assigned = word.strip_prefix("-C").unwrap_or(word).strip_prefix(name);
             assigned.and_then(|rest| rest.strip_prefix('=')).or((pair[0] == name).then_some(word))
         })
-    }
-
-    fn is_nightly(&self) -> Result<bool> {
-        if self.environment.get("RUSTC_BOOTSTRAP").is_some_and(|value| value == "1") {
-            return Ok(true);
-        }
-        let version =
-            run(Command::new(&self.words[self.compiler]).envs(&self.environment).arg("-V"))?.stdout;
-        Ok(version.contains("-nightly") || version.contains("-dev"))
     }
 
     fn dependency_file(&self) -> Option<PathBuf> {

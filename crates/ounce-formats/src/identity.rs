@@ -6,6 +6,12 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+/// Whether a target triple is not bare metal.
+pub fn has_operating_system(triple: &str) -> bool {
+    let systems = ["linux", "bsd", "apple", "windows", "fuchsia", "solaris", "wasm"];
+    systems.iter().any(|system| triple.contains(system))
+}
+
 /// The machine outliner numbers its functions afresh in each build, so their names match nothing.
 pub const OUTLINED_PREFIX: &str = "OUTLINED_FUNCTION_";
 

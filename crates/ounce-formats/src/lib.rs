@@ -15,7 +15,8 @@ mod vocabulary;
 
 pub use file::FileError;
 pub use identity::{
-    Fingerprint, FunctionKey, OUTLINED_PREFIX, TABLE_PREFIXES, is_rust_symbol, path_components,
+    Fingerprint, FunctionKey, OUTLINED_PREFIX, TABLE_PREFIXES, has_operating_system,
+    is_rust_symbol, path_components,
 };
 pub use model_ids::{MODEL_FORMAT, ModelIds, load_model};
 pub use resolved::Resolved;

@@ -202,6 +202,11 @@ impl Settings {
         Ok(settings)
     }
 
+    /// The external models.
+    pub fn models(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.model, &self.size_model, &self.pass_model].into_iter().flatten()
+    }
+
     pub fn save(&self, path: &Path) -> Result<(), FileError> {
         write_json(path, self)
     }

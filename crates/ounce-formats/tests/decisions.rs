@@ -51,6 +51,39 @@ fn a_file_saved_another_way_reads_the_same() {
 }
 
 #[test]
+fn comments_keep_their_places_when_the_lines_change() {
+    let earlier = "# Ours.\nounce-decisions 1 # don't edit\nllvm 21\t# pinned\n\n# In RAM:\nstock z\n\
+        stock \"a #1\" # too\n# Gone.\nkeep f fingerprint=1 # hot\nkeep g saved=1 fingerprint=2 # cold\n# End.";
+    let new = "ounce-decisions 3\nllvm 22\nbase stock\nstock \"a #1\"\nstock m\nstock z\n\
+        keep g saved=5 fingerprint=3\nkeep h fingerprint=4";
+    let new: Decisions = new.parse().unwrap();
+    let text = new.in_layout_of(earlier);
+    insta::assert_snapshot!(text, @r#"
+    # Ours.
+    ounce-decisions 3  # don't edit
+    llvm 22  # pinned
+    base stock
+
+    # In RAM:
+    stock z
+    stock "a #1" # too
+    # Gone.
+    # hot
+
+    keep   g saved=5 fingerprint=00000003  # cold
+    keep   h fingerprint=00000004
+    # End.
+
+    stock  m
+    "#);
+    assert_eq!(
+        (text.parse::<Decisions>().unwrap(), new.in_layout_of(&text)),
+        (new.clone(), text.clone())
+    );
+    assert_eq!(new.in_layout_of(&earlier.replace('\n', "\r\n")), text.replace('\n', "\r\n"));
+}
+
+#[test]
 fn errors_name_the_line_and_the_cause() {
     insta::assert_snapshot!(error_of(""), @"line 1: expected `ounce-decisions 1` or `ounce-decisions 2` or `ounce-decisions 3`");
     insta::assert_snapshot!(error_of("ounce-decisions 4"), @"line 1: its format is version 4, and this ounce reads up to version 3");

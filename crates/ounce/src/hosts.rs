@@ -6,7 +6,12 @@ use std::process::Command;
 use anyhow::{Result, anyhow, bail};
 use ounce_build::Error;
 use ounce_build::process::run;
+use ounce_build::rustc_wrapper::load_in_rustc;
+use ounce_build::scratch::Scratch;
 use ounce_build::toolchain::{HostKind, HostProgram, SUPPORTED_LLVM};
+
+const EMPTY_CRATE: [&str; 4] =
+    ["--crate-type=lib", "--crate-name=empty", "--emit=obj", "-Copt-level=z"];
 
 /// Why this command carries no plugin for a host's LLVM.
 pub fn no_plugin_for(host: &HostProgram) -> anyhow::Error {
@@ -33,20 +38,21 @@ pub fn no_plugin_for(host: &HostProgram) -> anyhow::Error {
 /// A statically linked host may lack the symbols that the plugin needs, and only the plugin can
 /// tell whether a model is usable.
 pub fn try_loading(host: &HostProgram, plugin: &Path) -> Result<()> {
-    let scratch = tempfile::tempdir()?;
+    let scratch = Scratch::new()?;
     let mut command = Command::new(&host.path);
     match host.kind {
         HostKind::Clang => command.args(["-Oz", "-c", "-x", "c"]),
         // LLVM 23 has no `default<Oz>`, and any level makes the advisor.
         HostKind::Opt => command.arg("-passes=default<O2>"),
-        HostKind::Rustc => {
-            let library = ["--crate-type=lib", "--crate-name=empty", "--emit=obj", "-Copt-level=z"];
-            command.args(library).env("RUSTC_BOOTSTRAP", "1")
-        }
+        HostKind::Rustc => command.args(EMPTY_CRATE),
         // It loads plugins only when it has bitcode to link.
         HostKind::Lld => return Ok(()),
     };
-    command.arg(host.load_flag(plugin)).arg("-").arg("-o").arg(scratch.path().join("empty.o"));
+    match host.kind {
+        HostKind::Rustc => load_in_rustc(&mut command, plugin)?,
+        _ => _ = command.arg(host.load_flag(plugin)),
+    }
+    command.arg("-").arg("-o").arg(scratch.path().join("empty.o"));
     match run(&mut command) {
         Err(Error::Failed { output, .. }) if output.contains("Dynamic loading not supported") => {
             Err(Error::CannotLoadPlugins(host.path.clone()).into())
@@ -60,5 +66,19 @@ pub fn try_loading(host: &HostProgram, plugin: &Path) -> Result<()> {
             ),
         },
         other => Ok(other.map(drop)?),
+    }
+}
+
+/// In a rustc with LLVM linked into it, the hook would never run, and nothing would say so.
+pub fn try_hooking(host: &HostProgram, plugin: &Path) -> Result<()> {
+    let (scratch, mut rustc) = (Scratch::new()?, Command::new(&host.path));
+    load_in_rustc(&mut rustc, &plugin.with_file_name("missing"))?;
+    match run(rustc.args(EMPTY_CRATE).args(["-", "-o"]).arg(scratch.path().join("empty.o"))) {
+        Ok(_) => bail!(
+            "'{}' cannot load the plugin. Use one that links LLVM as a shared library, as rustup's does.",
+            host.path.display()
+        ),
+        Err(Error::Failed { .. }) => Ok(()),
+        Err(other) => Err(other.into()),
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use ounce_build::plugin_folder;
+use ounce_build::scratch::Scratch;
 use ounce_build::toolchain::HostProgram;
 use ounce_formats::decisions::{self, Decisions};
 use ounce_formats::file::write_atomically;
@@ -23,7 +24,8 @@ struct Library {
     packed: &'static [u8],
 }
 
-// `PLUGINS` has each LLVM major with its plugin, and `ONNX` runs external models for them all.
+// `PLUGINS` has each LLVM major with its plugin, `ONNX` runs external models for them all, and
+// `RUSTC_HOOK` loads a plugin into stable rustc.
 include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
 
 impl Library {
@@ -78,14 +80,16 @@ fn library_for(host: &HostProgram) -> Result<&'static Library> {
     found.ok_or_else(|| hosts::no_plugin_for(host))
 }
 
-/// The bare plugin for a host, without settings, and with the library for external models beside it.
+/// The bare plugin for a host, without settings, and with its helper libraries beside it.
 pub fn library(host: &HostProgram) -> Result<PathBuf> {
     let library = library_for(host)?;
-    // Every major has the same neighbour, so they share a folder.
-    let hash = PLUGINS.iter().fold(ONNX.hash, |hash, (_, plugin)| hash ^ plugin.hash);
+    // Every major has the same neighbours, so they share a folder.
+    let hash =
+        PLUGINS.iter().fold(ONNX.hash ^ RUSTC_HOOK.hash, |hash, (_, plugin)| hash ^ plugin.hash);
     let folder = folder(&format!("libraries/{hash:016x}"))?;
     let path = folder.join(format!("libounce-llvm{}.so", host.llvm));
     ONNX.unpack(&folder.join(ounce_model::onnx_library::FILE_NAME))?;
+    RUSTC_HOOK.unpack(&folder.join(plugin_folder::RUSTC_HOOK))?;
     library.unpack(&path)?;
     Ok(path)
 }
@@ -126,13 +130,13 @@ pub fn install(host: &HostProgram, settings: &Settings, files: Files) -> Result<
             named.extend(parts);
         }
     }
-    hasher.update(&(library_for(host)?.hash ^ ONNX.hash).to_le_bytes());
+    hasher.update(&(library_for(host)?.hash ^ ONNX.hash ^ RUSTC_HOOK.hash).to_le_bytes());
     hasher.update(&serde_json::to_vec(&stored)?);
     let all = folder("plugins")?;
     let folder = all.join(format!("{:016x}", hasher.digest()));
     let plugin = folder.join(library.file_name().unwrap_or_default());
     if !plugin.exists() {
-        let staging = tempfile::tempdir_in(all).context(NOT_WRITABLE)?;
+        let staging = Scratch::inside(&all).context(NOT_WRITABLE)?;
         let staged = staging.path().join("folder");
         plugin_folder::create(&staged, &library, &stored)?;
         for (role, original, contents) in &named {

@@ -11,8 +11,9 @@ use serde::Deserialize;
 use super::invocation::Invocation;
 use super::response_files::for_linker;
 use super::unusable;
+use crate::Result;
 use crate::process::run;
-use crate::{Error, Result};
+use crate::scratch::Scratch;
 
 pub const FILE_NAME: &str = "build.ninja";
 
@@ -44,8 +45,7 @@ pub fn read(folder: &Path) -> Result<Vec<Invocation>> {
     // Only `commands` knows the default targets, and only `compdb -x` has the response files.
     let by_default = ask(&["-t", "commands"])?;
     let by_default: FxHashSet<_> = by_default.lines().collect();
-    let (typed, scratch) =
-        (edges(&["-t", "compdb"])?, tempfile::tempdir().map_err(Error::NoTemporaryFolder)?);
+    let (typed, scratch) = (edges(&["-t", "compdb"])?, Scratch::new()?);
     let mut manifest = FILE_NAME.to_owned();
     if typed.iter().any(|edge| edge.command.contains("@\"") || edge.command.contains("@'")) {
         manifest = without_quotes(FILE_NAME, folder, scratch.path(), &mut 0);

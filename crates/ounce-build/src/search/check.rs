@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use ounce_formats::FunctionKey;
 use ounce_formats::decisions::{DecisionIndex, Decisions, Line, PassLine};
 use ounce_formats::passes::{Moment, PassChoices};
 use ounce_formats::trace::TracedFunction;
@@ -25,7 +26,35 @@ impl fmt::Display for AnyLine<'_> {
     }
 }
 
-impl AnyLine<'_> {
+impl<'a> AnyLine<'a> {
+    pub fn function(self) -> &'a FunctionKey {
+        match self {
+            Self::Calls(line) => &line.callee,
+            Self::Passes(line) => &line.function,
+        }
+    }
+
+    pub fn is_in(self, decisions: &Decisions) -> bool {
+        match self {
+            Self::Calls(line) => decisions.lines.contains(line),
+            Self::Passes(line) => decisions.passes.contains(line),
+        }
+    }
+
+    pub fn add_to(self, decisions: &mut Decisions) {
+        match self {
+            Self::Calls(line) => decisions.lines.insert(line.clone()),
+            Self::Passes(line) => decisions.passes.insert(line.clone()),
+        };
+    }
+
+    pub fn is_tuned(self) -> bool {
+        match self {
+            Self::Calls(line) => !is_hand_written(line),
+            Self::Passes(line) => !line.fingerprints.is_empty(),
+        }
+    }
+
     /// Leaves a hand-written line alone.
     pub fn remove_if_tuned(self, decisions: &mut Decisions) {
         match self {
@@ -89,4 +118,8 @@ pub fn without_tuned_lines(decisions: &Decisions) -> Decisions {
     untuned.lines.retain(is_hand_written);
     untuned.passes.retain(|line| line.fingerprints.is_empty());
     untuned
+}
+
+pub fn has_tuned_lines(decisions: &Decisions) -> bool {
+    *decisions != without_tuned_lines(decisions)
 }

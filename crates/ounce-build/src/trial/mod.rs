@@ -11,7 +11,7 @@ mod replay;
 mod synthetic_link;
 mod workspace;
 
-use std::os::unix::fs::PermissionsExt;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -75,10 +75,20 @@ pub struct Built {
     /// Of the code that is made inside LTO links, or by rustc.
     pub link_frames: Frames,
     pub images: Vec<Image>,
+    /// The build's own commands that do LTO with lld, which can load the plugin.
+    pub lto_linkers: BTreeSet<LtoLinker>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LtoLinker {
+    pub program: PathBuf,
+    pub is_driver: bool,
 }
 
 /// What a build's links made.
+#[derive(Default)]
 struct Linked {
+    lto_linkers: BTreeSet<LtoLinker>,
     images: Vec<Image>,
     /// All that the linkers printed.
     remarks: String,
@@ -174,14 +184,6 @@ impl<B: Builder> Builder for Common<B> {
     fn trial_time(&self) -> Option<Duration> {
         self.0.trial_time()
     }
-}
-
-fn scratch_folder() -> Result<tempfile::TempDir> {
-    // Compilers run in other folders, and mirrored paths must hold no link.
-    let parent = fs_err::canonicalize(std::env::temp_dir())?;
-    // A saved compile holds the user's environment.
-    let private = std::fs::Permissions::from_mode(0o700);
-    Ok(tempfile::Builder::new().prefix("ounce-").permissions(private).tempdir_in(parent)?)
 }
 
 /// A panic in another thread ends the command anyway.

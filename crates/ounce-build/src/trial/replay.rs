@@ -12,7 +12,7 @@ use regex::{Captures, Regex};
 use rustc_hash::FxHashSet;
 
 use super::mirror::Mirror;
-use super::{Linked, Unit, frames, overflow};
+use super::{Linked, LtoLinker, Unit, frames, overflow};
 use crate::image::{Image, Overflow};
 use crate::process::{Output, attempt_confined};
 use crate::project::{
@@ -77,7 +77,7 @@ impl<'a> Replay<'a> {
     pub fn run(&self, units: &[Arc<Unit>], plugin: Option<&Path>, folder: &Path) -> Result<Linked> {
         let mirror = self.mirror(units, &folder.join("mirror"))?;
         let trial = TrialLinks { replay: self, mirror, plugin, folder, compiled: OnceLock::new() };
-        let mut all = Linked { images: Vec::new(), remarks: String::new() };
+        let mut all = Linked::default();
         for (round, known) in self.steps.links.iter().zip(&self.known) {
             let made = round.par_iter().zip(known).map(|(step, known)| {
                 let run = Run { step, trial: &trial, folder: tempfile::tempdir_in(folder)?.keep() };
@@ -94,6 +94,13 @@ impl<'a> Replay<'a> {
             }
         }
         let steps = self.steps.links.iter().flatten().zip(self.known.iter().flatten());
+        for (step, known) in steps.clone().filter(|_| self.uses_lto) {
+            if let Recipe::Link { has_driver: is_driver, .. } = step.recipe
+                && known.get().is_some_and(|known| known.linker == Linker::Lld)
+            {
+                all.lto_linkers.insert(LtoLinker { program: step.tool.program.clone(), is_driver });
+            }
+        }
         let partial =
             steps.filter(|(step, _)| !step.makes_binary()).filter_map(|(_, known)| known.get());
         for Known { as_found, .. } in partial {

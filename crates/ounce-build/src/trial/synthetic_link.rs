@@ -72,7 +72,7 @@ impl<'a> SyntheticLink<'a> {
         let remarks = run(command.arg("-o").arg(&image))?.stderr;
         let unresolved = unresolved(&fs_err::read(&image)?, &remarks);
         let image = Image::read("(all objects)", &image, (!is_wasm).then_some(&map))?;
-        Ok(Linked { images: vec![Image { unresolved, ..image }], remarks })
+        Ok(Linked { images: vec![Image { unresolved, ..image }], remarks, ..Linked::default() })
     }
 
     fn find_roots(&self, objects: &[String], folder: &Path) -> Result<Vec<String>> {

@@ -8,15 +8,15 @@ use ounce_formats::settings::Settings;
 use ounce_formats::trace::Traces;
 use rayon::prelude::*;
 use regex::Regex;
-use tempfile::TempDir;
 
 use super::change::Difference;
 use super::mirror::Mirror;
 use super::replay::Replay;
 use super::synthetic_link::SyntheticLink;
-use super::{Builder, Built, Frames, Purpose, Unit, Variant, scratch_folder};
+use super::{Builder, Built, Frames, Purpose, Unit, Variant};
 use crate::process::attempt_confined;
 use crate::project::{CompileStep, Project, SourceKind, Steps};
+use crate::scratch::Scratch;
 use crate::toolchain::HostKind;
 use crate::{Error, Result, plugin_folder};
 
@@ -33,7 +33,7 @@ enum Link<'a> {
 pub struct Workspace<'a> {
     compiles: &'a [CompileStep],
     keeps_own_reach: bool,
-    scratch: TempDir,
+    scratch: Scratch,
     /// A copy inside `scratch`, so that hard links to it work.
     library: PathBuf,
     /// For each step, the front end's saved output, if there is any.
@@ -48,7 +48,7 @@ impl<'a> Workspace<'a> {
         library: &Path,
         purpose: Purpose,
     ) -> Result<Self> {
-        let scratch = scratch_folder()?;
+        let scratch = Scratch::new()?;
         let library = plugin_folder::create(scratch.path(), library, &Settings::default())?;
         let saved = steps.compiles.par_iter().enumerate().with_max_len(1).map(|(index, step)| {
             let is_saved = purpose == Purpose::Search && step.kind == SourceKind::Source;
@@ -72,7 +72,7 @@ impl<'a> Workspace<'a> {
 
     fn compile(&self, index: usize, settings: Option<&Settings>) -> Result<Unit> {
         let step = &self.compiles[index];
-        let folder = tempfile::tempdir_in(&self.scratch)?;
+        let folder = tempfile::tempdir_in(self.scratch.path())?;
         let object = folder.path().join(format!("{index}.o"));
         let mut command = step.command();
         let is_left_out = self.keeps_own_reach && step.own_flags.is_empty();
@@ -102,7 +102,7 @@ impl<'a> Workspace<'a> {
 
 impl Builder for Workspace<'_> {
     fn build(&self, variant: Option<&Variant>, earlier: Option<&Built>) -> Result<Built> {
-        let folder = tempfile::tempdir_in(&self.scratch)?;
+        let folder = tempfile::tempdir_in(self.scratch.path())?;
         let decisions = folder.path().join("decisions");
         variant.map(|variant| variant.decisions.save(&decisions)).transpose()?;
         let settings =
@@ -132,6 +132,7 @@ impl Builder for Workspace<'_> {
             link_traces: Traces::read_folder(folder.path())?,
             link_frames: Frames::of_remarks(&linked.remarks),
             images: linked.images,
+            lto_linkers: linked.lto_linkers,
         })
     }
 }

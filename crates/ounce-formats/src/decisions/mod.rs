@@ -1,6 +1,7 @@
 //! The decisions file: tuned or hand-written choices, as sorted text that reviews well.
 
 mod index;
+mod layout;
 mod parse;
 
 use std::collections::BTreeSet;
@@ -209,14 +210,15 @@ fn write_measurement(
     Ok(())
 }
 
-impl fmt::Display for Decisions {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{MAGIC} {VERSION}")?;
+impl Decisions {
+    /// The version, and then the settings.
+    fn header(&self) -> Vec<String> {
         let base = self.base.as_ref().map(|base| match base {
             Base::Stock => "stock".to_owned(),
             Base::Model(id) => quoted(id),
         });
         let header = [
+            (MAGIC, Some(VERSION.to_string())),
             ("target", self.target.as_deref().map(quoted)),
             ("llvm", self.llvm.map(|major| major.to_string())),
             ("base", base),
@@ -225,12 +227,19 @@ impl fmt::Display for Decisions {
             ("driver-code", self.driver_code.map(|setting| setting.to_string())),
             ("stack-growth", self.stack_growth.map(|bytes| bytes.to_string())),
         ];
-        for (name, value) in header {
-            value.map_or(Ok(()), |value| writeln!(f, "{name} {value}"))?;
-        }
-        writeln!(f)?;
-        self.stock.iter().try_for_each(|pattern| writeln!(f, "stock  {pattern}"))?;
-        self.forced.iter().try_for_each(|pattern| writeln!(f, "forced {pattern}"))?;
+        header.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value?))).collect()
+    }
+
+    fn patterns(&self) -> impl Iterator<Item = String> {
+        let stock = self.stock.iter().map(|pattern| format!("stock  {pattern}"));
+        stock.chain(self.forced.iter().map(|pattern| format!("forced {pattern}")))
+    }
+}
+
+impl fmt::Display for Decisions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}\n", self.header().join("\n"))?;
+        self.patterns().try_for_each(|line| writeln!(f, "{line}"))?;
         self.lines.iter().try_for_each(|line| writeln!(f, "{line}"))?;
         self.passes.iter().try_for_each(|line| writeln!(f, "{line}"))
     }

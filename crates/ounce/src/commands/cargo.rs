@@ -10,6 +10,7 @@ use ounce_build::rustc_wrapper::cargo_with_plugin;
 use ounce_build::toolchain::HostProgram;
 
 use crate::arguments::SettingsArguments;
+use crate::hosts::try_hooking;
 use crate::store::Files;
 
 /// Run stable cargo with the plugin in every compile at opt-level "z"
@@ -25,12 +26,13 @@ pub struct Cargo {
 
 impl Cargo {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        // Loading the plugin renames symbols, which can shift a few bytes.
+        // The plugin needs other symbol names, which can shift a few bytes.
         let mut cargo = Command::new("cargo");
         if !self.settings.variant()?.is_idle() {
             let rustc = std::env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
             let host = HostProgram::identify(Path::new(&rustc))?;
             let installed = self.settings.install(&host, Files::Copied)?;
+            try_hooking(&host, &installed.plugin)?;
             cargo = cargo_with_plugin(&installed.plugin)?;
         }
         let error = cargo.args(self.arguments).exec();

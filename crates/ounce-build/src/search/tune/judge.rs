@@ -28,6 +28,25 @@ pub fn is_within(limit: &[Image], built: &Built) -> bool {
     pairs.all(|(old, new)| new.bytes <= old.bytes && added_crossings(old, new).is_empty())
 }
 
+/// A sentence for each.
+pub fn broken_promises(stock: &Built, built: &Built) -> Vec<String> {
+    let grown = stock.images.iter().zip(&built.images).filter(|(old, new)| new.bytes > old.bytes);
+    let grown = grown.map(|(_, new)| format!("{} is larger than stock", new.name));
+    grown.chain(hidden_costs(stock, built)).collect()
+}
+
+/// The broken promises that the sizes do not show.
+pub fn hidden_costs(stock: &Built, built: &Built) -> Vec<String> {
+    let mut causes = Vec::new();
+    for (old, new @ Image { name, .. }) in stock.images.iter().zip(&built.images) {
+        causes.extend(added_crossings(old, new).into_iter().map(|call| {
+            format!("{name} has more calls from {} into {} than stock", call.from, call.to)
+        }));
+    }
+    causes.extend(harms(stock, built).into_iter().map(|harm| harm.cause));
+    causes
+}
+
 /// A cost that the sizes do not show.
 pub struct Harm {
     /// Those that are known to cause it.

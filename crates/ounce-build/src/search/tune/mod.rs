@@ -10,17 +10,21 @@ mod judge;
 mod passes;
 mod short_paths;
 mod start;
+mod unjudged;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use agenda::Agenda;
-pub use judge::{Harm, added_crossings, harms};
+use judge::{Harm, harms};
+pub use judge::{added_crossings, broken_promises, hidden_costs};
 use ounce_formats::ModelIds;
 use ounce_formats::decisions::Decisions;
+use ounce_formats::file::write_atomically;
 use start::Opening;
 pub use start::Start;
 
+use super::check::stale_lines;
 use super::engine::{Engine, Goal, State};
 use super::history::MoveHistory;
 use super::moves::{Maker, Move, stable_hash};
@@ -53,6 +57,8 @@ pub struct Tuning<'a> {
     pub output: &'a Path,
     /// What `output` held before.
     pub earlier: Option<Decisions>,
+    /// The text whose comments and order the file keeps.
+    pub layout: String,
     pub variant: Variant,
     pub models: ModelIds,
     /// A time counts for the whole run, with its first builds and its last.
@@ -65,6 +71,8 @@ pub struct Tuned {
     /// As the saved file makes them.
     pub images: Vec<Image>,
     pub decisions: Decisions,
+    /// How many tuned lines were kept though they match nothing in this build.
+    pub unjudged_lines: usize,
     pub start: Start,
     pub start_bytes: u64,
     /// The search's last build, whose traces show where the plugin acts.
@@ -99,7 +107,7 @@ impl Tuning<'_> {
             trials => trials,
         };
         let (tuning, builder, deadline) = (self, &*trials, limit().deadline());
-        let (failures, rejected) = Default::default();
+        let (failures, unjudged) = Default::default();
         let mut opening = Opening {
             tuning,
             builder,
@@ -107,9 +115,14 @@ impl Tuning<'_> {
             agenda: &mut agenda,
             failures,
             deadline,
-            rejected,
+            unjudged,
         };
-        let ((start, current), failures) = (opening.choose()?, opening.failures);
+        let (start, current) = opening.choose()?;
+        let Opening { failures, mut unjudged, .. } = opening;
+        // The tuned lines that are stale by now were kept on purpose.
+        let mut stale = stale_lines(&current.variant.decisions, &current.built);
+        stale.retain(|(line, _)| line.is_tuned());
+        stale.iter().for_each(|(line, _)| line.add_to(&mut unjudged));
         // The frames that stock lacks, or names otherwise, are held to the start's.
         for (name, &bytes) in &current.built.link_frames.0 {
             stock.link_frames.0.entry(name.clone()).or_insert(bytes);
@@ -120,6 +133,7 @@ impl Tuning<'_> {
             stock: stock.images.clone(),
             images: images.clone(),
             decisions: first.decisions.clone(),
+            unjudged_lines: stale.len(),
             start,
             start_bytes: total(images),
             built: Built::default(),
@@ -127,12 +141,12 @@ impl Tuning<'_> {
             ending: Ending::Limit,
             failures: Vec::new(),
         };
-        tuned.decisions.save(self.output)?;
+        self.save(&tuned.decisions)?;
         let report = |progress| (self.report)(Event::Progress(progress));
         let mut engine = Engine::new(builder, current, limit(), &report);
         (engine.trial_time, engine.failures) = (trial_time.into(), failures.into());
         engine.progress.saved_bytes = tuned.saved_bytes();
-        let mut climb = Climb { tuning, stock, agenda, tuned };
+        let mut climb = Climb { tuning, stock, agenda, unjudged, tuned };
         let ending = engine.run(&mut climb).and_then(|ending| {
             let has_result = engine.progress.trials > 0 || ending == Ending::NothingLeft;
             (has_result && !is_exact).then(|| climb.verify(first)).transpose().map(|_| ending)
@@ -143,6 +157,10 @@ impl Tuning<'_> {
         };
         let (progress, built) = (engine.progress, std::mem::take(&mut engine.current.built));
         Ok(Tuned { ending, progress, built, failures: engine.into_failures()?, ..climb.tuned })
+    }
+
+    fn save(&self, decisions: &Decisions) -> Result<()> {
+        Ok(write_atomically(self.output, decisions.in_layout_of(&self.layout).as_bytes())?)
     }
 
     fn judge_budget(&self, other_builds: Duration, trial_time: Duration) {
@@ -170,6 +188,8 @@ struct Climb<'a> {
     tuning: &'a Tuning<'a>,
     stock: Built,
     agenda: Agenda,
+    /// See [`Opening::unjudged`].
+    unjudged: Decisions,
     /// The engine's build runs ahead of it while padding hides the gains.
     tuned: Tuned,
 }
@@ -220,7 +240,7 @@ impl Climb<'_> {
         {
             return Ok(false);
         }
-        next.drop_stale_lines(self.tuning.project);
+        next.drop_stale_lines(&self.unjudged);
         let saved = &self.tuned.images;
         if next.built.bytes() < total(saved) && is_within(saved, &next.built) {
             self.save(next.built.images.clone(), next.variant.decisions.clone())?;
@@ -230,7 +250,7 @@ impl Climb<'_> {
 
     fn save(&mut self, images: Vec<Image>, decisions: Decisions) -> Result<()> {
         (self.tuned.images, self.tuned.decisions) = (images, decisions);
-        Ok(self.tuned.decisions.save(self.tuning.output)?)
+        self.tuning.save(&self.tuned.decisions)
     }
 
     /// Builds the saved file from source, as the user will, and reports those sizes.
@@ -240,8 +260,11 @@ impl Climb<'_> {
         let from_source = builder(project, library, Purpose::Check)?;
         let mut variant = Variant { decisions: self.tuned.decisions.clone(), ..start.clone() };
         let mut built = from_source.build(Some(&variant), None)?;
-        if !judge::is_within(&self.tuned.stock, &built) && built.bytes() > self.tuned.start_bytes {
-            (built, variant) = (from_source.build(Some(&start), Some(&built))?, start);
+        if built.bytes() > self.tuned.start_bytes && variant != start {
+            let first = from_source.build(Some(&start), Some(&built))?;
+            if first.bytes() <= built.bytes() || !judge::is_within(&self.tuned.stock, &built) {
+                (built, variant) = (first, start);
+            }
         }
         self.save(built.images, variant.decisions)
     }

@@ -6,10 +6,10 @@ use ounce_formats::Resolved;
 use ounce_formats::decisions::{Base, Decisions, Pattern};
 use ounce_formats::settings::{AlwaysInline, FixedPolicy, Passes, Settings};
 
+use super::unjudged::unjudged_lines;
 use super::{Agenda, Event, Tuning, judge};
-use crate::project::Project;
 use crate::search::Survey;
-use crate::search::check::{Staleness, stale_lines, without_tuned_lines};
+use crate::search::check::{has_tuned_lines, stale_lines, without_tuned_lines};
 use crate::search::engine::State;
 use crate::trial::{Builder, Built, Variant};
 use crate::{Error, Result};
@@ -19,12 +19,10 @@ const MAX_REPAIRS: usize = 2;
 
 impl State {
     /// Hand-written lines stay. The build still holds, since a stale line decided nothing in it.
-    pub fn drop_stale_lines(&mut self, project: &Project) {
+    pub fn drop_stale_lines(&mut self, unjudged: &Decisions) {
         let decisions = self.variant.decisions.clone();
-        for (line, why) in stale_lines(&decisions, &self.built) {
-            // A function that is not seen may belong to a binary that was left out.
-            let may_apply = why == Staleness::Gone && project.is_narrowed;
-            if !may_apply {
+        for (line, _) in stale_lines(&decisions, &self.built) {
+            if !line.is_in(unjudged) {
                 line.remove_if_tuned(&mut self.variant.decisions);
             }
         }
@@ -65,6 +63,7 @@ impl Tuning<'_> {
                 } else {
                     Base::Model(self.models.base.clone())
                 }),
+                pass_model: None,
                 always_inline: Some(always_inline.unwrap_or_default()),
                 driver_code: settings.driver_code.or(decisions.driver_code).or(earlier.driver_code),
                 stack_growth: settings
@@ -86,61 +85,166 @@ pub struct Opening<'a> {
     pub failures: Vec<Error>,
     /// After it, only the builds that the file needs are made.
     pub deadline: Option<Instant>,
-    /// The last start that broke a promise, or saved nothing.
-    pub rejected: Option<State>,
+    /// The lines of the earlier file that stay even where they match nothing.
+    pub unjudged: Decisions,
+}
+
+/// A sound start, or else the build that was not, if there is one.
+type Candidate<T> = std::result::Result<T, Option<Box<State>>>;
+
+/// What came of building a start.
+enum Attempt {
+    Sound(State),
+    /// It breaks a promise.
+    Unsound(State),
+    Failed(Error),
 }
 
 impl Opening<'_> {
-    /// The smallest start that keeps the promises.
+    /// The smallest start that keeps the promises. An earlier file's tuned lines give way only to
+    /// a start that was measured to be smaller.
     pub fn choose(&mut self) -> Result<(Start, State)> {
-        let Tuning { earlier, variant: given, project, .. } = self.tuning;
-        let (plain, mut starts) = (self.tuning.policy_variant(), Vec::new());
-        let mut is_as_tuned = false;
-        for tuned in earlier.iter().chain([&given.decisions]) {
-            if *tuned == without_tuned_lines(tuned) {
-                continue;
+        let Tuning { earlier, output, project, .. } = self.tuning;
+        let plain = self.tuning.policy_variant();
+        let Some(earlier) = earlier.as_ref().filter(|file| has_tuned_lines(file)) else {
+            return self.afresh(plain);
+        };
+        let kept = |cause: String| Error::EarlierFileKept { path: output.to_path_buf(), cause };
+        let variant = self.with_lines_of(earlier, &plain);
+        let (mut resumed, is_sound) =
+            match self.try_start("building the earlier file", variant, self.stock)? {
+                Attempt::Sound(state) => (state, true),
+                Attempt::Unsound(state) => (state, false),
+                Attempt::Failed(failure) => return Err(kept(failure.to_string())),
+            };
+        let as_written = self.as_written(earlier, &resumed).map_err(|error| match error {
+            Error::Failed { .. } => kept(error.to_string()),
+            other => other,
+        })?;
+        self.unjudged = unjudged_lines(project, earlier, &resumed.built, as_written.as_ref());
+        resumed.drop_stale_lines(&self.unjudged);
+
+        let is_pinned = has_tuned_lines(&self.unjudged);
+        let other = if is_sound && (is_pinned || self.is_late()) {
+            None
+        } else if is_pinned {
+            self.without_judged_lines(&resumed)?.map(|state| (Start::EarlierFile, state))
+        } else if is_sound && resumed.built.bytes() < self.stock.bytes() {
+            self.best_with_policy(&plain, &resumed.built)?.ok()
+        } else {
+            Some(self.afresh(plain)?)
+        };
+        let bytes = as_written.iter().map(Built::bytes).fold(resumed.built.bytes(), u64::min);
+        // A tie is no reason to lose lines, unless they break a promise.
+        match other.filter(|(_, state)| state.built.bytes() < bytes + u64::from(!is_sound)) {
+            Some(other) => Ok(other),
+            None if is_sound => Ok((Start::EarlierFile, resumed)),
+            None => {
+                Err(kept(judge::broken_promises(self.stock, &resumed.built).join(", and ") + "."))
             }
-            let mut variant = plain.clone();
-            variant.decisions.lines.extend(tuned.lines.iter().cloned());
-            variant.decisions.passes.extend(tuned.passes.iter().cloned());
-            if tuned.base == Some(Base::Stock) {
-                variant = self.on_stock(variant);
-            }
-            let built = self.try_start("building the earlier file", variant, &starts)?;
-            let Some(mut state) = built else { continue };
-            state.drop_stale_lines(project);
-            is_as_tuned |= state.variant.decisions == *tuned && tuned.base != Some(Base::Stock);
-            starts.push((Start::EarlierFile, state));
         }
-        // A file of which nothing has changed has already beaten its policy.
-        let is_settled = is_as_tuned || (self.is_late() && !starts.is_empty());
-        if !is_settled
-            && let Some(state) =
-                self.try_start("building with the policy", plain.clone(), &starts)?
+    }
+
+    fn with_lines_of(&self, tuned: &Decisions, plain: &Variant) -> Variant {
+        let mut variant = plain.clone();
+        variant.decisions.lines.extend(tuned.lines.iter().cloned());
+        variant.decisions.passes.extend(tuned.passes.iter().cloned());
+        if tuned.base == Some(Base::Stock) { self.on_stock(variant) } else { variant }
+    }
+
+    /// The earlier file under its own settings, if this run has others.
+    fn as_written(&self, earlier: &Decisions, resumed: &State) -> Result<Option<Built>> {
+        let Variant { settings, decisions } = &resumed.variant;
+        let own = Variant { settings: Settings::default(), decisions: earlier.clone() };
+        if Resolved::new(settings, decisions) == Resolved::new(&own.settings, earlier)
+            && settings.models().next().is_none()
         {
-            starts.insert(0, (Start::Policy, state));
+            return Ok(None);
         }
-        let best = starts.into_iter().min_by_key(|(_, start)| start.built.bytes());
+        (self.tuning.report)(Event::Step("building the earlier file with its own settings"));
+        Ok(Some(self.build(own, &resumed.built)?.built))
+    }
+
+    /// Keeps the base, on which the lines for other code were measured.
+    fn without_judged_lines(&mut self, resumed: &State) -> Result<Option<State>> {
+        let mut variant = resumed.variant.clone();
+        let stale = stale_lines(&resumed.variant.decisions, &resumed.built);
+        variant.decisions = without_tuned_lines(&variant.decisions);
+        stale.into_iter().for_each(|(line, _)| line.add_to(&mut variant.decisions));
+        let attempt =
+            self.try_start("building without the earlier lines", variant, &resumed.built)?;
+        Ok(self.if_sound(attempt).ok())
+    }
+
+    /// The smaller of the policy alone and the file that the settings name. The error holds a
+    /// build that broke a promise.
+    fn best_with_policy(
+        &mut self,
+        plain: &Variant,
+        near: &Built,
+    ) -> Result<Candidate<(Start, State)>> {
+        let (given, mut best) = (&self.tuning.variant.decisions, None);
+        if has_tuned_lines(given) {
+            let attempt =
+                self.try_start("building the given file", self.with_lines_of(given, plain), near)?;
+            best = self.if_sound(attempt).ok();
+            if let Some(state) = &mut best {
+                state.drop_stale_lines(&unjudged_lines(
+                    self.tuning.project,
+                    given,
+                    &state.built,
+                    None,
+                ));
+            }
+        }
+        let best = best.map(|state| (Start::EarlierFile, state));
+        if self.is_late()
+            && let Some(best) = best
+        {
+            return Ok(Ok(best));
+        }
+        let attempt = self.try_start("building with the policy", plain.clone(), near)?;
+        Ok(match (best, self.if_sound(attempt)) {
+            (Some(best), Ok(policy)) if best.1.built.bytes() <= policy.built.bytes() => Ok(best),
+            (Some(best), Err(_)) => Ok(best),
+            (_, policy) => policy.map(|state| (Start::Policy, state)),
+        })
+    }
+
+    fn if_sound(&mut self, attempt: Attempt) -> Candidate<State> {
+        match attempt {
+            Attempt::Sound(state) => Ok(state),
+            Attempt::Unsound(state) => Err(Some(state.into())),
+            Attempt::Failed(failure) => {
+                self.failures.push(failure);
+                Err(None)
+            }
+        }
+    }
+
+    /// The best start that has none of the earlier file's tuned lines.
+    fn afresh(&mut self, plain: Variant) -> Result<(Start, State)> {
         let is_stock = plain.decisions.base == Some(Base::Stock);
-        match best {
-            Some((from, start))
+        let rejected = match self.best_with_policy(&plain, self.stock)? {
+            Ok((from, start))
                 if start.built.bytes() < self.stock.bytes()
                     || (from == Start::Policy && is_stock) =>
             {
                 return Ok((from, start));
             }
-            Some((_, start)) => self.rejected = Some(start),
-            None => {}
-        }
+            Ok((_, start)) => Some(start.into()),
+            Err(start) => start,
+        };
         (self.tuning.report)(Event::Step("building the start from stock"));
         let mut variant = self.on_stock(plain);
-        if let Some(other) = self.rejected.take().filter(|_| variant.is_idle() && self.is_late()) {
+        if let Some(other) = rejected.filter(|_| variant.is_idle() && self.is_late()) {
             // Its sizes are stock's, and no trial will be measured against its build.
             variant.decisions.target = other.variant.decisions.target;
             return Ok((Start::Stock, State { variant, built: other.built }));
         }
         if variant.decisions.always_inline == Some(AlwaysInline::Weigh) {
-            if let Some(start) = self.try_start("weighing always_inline", variant.clone(), &[])? {
+            let attempt = self.try_start("weighing always_inline", variant.clone(), self.stock)?;
+            if let Ok(start) = self.if_sound(attempt) {
                 return Ok((Start::Stock, start));
             }
             variant.decisions.always_inline = Some(AlwaysInline::Keep);
@@ -163,43 +267,38 @@ impl Opening<'_> {
         variant
     }
 
-    /// `None` if it does not build, or breaks a promise. Functions that it harms get `stock` lines.
-    fn try_start(
-        &mut self,
-        step: &'static str,
-        variant: Variant,
-        others: &[(Start, State)],
-    ) -> Result<Option<State>> {
+    /// Functions that it harms get `stock` lines. Compiles of `near` are reused.
+    fn try_start(&mut self, step: &'static str, variant: Variant, near: &Built) -> Result<Attempt> {
         (self.tuning.report)(Event::Step(step));
-        let mut built = self.build(variant, others.last().map_or(self.stock, |(_, it)| &it.built));
-        for repairs in 0.. {
+        let (mut built, mut repairs) = (self.build(variant, near), 0);
+        loop {
             let state = match built {
-                Err(failure @ Error::Failed { .. }) => {
-                    self.failures.push(failure);
-                    break;
-                }
+                Err(failure @ Error::Failed { .. }) => return Ok(Attempt::Failed(failure)),
                 other => other?,
             };
             self.agenda.learn_scores(&Survey::new(&state.built));
-            let harms = judge::harms(self.stock, &state.built);
-            if harms.is_empty() && judge::is_within(&self.stock.images, &state.built) {
-                return Ok(Some(state));
+            if judge::broken_promises(self.stock, &state.built).is_empty() {
+                return Ok(Attempt::Sound(state));
             }
             let mut variant = state.variant.clone();
+            let harms = judge::harms(self.stock, &state.built);
             let harmed = harms.into_iter().flat_map(|harm| harm.functions);
             variant.decisions.stock.extend(harmed.map(Pattern::Function));
             if repairs == MAX_REPAIRS || variant == state.variant || self.is_late() {
-                self.rejected = Some(state);
-                break;
+                return Ok(Attempt::Unsound(state));
             }
-            built = self.build(variant, &state.built);
+            (built, repairs) = (self.build(variant, &state.built), repairs + 1);
         }
-        Ok(None)
     }
 
     /// Only a build shows the target, which the file records.
     fn build(&self, variant: Variant, earlier: &Built) -> Result<State> {
-        let mut state = State::build(self.builder, variant, Some(earlier))?;
+        let build = || State::build(self.builder, variant.clone(), Some(earlier));
+        let mut state = match build() {
+            // A tool can also fail by chance.
+            Err(Error::Failed { .. }) => build()?,
+            other => other?,
+        };
         let wanted = state.built.require_trace()?.triple.clone();
         let tuned_for = self.tuning.earlier.as_ref().and_then(|earlier| earlier.target.clone());
         if let Some(found) = tuned_for.filter(|found| *found != wanted) {

@@ -14,27 +14,25 @@ use std::time::{Duration, Instant};
 use dependencies::{Dependencies, Prepared, errors};
 use ounce_formats::settings::Settings;
 use ounce_formats::trace::Traces;
-use tempfile::TempDir;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::mirror::Mirror;
 use super::replay::Replay;
-use super::{Builder, Built, Frames, Purpose, Unit, Variant, frames, lock, scratch_folder};
+use super::{Builder, Built, Frames, Purpose, Unit, Variant, frames, lock};
 use crate::image::Image;
-use crate::process::{attempt, run};
+use crate::process::{attempt, is_plugin_failure, run};
 use crate::project::{Package, no_such_binary, resolved, rustc_link, unusable};
-use crate::rustc_wrapper::{CargoTrial, Wrapper, user_wrapper};
+use crate::rustc_wrapper::{CargoTrial, PLUGIN_SIDE_NAMES, Wrapper, user_wrapper};
+use crate::scratch::Scratch;
 use crate::{Result, plugin_folder};
 
-/// Loading a plugin takes rustc's nightly mode, which names symbols in this way.
-const PLUGIN_SIDE_NAMES: &str = "-Csymbol-mangling-version=v0";
 /// Wrappers that change no code, and whose hits would skip the plugin's traces.
 const CACHES: [&str; 3] = ["sccache", "cachepot", "kache"];
 
 pub struct CargoBuilder<'a> {
     package: &'a Package,
     purpose: Purpose,
-    scratch: TempDir,
+    scratch: Scratch,
     /// The bare plugin, and a copy that hard links in `scratch` can reach.
     libraries: [PathBuf; 2],
     manifest: PathBuf,
@@ -49,7 +47,7 @@ pub struct CargoBuilder<'a> {
 
 impl<'a> CargoBuilder<'a> {
     pub fn new(package: &'a Package, library: &Path, purpose: Purpose) -> Result<Self> {
-        let scratch = scratch_folder()?;
+        let scratch = Scratch::new()?;
         let copy = plugin_folder::create(scratch.path(), library, &Settings::default())?;
         let (mut manifest, mut remapping) = (package.folder.join("Cargo.toml"), None);
         let lock_file = resolved(&package.workspace.join("Cargo.lock"));
@@ -117,7 +115,7 @@ impl<'a> CargoBuilder<'a> {
                 .path()
                 .join("finals")
                 .join(built_in.file_name().unwrap_or_default()),
-            library: self.libraries[usize::from(folder.starts_with(&self.scratch))].clone(),
+            library: self.libraries[usize::from(folder.starts_with(self.scratch.path()))].clone(),
             settings: variant.map(|one| Settings { decisions, ..one.settings.clone() }),
             flags: flags.into_iter().flatten().collect(),
             oz_flag: oz_flag.map(str::to_owned),
@@ -161,23 +159,23 @@ impl<'a> CargoBuilder<'a> {
         built_in: &Path,
         prepared: &Prepared,
     ) -> Result<Built> {
-        let (began, folder) = (Instant::now(), tempfile::tempdir_in(&self.scratch)?);
+        let (began, folder) = (Instant::now(), tempfile::tempdir_in(self.scratch.path())?);
         variant.map(|one| one.decisions.save(&folder.path().join("decisions"))).transpose()?;
         let trial = self.trial(variant, oz_flag, built_in, folder.path());
         let mut built = Built {
             variant: variant.cloned(),
             units: prepared.crates.clone(),
-            link_traces: Traces::default(),
             link_frames: prepared.frames.clone(),
-            images: Vec::new(),
+            ..Built::default()
         };
         for compile in self.wanted(&prepared.finals)? {
             let out = tempfile::tempdir_in(&folder)?;
             let (mut rustc, traces) = compile.stopping_at_link(&trial, out.path())?;
             self.jobs.configure(&mut rustc);
             let mut said = attempt(&mut rustc)?;
-            let Some(link) =
-                compile.link_printed_in(out.path()).filter(|_| !said.stderr.contains(": ounce:"))
+            let Some(link) = compile
+                .link_printed_in(out.path())
+                .filter(|_| !said.stderr.lines().any(is_plugin_failure))
             else {
                 said.stderr = Some(errors(said.stderr.lines()))
                     .filter(|it| !it.is_empty())

@@ -2,9 +2,10 @@
 
 use ounce_build::Error;
 use ounce_build::image::Image;
-use ounce_build::project::{Build, CompileStep, Project};
+use ounce_build::project::{Build, CompileStep, LinkStep, Project, Recipe};
 use ounce_build::trial::{Builder, Built, Purpose, Variant};
-use ounce_formats::settings::{AlwaysInline, DEFAULT_STACK_GROWTH, Passes};
+use ounce_formats::has_operating_system;
+use ounce_formats::settings::{AlwaysInline, DEFAULT_STACK_GROWTH, DriverCode, Passes};
 
 use crate::arguments::builder_for;
 use crate::report::{Report, Suggestion};
@@ -39,7 +40,16 @@ pub const WEIGH: Idea = Idea {
     catch: "hot code can get much slower",
 };
 
-const IDEAS: [Idea; 11] = [
+const DRIVER_CODE: Idea = Idea {
+    name: "driver-code",
+    change: Change::Setting("--driver-code change", |variant| {
+        let was = variant.settings.driver_code.replace(DriverCode::Change);
+        was.or(variant.decisions.driver_code) != Some(DriverCode::Change)
+    }),
+    catch: "code that runs from RAM, or before there is a stack, can gain calls",
+};
+
+const IDEAS: [Idea; 12] = [
     Idea {
         name: "lto",
         change: Change::Flags("-flto", "-flto"),
@@ -92,6 +102,7 @@ const IDEAS: [Idea; 11] = [
         }),
         catch: "a stack frame may grow by 256 bytes",
     },
+    DRIVER_CODE,
     WEIGH,
 ];
 
@@ -115,8 +126,13 @@ impl Baseline<'_> {
             Change::Profile(_) => is_cargo,
             // Rust's forced inlining is done before LLVM sees the code.
             Change::Setting(..) if is_cargo && idea.name == WEIGH.name => false,
+            Change::Setting(..) if idea.name == DRIVER_CODE.name && !self.is_bare_metal() => false,
             Change::Setting(_, apply) => apply(&mut self.variant.clone()),
         }
+    }
+
+    fn is_bare_metal(&self) -> bool {
+        self.built.inliner_traces().any(|trace| !has_operating_system(&trace.triple))
     }
 
     /// The total with all of `ideas`, or the reason why that is no usable build.
@@ -171,7 +187,13 @@ impl Baseline<'_> {
     }
 
     fn suggestion(&self, name: &'static str, ideas: &[Idea], bytes: u64) -> Suggestion {
-        let [compile, link] = self.flags(ideas);
+        let [compile, mut link] = self.flags(ideas);
+        let binaries = || self.project.links().filter(|step| step.name.is_some());
+        let is_direct =
+            |step: &LinkStep| matches!(step.recipe, Recipe::Link { has_driver: false, .. });
+        if binaries().next().is_some() && binaries().all(is_direct) {
+            link = link.iter().filter_map(|flag| flag.strip_prefix("-Wl,")).collect();
+        }
         let settings = ideas.iter().filter_map(|idea| match idea.change {
             Change::Setting(words, _) => Some(words),
             _ => None,

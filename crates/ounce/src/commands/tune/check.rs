@@ -4,11 +4,10 @@ use std::io::{Write, stdout};
 use std::path::Path;
 use std::process::ExitCode;
 
-use ounce_build::image::Image;
 use ounce_build::search::check::{Staleness, stale_lines, without_tuned_lines};
-use ounce_build::search::tune::{added_crossings, harms};
-use ounce_build::trial::{Built, Purpose, Variant};
-use ounce_formats::decisions::{Decisions, Mismatch};
+use ounce_build::search::tune::{broken_promises, hidden_costs};
+use ounce_build::trial::{Builder, Built, Purpose, Variant};
+use ounce_formats::decisions::{Decisions, Mismatch, Subject};
 use serde::Serialize;
 
 use super::Tune;
@@ -27,6 +26,8 @@ struct Check {
     activity: Activity,
     stock_bytes: u64,
     ounce_bytes: u64,
+    /// Without the file's lines. `None` if that does not build, or breaks a promise.
+    flag_bytes: Option<u64>,
     binaries: Vec<Binary>,
     stale_lines: Vec<StaleLine>,
     notes: Vec<String>,
@@ -50,6 +51,8 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
     let triple = &tuned.require_trace()?.triple;
     status.set("building stock".into());
     let stock = builder.build(None, Some(&tuned))?;
+    status.set("building with the flag alone".into());
+    let flag_bytes = flag_alone(&*builder, &variant, &stock, &tuned)?;
     drop(status);
 
     let models = command.settings.model_ids()?;
@@ -64,6 +67,10 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
     let binaries: Vec<_> = images.map(|(old, new)| Binary::new(old, new)).collect();
     let mut failures: Vec<_> = binaries.iter().filter_map(Binary::growth).collect();
     failures.extend(hidden_costs(&stock, &tuned));
+    if let Some(bytes) = flag_bytes.filter(|&bytes| bytes < tuned.bytes()) {
+        let more = text::bytes(tuned.bytes() - bytes);
+        failures.push(format!("it is {more} larger than the flag alone"));
+    }
     let (untuned, mut live) = (without_tuned_lines(&variant.decisions), variant.decisions.clone());
     stale.iter().for_each(|(line, _)| line.remove_if_tuned(&mut live));
     let is_idle = live == without_tuned_lines(&live) || tuned.bytes() == stock.bytes();
@@ -73,6 +80,11 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
     if command.strict && !stale.is_empty() {
         failures.push(format!("it has {}", counted(stale.len(), "stale line")));
     }
+    let models =
+        mismatches.iter().filter(|it| matches!(it.subject, Subject::Model | Subject::PassModel));
+    if command.strict {
+        failures.extend(models.map(|one| format!("it was tuned on another {}", one.subject)));
+    }
     let stale =
         stale.into_iter().map(|(line, reason)| StaleLine { line: line.to_string(), reason });
     let check = Check {
@@ -81,6 +93,7 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
         activity: Activity::new(&project, &tuned, &binaries),
         stock_bytes: stock.bytes(),
         ounce_bytes: tuned.bytes(),
+        flag_bytes,
         binaries,
         stale_lines: stale.collect(),
         notes,
@@ -115,14 +128,18 @@ impl Check {
     }
 }
 
-/// The broken promises that the sizes do not show.
-fn hidden_costs(stock: &Built, tuned: &Built) -> Vec<String> {
-    let mut causes = Vec::new();
-    for (old, new @ Image { name, .. }) in stock.images.iter().zip(&tuned.images) {
-        causes.extend(added_crossings(old, new).into_iter().map(|call| {
-            format!("{name} has more calls from {} into {} than stock", call.from, call.to)
-        }));
+/// The file's settings and patterns stay, since they are limits that the user has set.
+fn flag_alone(
+    builder: &dyn Builder,
+    file: &Variant,
+    stock: &Built,
+    tuned: &Built,
+) -> anyhow::Result<Option<u64>> {
+    let (base, pass_model, lines, passes) = Default::default();
+    let decisions = Decisions { base, pass_model, lines, passes, ..file.decisions.clone() };
+    match builder.build(Some(&Variant { decisions, ..file.clone() }), Some(tuned)) {
+        Ok(built) => Ok(broken_promises(stock, &built).is_empty().then(|| built.bytes())),
+        Err(error) if error.is_refusal() => Ok(None),
+        Err(error) => Err(error.into()),
     }
-    causes.extend(harms(stock, tuned).into_iter().map(|harm| harm.cause));
-    causes
 }

@@ -2,6 +2,7 @@
 
 mod check;
 
+use std::collections::BTreeSet;
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -11,7 +12,9 @@ use std::time::Duration;
 use ounce_build::project::{Build, CompileStep, Project};
 use ounce_build::search::tune::{Event, Start, Tuned, Tuning};
 use ounce_build::search::{Ending, Limit, Progress};
-use ounce_formats::decisions::{Base, Decisions};
+use ounce_build::toolchain::HostProgram;
+use ounce_build::trial::LtoLinker;
+use ounce_formats::decisions::{self, Base, Decisions};
 use ounce_formats::settings::{FixedPolicy, Passes};
 
 use crate::arguments::{ProjectArguments, SettingsArguments};
@@ -43,7 +46,7 @@ pub struct Tune {
     /// With --check, print the result as JSON
     #[arg(long, requires = "check")]
     json: bool,
-    /// With --check, also fail if a line is stale
+    /// With --check, also fail if a line is stale or the model has changed
     #[arg(long, requires = "check")]
     strict: bool,
     #[command(flatten)]
@@ -65,12 +68,16 @@ impl Tune {
         let _claim = claim(&self.output)?;
         let has_contents = self.output.metadata().is_ok_and(|file| file.len() > 0);
         let earlier = has_contents.then(|| Decisions::load(&self.output)).transpose()?;
+        let given = self.settings.decisions.as_ref().filter(|path| path.is_file());
+        let layout = has_contents.then_some(&self.output).or(given);
+        let layout = layout.map(|path| decisions::FORMAT.read_text(path)).transpose()?;
         let (variant, project) = (self.settings.variant()?, self.project.open()?);
         let tuned = Tuning {
             project: &project,
             library: &store::library(&project.host)?,
             output: &self.output,
             earlier,
+            layout: layout.unwrap_or_default(),
             variant,
             models: self.settings.model_ids()?,
             limit: self.trials.map_or(Limit::Time(self.budget), Limit::Trials),
@@ -83,7 +90,16 @@ impl Tune {
         let out = &mut stdout();
         let activity = Activity::new(&project, &tuned.built, &binaries);
         writeln!(out, "{} {}", activity.summary, link_description(&project))?;
-        writeln!(out, "{}\n", summary(&tuned))?;
+        writeln!(out, "{}", summary(&tuned))?;
+        if tuned.unjudged_lines > 0 {
+            writeln!(
+                out,
+                "Kept {} without a match here, for code or settings that this run left out. \
+                 `--check` names them.",
+                counted(tuned.unjudged_lines, "tuned line")
+            )?;
+        }
+        writeln!(out)?;
         if tuned.progress.trials == 0 && tuned.ending != Ending::NothingLeft {
             let file = self.output.display();
             writeln!(out, "No trial ran, so nothing was tuned: '{file}' holds only the start.")?;
@@ -91,7 +107,7 @@ impl Tune {
         }
         text::totals(out, &binaries, "tuned")?;
         text::paragraph(out, &notes(&project, &tuned.stock, &tuned.stock, &tuned.images))?;
-        text::paragraph(out, &self.next_steps(&project, &tuned.decisions)?)?;
+        text::paragraph(out, &self.next_steps(&project, &tuned)?)?;
         Ok(self.verdict(&binaries))
     }
 
@@ -106,7 +122,8 @@ impl Tune {
         CHECK_FAILED.into()
     }
 
-    fn next_steps(&self, project: &Project, decisions: &Decisions) -> anyhow::Result<Vec<String>> {
+    fn next_steps(&self, project: &Project, tuned: &Tuned) -> anyhow::Result<Vec<String>> {
+        let Tuned { decisions, built, .. } = tuned;
         let SettingsArguments { model, size_model, pass_model, policy, passes, .. } =
             &self.settings;
         let path = |path: &PathBuf| path.display().to_string();
@@ -144,9 +161,24 @@ impl Tune {
                 steps.push(format!("  compile with  $(ounce flags {clang} {settings})"))
             }
         }
-        if project.compiles().iter().any(CompileStep::uses_lto) {
-            steps.push(format!("  link with     $(ounce flags {clang} --link {settings})"));
+        let mut links = BTreeSet::new();
+        if !project.has_links() && project.compiles().iter().any(CompileStep::uses_lto) {
+            links.insert(format!("$(ounce flags {clang} --link {settings})"));
         }
+        // Other linkers cannot load the plugin, and the sizes are those without it.
+        for LtoLinker { program, is_driver } in &built.lto_linkers {
+            let direct = |lld: &PathBuf| -> anyhow::Result<_> {
+                Ok(format!("$(ounce flags {} {settings})", shlex::try_quote(&path(lld))?))
+            };
+            links.insert(match HostProgram::identify(program) {
+                _ if !is_driver => direct(program)?,
+                Ok(_) => format!("$(ounce flags {clang} --link {settings})"),
+                Err(_) => {
+                    format!("$(printf -- '-Wl,%s ' {})", direct(&project.host.tool("ld.lld")?)?)
+                }
+            });
+        }
+        steps.extend(links.iter().map(|flags| format!("  link with     {flags}")));
         Ok(steps)
     }
 }

@@ -112,9 +112,9 @@ impl<'a> Run<'a> {
             words = vec![response_file(words, &folder.path().join("arguments"))?];
         }
         let mut copy = Command::new(self.command.get_program());
+        copy.envs(self.command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         copy.args(words).current_dir(self.directory).env("TMPDIR", folder.path());
         copy.env("CLANG_MODULE_CACHE_PATH", self.scratch.join("modules"));
-        copy.envs(self.command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         attempt_with(&mut copy, spawn)
     }
 

@@ -176,3 +176,10 @@ def test_a_call_through_a_constant_register_is_direct_beside_a_jump_table(tmp_pa
     assert "tbb" in code and "blx" in code
     row = stacks(image)["pick"]
     assert (row["path"], row["unknown"]) == (["pick", "put"], [])
+
+
+def test_a_vendors_system_register_is_read_like_any_other(tmp_path):
+    source = 'long id(void) { long x; __asm__("mrs %0, S3_1_C15_C2_1" : "=r"(x)); return x; }'
+    write(tmp_path, {"a.c": source})
+    row = stacks(link(tmp_path, TARGETS["aarch64"][0], "a.c", linker=["-eid"]))["id"]
+    assert (row["bytes"], row["unknown"]) == (0, [])

@@ -12,6 +12,10 @@ use capstone::{Insn, InsnDetail, RegId};
 use super::Convention;
 use crate::code::instruction::{Effect, Flow, Instruction, Place, Register, Term};
 
+/// The top ten bits of hints, barriers and moves to and from system registers.
+const SYSTEM_CLASS: u32 = 0x354;
+const NOP: u32 = 0xd503_201f;
+
 pub const CONVENTION: Convention = Convention {
     stack_pointer: Register(31),
     link_registers: &[Register(30)],
@@ -47,6 +51,10 @@ fn term(operand: &Arm64Operand) -> Term {
 
 pub fn restate(decoded: &Insn<'_>, detail: &InsnDetail<'_>, one: &mut Instruction) {
     let ArchDetail::Arm64Detail(arm) = detail.arch_detail() else { return };
+    let word = decoded.bytes().first_chunk().copied().map_or(0, u32::from_le_bytes);
+    if word >> 22 == SYSTEM_CLASS {
+        return restate_system(word, one);
+    }
     let operands: Vec<_> = arm.operands().collect();
     let target = match operands.last().map_or(Term::Unknown, term) {
         Term::Number(address) => Place::address(address.cast_unsigned()),
@@ -73,7 +81,7 @@ pub fn restate(decoded: &Insn<'_>, detail: &InsnDetail<'_>, one: &mut Instructio
         ARM64_INS_RET | ARM64_INS_RETAA | ARM64_INS_RETAB | ARM64_INS_ERET => Flow::Return,
         ARM64_INS_BRK | ARM64_INS_UDF => Flow::Trap,
         ARM64_INS_SVC => Flow::SupervisorCall,
-        ARM64_INS_NOP | ARM64_INS_HLT => Flow::Padding,
+        ARM64_INS_HLT => Flow::Padding,
         id => {
             one.effects = match arithmetic(id, &operands) {
                 Some(effect) => vec![effect],
@@ -82,6 +90,15 @@ pub fn restate(decoded: &Insn<'_>, detail: &InsnDetail<'_>, one: &mut Instructio
             Flow::Next
         }
     };
+}
+
+/// capstone's binding cannot represent a system register that it has no name for, so these
+/// instructions' operands must not be asked for.
+fn restate_system(word: u32, one: &mut Instruction) {
+    let (is_read, to) = (word >> 21 & 1 == 1, (word & 31) as u8);
+    // Here 31 is the zero register, and not the stack pointer.
+    one.effects.extend((is_read && to != 31).then_some(Effect::Forget(Register(to))));
+    one.flow = if word == NOP { Flow::Padding } else { Flow::Next };
 }
 
 fn arithmetic(id: Arm64Insn, operands: &[Arm64Operand]) -> Option<Effect> {

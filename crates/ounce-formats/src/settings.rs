@@ -1,7 +1,6 @@
 //! The one `Settings`: plugin options override the file beside the plugin, which overrides the
 //! defaults.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -55,14 +54,16 @@ pub enum DriverCode {
 }
 
 /// A policy without a model, for tests, baselines and the first round of labels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
+#[strum(serialize_all = "kebab-case")]
 pub enum FixedPolicy {
     Stock,
     Always,
     Never,
     /// Inlines a discardable callee that has a single use, and else follows LLVM.
     SingleUse,
+    #[strum(to_string = "random:{seed}")]
     Random {
         seed: u64,
     },
@@ -83,26 +84,16 @@ impl FromStr for FixedPolicy {
     }
 }
 
-impl fmt::Display for FixedPolicy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Stock => f.write_str("stock"),
-            Self::Always => f.write_str("always"),
-            Self::Never => f.write_str("never"),
-            Self::SingleUse => f.write_str("single-use"),
-            Self::Random { seed } => write!(f, "random:{seed}"),
-        }
-    }
-}
-
 /// How each function's optional passes are chosen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Passes {
     Predict,
     Measure,
     Stock,
     /// For differential tests.
+    #[strum(to_string = "random:{seed}")]
     Random {
         seed: u64,
     },
@@ -118,17 +109,6 @@ impl FromStr for Passes {
             ("stock", _) => Ok(Self::Stock),
             (_, Some(seed)) => Ok(Self::Random { seed }),
             _ => Err("expected predict, measure, stock or random:SEED".into()),
-        }
-    }
-}
-
-impl fmt::Display for Passes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Predict => f.write_str("predict"),
-            Self::Measure => f.write_str("measure"),
-            Self::Stock => f.write_str("stock"),
-            Self::Random { seed } => write!(f, "random:{seed}"),
         }
     }
 }

@@ -92,7 +92,7 @@ impl SettingsArguments {
 /// Reads the files that the settings name.
 pub fn variant_of(mut settings: Settings) -> Result<Variant> {
     let decisions = settings.decisions.take().as_deref().map(Decisions::load).transpose()?;
-    for model in settings.model.iter().chain(&settings.size_model).chain(&settings.pass_model) {
+    for model in settings.models() {
         MODEL_FORMAT.read(model)?;
     }
     Ok(Variant { settings, decisions: decisions.unwrap_or_default() })

@@ -1,68 +1,13 @@
 //! Finds the lines of a decisions file that no longer apply.
 
-use std::collections::BTreeSet;
-use std::fmt;
+use std::collections::{BTreeMap, BTreeSet};
 
-use ounce_formats::FunctionKey;
-use ounce_formats::decisions::{DecisionIndex, Decisions, Line, PassLine};
+use ounce_formats::decisions::{AnyLine, DecisionIndex, Decisions};
 use ounce_formats::passes::{Moment, PassChoices};
 use ounce_formats::trace::TracedFunction;
 use rustc_hash::FxHashSet;
 
 use crate::trial::Built;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum AnyLine<'a> {
-    Calls(&'a Line),
-    Passes(&'a PassLine),
-}
-
-impl fmt::Display for AnyLine<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Calls(line) => line.fmt(f),
-            Self::Passes(line) => line.fmt(f),
-        }
-    }
-}
-
-impl<'a> AnyLine<'a> {
-    pub fn function(self) -> &'a FunctionKey {
-        match self {
-            Self::Calls(line) => &line.callee,
-            Self::Passes(line) => &line.function,
-        }
-    }
-
-    pub fn is_in(self, decisions: &Decisions) -> bool {
-        match self {
-            Self::Calls(line) => decisions.lines.contains(line),
-            Self::Passes(line) => decisions.passes.contains(line),
-        }
-    }
-
-    pub fn add_to(self, decisions: &mut Decisions) {
-        match self {
-            Self::Calls(line) => decisions.lines.insert(line.clone()),
-            Self::Passes(line) => decisions.passes.insert(line.clone()),
-        };
-    }
-
-    pub fn is_tuned(self) -> bool {
-        match self {
-            Self::Calls(line) => !is_hand_written(line),
-            Self::Passes(line) => !line.fingerprints.is_empty(),
-        }
-    }
-
-    /// Leaves a hand-written line alone.
-    pub fn remove_if_tuned(self, decisions: &mut Decisions) {
-        match self {
-            Self::Calls(line) => _ = is_hand_written(line) || decisions.lines.remove(line),
-            Self::Passes(line) => _ = line.fingerprints.is_empty() || decisions.passes.remove(line),
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -72,7 +17,10 @@ pub enum Staleness {
     Gone,
 }
 
-pub fn stale_lines<'a>(decisions: &'a Decisions, built: &Built) -> Vec<(AnyLine<'a>, Staleness)> {
+pub fn stale_lines<'a>(
+    decisions: &'a Decisions,
+    built: &Built,
+) -> BTreeMap<AnyLine<'a>, Staleness> {
     let (index, early) = (DecisionIndex::new(decisions), PassChoices::at(Moment::BeforeInlining));
     let (mut used, mut names) = (BTreeSet::new(), FxHashSet::default());
     for trace in built.inliner_traces() {
@@ -91,35 +39,15 @@ pub fn stale_lines<'a>(decisions: &'a Decisions, built: &Built) -> Vec<(AnyLine<
         names.insert(&traced.function.key.name);
         used.extend(traced.line(&index).map(AnyLine::Passes));
     }
-    let why = |line| {
-        let (function, caller) = match line {
-            AnyLine::Calls(Line { callee, caller, .. }) => (callee, caller.as_ref()),
-            AnyLine::Passes(PassLine { function, .. }) => (function, None),
-        };
-        let is_there = caller.into_iter().chain([&function.name]).all(|name| names.contains(name));
+    let why = |line: AnyLine<'_>| {
+        let caller = if let AnyLine::Calls(calls) = line { calls.caller.as_ref() } else { None };
+        let is_there =
+            caller.into_iter().chain([&line.function().name]).all(|it| names.contains(it));
         if is_there { Staleness::Changed } else { Staleness::Gone }
     };
-    let all = decisions
-        .lines
-        .iter()
-        .map(AnyLine::Calls)
-        .chain(decisions.passes.iter().map(AnyLine::Passes));
-    all.filter(|line| !used.contains(line)).map(|line| (line, why(line))).collect()
-}
-
-/// Only a tuned line has a fingerprint.
-pub fn is_hand_written(line: &Line) -> bool {
-    line.fingerprints.is_empty()
-}
-
-/// The header, the patterns and the hand-written lines.
-pub fn without_tuned_lines(decisions: &Decisions) -> Decisions {
-    let mut untuned = decisions.clone();
-    untuned.lines.retain(is_hand_written);
-    untuned.passes.retain(|line| line.fingerprints.is_empty());
-    untuned
+    decisions.all_lines().filter(|it| !used.contains(it)).map(|it| (it, why(it))).collect()
 }
 
 pub fn has_tuned_lines(decisions: &Decisions) -> bool {
-    *decisions != without_tuned_lines(decisions)
+    decisions.all_lines().any(AnyLine::is_tuned)
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use ounce_formats::dataset::{
     Dataset, Description, Flip, Label, MeasuredFunction, PassSample, Sample,
 };
-use ounce_formats::decisions::{Base, Line};
+use ounce_formats::decisions::Line;
 use ounce_formats::file::Version;
 use ounce_formats::settings::{Passes, Settings};
 use ounce_formats::trace::{SCORE_SCALE, TracedPasses};
@@ -81,14 +81,13 @@ impl Collection<'_> {
 
     fn describe(&self, dataset: &Dataset<'_>, built: &Built) -> Result<Description> {
         let trace = built.require_trace()?;
-        let Variant { settings, decisions } = &self.variant;
+        let (settings, resolved) = (&self.variant.settings, self.variant.resolved());
         let models = ModelIds::of(settings)?;
         let mut wanted = Description {
             version: Version,
             triple: trace.triple.clone(),
-            base: if decisions.base == Some(Base::Stock) { "stock" } else { &models.base }
-                .to_owned(),
-            always_inline: settings.always_inline.or(decisions.always_inline).unwrap_or_default(),
+            base: if resolved.has_stock_base { "stock" } else { &models.base }.to_owned(),
+            always_inline: resolved.always_inline,
         };
         let words = |of: &Description| {
             format!("{} with base {} and always-inline {}", of.triple, of.base, of.always_inline)
@@ -209,7 +208,7 @@ fn save_passes(dataset: &Dataset<'_>, built: &Built) -> Result<usize> {
     let key = |one: &TracedPasses| (one.function.key.clone(), one.final_fingerprint);
     // A function that several modules emit counts once.
     let mut functions = BTreeMap::new();
-    for function in built.traces().flat_map(|traces| &traces.passes) {
+    for function in built.pass_traces() {
         functions.entry(key(function)).or_insert(function);
     }
     let mut labels = dataset.pass_labels()?;

@@ -2,13 +2,12 @@
 
 use std::hash::{BuildHasher, Hash};
 
-use ounce_formats::decisions::{Line, PassLine};
+use ounce_formats::decisions::{AnyLine, Line, PassLine};
 use ounce_formats::passes::{Moment, PassChoice};
 use ounce_formats::{Decision, FunctionKey};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::check::is_hand_written;
 use super::{Calls, FunctionPlace, Sizes, Survey};
 use crate::trial::Variant;
 
@@ -117,7 +116,7 @@ impl<'s, 'b> Maker<'s, 'b> {
     pub fn new(survey: &'s Survey<'b>, variant: &'s Variant) -> Self {
         let mut exceptions: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for line in &variant.decisions.lines {
-            if line.caller.is_some() && !is_hand_written(line) {
+            if line.caller.is_some() && AnyLine::Calls(line).is_tuned() {
                 exceptions.entry(survey.place_of(&line.callee)).or_default().push(line);
             }
         }

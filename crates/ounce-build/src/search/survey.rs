@@ -107,7 +107,7 @@ impl<'a> Survey<'a> {
             }
             survey.traces.push((trace, places));
         }
-        survey.emitted = built.traces().flat_map(|traces| &traces.passes).collect();
+        survey.emitted = built.pass_traces().collect();
         for TracedPasses { function, final_fingerprint, .. } in survey.emitted.clone() {
             let place = survey.place_of(&function.key);
             survey.known.insert(place);

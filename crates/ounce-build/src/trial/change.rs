@@ -1,6 +1,5 @@
 //! Tells which compiles a change of variant can affect.
 
-use ounce_formats::Resolved;
 use ounce_formats::decisions::DecisionIndex;
 use ounce_formats::passes::{Moment, PassChoices};
 use ounce_formats::settings::Settings;
@@ -13,10 +12,10 @@ pub struct Difference(Option<[DecisionIndex; 2]>);
 
 impl Difference {
     pub fn between(old: Option<&Variant>, new: Option<&Variant>) -> Self {
-        let frame = |Variant { settings, decisions }: &Variant| {
+        let frame = |variant @ Variant { settings, decisions }: &Variant| {
             let named = Settings { trace_features: None, trace_savings: None, ..settings.clone() };
             let patterns = [decisions.stock.clone(), decisions.forced.clone()];
-            (named, Resolved::new(settings, decisions), patterns)
+            (named, variant.resolved(), patterns)
         };
         let comparable = old.zip(new).filter(|(old, new)| {
             old.settings.trace_features >= new.settings.trace_features && frame(old) == frame(new)
@@ -29,17 +28,10 @@ impl Difference {
         let Some([old, new]) = &self.0 else { return true };
         let differs = |trace: &InlinerTrace| {
             trace.sites.iter().any(|site| {
-                let callee = &trace.functions[site.callee];
+                let TracedFunction { key, source, fingerprint } = &trace.functions[site.callee];
                 let lines = |index| {
-                    let (key, stage) = (&callee.key, trace.phase.stage());
-                    let for_all = DecisionIndex::line_for(
-                        index,
-                        key,
-                        &callee.source,
-                        callee.fingerprint,
-                        stage,
-                    );
-                    [trace.line_at(site, index), for_all]
+                    let stage = trace.phase.stage();
+                    [trace.line_at(site, index), index.line_for(key, source, *fingerprint, stage)]
                 };
                 lines(old) != lines(new)
             })

@@ -17,7 +17,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use frames::Frames;
-use ounce_formats::decisions::{Base, Decisions};
+use ounce_formats::Resolved;
+use ounce_formats::decisions::Decisions;
 use ounce_formats::settings::{AlwaysInline, Passes, Settings};
 use ounce_formats::trace::{InlinerTrace, TracedPasses, Traces};
 
@@ -34,15 +35,15 @@ pub struct Variant {
 }
 
 impl Variant {
+    pub fn resolved(&self) -> Resolved {
+        Resolved::new(&self.settings, &self.decisions)
+    }
+
     /// Whether it leaves every decision to LLVM.
     pub fn is_idle(&self) -> bool {
-        let Self { settings, decisions } = self;
-        decisions.base == Some(Base::Stock)
-            && decisions.lines.is_empty()
-            && decisions.passes.is_empty()
-            && settings.pass_model.is_none()
-            && settings.passes.is_none_or(|passes| passes == Passes::Stock)
-            && settings.always_inline.or(decisions.always_inline) != Some(AlwaysInline::Weigh)
+        let Resolved { has_stock_base, passes, always_inline, .. } = self.resolved();
+        (has_stock_base, passes, always_inline) == (true, Passes::Stock, AlwaysInline::Keep)
+            && self.decisions.all_lines().next().is_none()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::{Decisions, Line, MAGIC, PassLine, VERSION};
+use super::{AnyLine, Decisions, Line, MAGIC, VERSION};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -86,18 +86,17 @@ impl Decisions {
             subject: text.clone(),
             text,
         });
-        let entry = |is_hand_written: bool, subject, text| {
-            let kind = if is_hand_written { Kind::HandWritten } else { Kind::Tuned };
-            Entry { kind, subject, text }
-        };
-        let calls = self.lines.iter().map(|line @ Line { callee, caller, stage, .. }| {
-            let subject = format!("{callee:?} {caller:?} {stage:?}");
-            entry(line.fingerprints.is_empty(), subject, line.to_string())
+        let lines = self.all_lines().map(|line| Entry {
+            kind: if line.is_tuned() { Kind::Tuned } else { Kind::HandWritten },
+            subject: match line {
+                AnyLine::Calls(Line { callee, caller, stage, .. }) => {
+                    format!("{callee:?} {caller:?} {stage:?}")
+                }
+                AnyLine::Passes(line) => format!("{:?}", line.function),
+            },
+            text: line.to_string(),
         });
-        let passes = self.passes.iter().map(|line @ PassLine { function, .. }| {
-            entry(line.fingerprints.is_empty(), format!("{function:?}"), line.to_string())
-        });
-        header.chain(patterns).chain(calls).chain(passes).collect()
+        header.chain(patterns).chain(lines).collect()
     }
 }
 

@@ -57,6 +57,29 @@ pub struct PassLine {
     pub saved_bytes: Option<i64>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+pub enum AnyLine<'a> {
+    #[strum(transparent)]
+    Calls(&'a Line),
+    #[strum(transparent)]
+    Passes(&'a PassLine),
+}
+
+impl<'a> AnyLine<'a> {
+    pub fn function(self) -> &'a FunctionKey {
+        let (Self::Calls(Line { callee: key, .. }) | Self::Passes(PassLine { function: key, .. })) =
+            self;
+        key
+    }
+
+    /// Only `ounce tune` writes fingerprints.
+    pub fn is_tuned(self) -> bool {
+        let (Self::Calls(Line { fingerprints, .. }) | Self::Passes(PassLine { fingerprints, .. })) =
+            self;
+        !fingerprints.is_empty()
+    }
+}
+
 /// Functions, by a pattern with `*` and `?` for their name or their source file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pattern {
@@ -89,6 +112,17 @@ impl Decisions {
 
     pub fn save(&self, path: &Path) -> Result<(), FileError> {
         write_atomically(path, self.to_string().as_bytes())
+    }
+
+    pub fn all_lines(&self) -> impl Iterator<Item = AnyLine<'_>> {
+        self.lines.iter().map(AnyLine::Calls).chain(self.passes.iter().map(AnyLine::Passes))
+    }
+
+    /// With the same header and patterns.
+    pub fn filtered<'a>(&'a self, keep: impl Fn(AnyLine<'a>) -> bool) -> Self {
+        let lines = self.lines.iter().filter(|line| keep(AnyLine::Calls(line))).cloned();
+        let passes = self.passes.iter().filter(|line| keep(AnyLine::Passes(line))).cloned();
+        Self { lines: lines.collect(), passes: passes.collect(), ..self.clone() }
     }
 
     /// What a build does not share with the one that the file was tuned on. `None` is not compared.
@@ -240,7 +274,6 @@ impl fmt::Display for Decisions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}\n", self.header().join("\n"))?;
         self.patterns().try_for_each(|line| writeln!(f, "{line}"))?;
-        self.lines.iter().try_for_each(|line| writeln!(f, "{line}"))?;
-        self.passes.iter().try_for_each(|line| writeln!(f, "{line}"))
+        self.all_lines().try_for_each(|line| writeln!(f, "{line}"))
     }
 }

@@ -80,7 +80,7 @@ impl Explain {
 }
 
 fn functions(built: &Built) -> BTreeSet<&FunctionKey> {
-    let emitted = built.traces().flat_map(|traces| &traces.passes).map(|one| &one.function);
+    let emitted = built.pass_traces().map(|one| &one.function);
     let all = built.inliner_traces().flat_map(|trace| &trace.functions).chain(emitted);
     all.map(|one| &one.key).collect()
 }
@@ -143,7 +143,7 @@ fn fate(built: &Built, function: &FunctionKey) -> String {
 
 /// Each different set of passes that a copy of the function got, with the reason for each choice.
 fn describe_passes(built: &Built, function: &FunctionKey) -> Vec<String> {
-    let all = built.traces().flat_map(|traces| &traces.passes);
+    let all = built.pass_traces();
     let (mut lines, mut seen) = (Vec::new(), BTreeSet::new());
     for copy in all.filter(|one| one.function.key == *function && seen.insert(one.choices)) {
         lines.push(format!("passes: {}; decided by {}", copy.choices, copy.decider));

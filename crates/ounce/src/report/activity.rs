@@ -129,6 +129,6 @@ pub fn unmatched_lines(decisions: &Decisions, ounce: &Built) -> Vec<String> {
         decisions.stock.iter().filter(|one| !matches(one)).map(|one| format!("stock {one}"));
     let forced =
         decisions.forced.iter().filter(|one| !matches(one)).map(|one| format!("forced {one}"));
-    let lines = stale_lines(decisions, ounce).into_iter().map(|(line, _)| line.to_string());
+    let lines = stale_lines(decisions, ounce).into_keys().map(|line| line.to_string());
     stock.chain(forced).chain(lines).collect()
 }

@@ -1,15 +1,16 @@
 //! Decides which moves to measure next, from the policy's estimates and from earlier trials.
 
+use ounce_formats::Resolved;
+use ounce_formats::decisions::{AnyLine, Decisions};
 use ounce_formats::settings::{Passes, Settings};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::compounds::{self, Loser};
 use super::exceptions::{Exception, Shares};
 use super::forecast::{DRIFT_BYTES, FlipForecast, expected_gain};
+use super::passes;
 use super::short_paths::ShortPaths;
-use super::{Tuning, passes};
-use crate::project::Build;
-use crate::search::check::is_hand_written;
+use crate::project::{Build, Project};
 use crate::search::history::MoveHistory;
 use crate::search::moves::{Edit, Maker, Move, stable_hash};
 use crate::search::{FunctionPlace, Survey};
@@ -27,13 +28,10 @@ pub struct Agenda {
 }
 
 impl Agenda {
-    pub fn new(Tuning { project, variant, .. }: &Tuning<'_>, seed: Option<u64>) -> Self {
+    pub fn new(project: &Project, settings: &Settings, seed: Option<u64>) -> Self {
         // Cargo also compiles whatever depends on a crate, and then does so again to undo it.
         let recompile_cost = if matches!(project.build, Build::Cargo(_)) { 16.0 } else { 2.0 };
-        // As in the plugin, a fixed policy leaves passes alone unless more is asked for.
-        let Settings { passes, policy, pass_model, .. } = &variant.settings;
-        let by_default = policy.is_none() || pass_model.is_some();
-        let chooses_passes = passes.map_or(by_default, |passes| passes != Passes::Stock);
+        let chooses_passes = Resolved::new(settings, &Decisions::default()).passes != Passes::Stock;
         Self { seed, recompile_cost, chooses_passes, ..Self::default() }
     }
 
@@ -64,7 +62,8 @@ impl Agenda {
             let worth = forecast.worth(callee, one, self.scores.get(&callee).copied());
             maker.make(vec![Edit::Add(paths.shorten(one.line.clone()))], worth)
         });
-        let tuned = maker.variant.decisions.lines.iter().filter(|line| !is_hand_written(line));
+        let tuned =
+            maker.variant.decisions.lines.iter().filter(|line| AnyLine::Calls(line).is_tuned());
         let undoings = tuned.map(|line| {
             let loss = line.saved_bytes.unwrap_or(0) as f64;
             maker.make(vec![Edit::Remove(line.clone())], expected_gain(-loss, DRIFT_BYTES) / 4.0)

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use ounce_formats::FunctionKey;
-use ounce_formats::settings::DEFAULT_STACK_GROWTH;
 
 use crate::image::{Crossing, Image};
 use crate::trial::Built;
@@ -56,11 +55,10 @@ pub struct Harm {
 
 /// Frames past the limit, and symbols that only this side needs from outside its objects.
 pub fn harms(stock: &Built, built: &Built) -> Vec<Harm> {
-    let variant = built.variant.as_ref();
-    let limit = variant.and_then(|it| it.settings.stack_growth.or(it.decisions.stack_growth));
+    let limit = built.variant.as_ref().map_or(0, |variant| variant.resolved().stack_growth);
     let mut harms = Vec::new();
     for (name, before, after) in built.grown_frames(stock) {
-        if after - before > limit.unwrap_or(DEFAULT_STACK_GROWTH).max(before / 10) {
+        if after - before > limit.max(before / 10) {
             let cause = format!("the stack frame of {name} grows from {before} to {after} bytes");
             harms.push(Harm { functions: vec![name.to_owned()], cause });
         }

@@ -12,6 +12,7 @@ mod short_paths;
 mod start;
 mod unjudged;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -70,7 +71,8 @@ pub struct Tuned {
     pub stock: Vec<Image>,
     /// As the saved file makes them.
     pub images: Vec<Image>,
-    pub decisions: Decisions,
+    /// The file, and the settings that it must be used with.
+    pub variant: Variant,
     /// How many tuned lines were kept though they match nothing in this build.
     pub unjudged_lines: usize,
     pub start: Start,
@@ -100,8 +102,8 @@ impl Tuning<'_> {
         let last_build = if is_exact { Duration::ZERO } else { whole_build };
         self.judge_budget(2 * whole_build - front_end + last_build, trial_time);
 
-        let mut agenda =
-            Agenda::new(self, self.earlier.as_ref().map(|file| stable_hash(file.to_string())));
+        let seed = self.earlier.as_ref().map(|file| stable_hash(file.to_string()));
+        let mut agenda = Agenda::new(self.project, &self.variant.settings, seed);
         let limit = || match self.limit {
             Limit::Time(budget) => Limit::Time(budget.saturating_sub(began.elapsed() + last_build)),
             trials => trials,
@@ -121,8 +123,8 @@ impl Tuning<'_> {
         let Opening { failures, mut unjudged, .. } = opening;
         // The tuned lines that are stale by now were kept on purpose.
         let mut stale = stale_lines(&current.variant.decisions, &current.built);
-        stale.retain(|(line, _)| line.is_tuned());
-        stale.iter().for_each(|(line, _)| line.add_to(&mut unjudged));
+        stale.retain(|line, _| line.is_tuned());
+        unjudged.extend(stale.keys().map(ToString::to_string));
         // The frames that stock lacks, or names otherwise, are held to the start's.
         for (name, &bytes) in &current.built.link_frames.0 {
             stock.link_frames.0.entry(name.clone()).or_insert(bytes);
@@ -132,7 +134,7 @@ impl Tuning<'_> {
         let tuned = Tuned {
             stock: stock.images.clone(),
             images: images.clone(),
-            decisions: first.decisions.clone(),
+            variant: first.clone(),
             unjudged_lines: stale.len(),
             start,
             start_bytes: total(images),
@@ -141,7 +143,7 @@ impl Tuning<'_> {
             ending: Ending::Limit,
             failures: Vec::new(),
         };
-        self.save(&tuned.decisions)?;
+        self.save(&first.decisions)?;
         let report = |progress| (self.report)(Event::Progress(progress));
         let mut engine = Engine::new(builder, current, limit(), &report);
         (engine.trial_time, engine.failures) = (trial_time.into(), failures.into());
@@ -189,7 +191,7 @@ struct Climb<'a> {
     stock: Built,
     agenda: Agenda,
     /// See [`Opening::unjudged`].
-    unjudged: Decisions,
+    unjudged: BTreeSet<String>,
     /// The engine's build runs ahead of it while padding hides the gains.
     tuned: Tuned,
 }
@@ -243,14 +245,14 @@ impl Climb<'_> {
         next.drop_stale_lines(&self.unjudged);
         let saved = &self.tuned.images;
         if next.built.bytes() < total(saved) && is_within(saved, &next.built) {
-            self.save(next.built.images.clone(), next.variant.decisions.clone())?;
+            self.save(next.built.images.clone(), next.variant.clone())?;
         }
         Ok(true)
     }
 
-    fn save(&mut self, images: Vec<Image>, decisions: Decisions) -> Result<()> {
-        (self.tuned.images, self.tuned.decisions) = (images, decisions);
-        self.tuning.save(&self.tuned.decisions)
+    fn save(&mut self, images: Vec<Image>, variant: Variant) -> Result<()> {
+        (self.tuned.images, self.tuned.variant) = (images, variant);
+        self.tuning.save(&self.tuned.variant.decisions)
     }
 
     /// Builds the saved file from source, as the user will, and reports those sizes.
@@ -258,7 +260,7 @@ impl Climb<'_> {
         let Tuning { project, library, report, .. } = self.tuning;
         report(Event::Step("building the result from source"));
         let from_source = builder(project, library, Purpose::Check)?;
-        let mut variant = Variant { decisions: self.tuned.decisions.clone(), ..start.clone() };
+        let mut variant = self.tuned.variant.clone();
         let mut built = from_source.build(Some(&variant), None)?;
         if built.bytes() > self.tuned.start_bytes && variant != start {
             let first = from_source.build(Some(&start), Some(&built))?;
@@ -266,7 +268,7 @@ impl Climb<'_> {
                 (built, variant) = (first, start);
             }
         }
-        self.save(built.images, variant.decisions)
+        self.save(built.images, variant)
     }
 }
 

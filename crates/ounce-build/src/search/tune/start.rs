@@ -1,15 +1,16 @@
 //! Chooses where a search starts: stock, the policy, or what an earlier search found.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use ounce_formats::Resolved;
-use ounce_formats::decisions::{Base, Decisions, Pattern};
+use ounce_formats::decisions::{AnyLine, Base, Decisions, Pattern};
 use ounce_formats::settings::{AlwaysInline, FixedPolicy, Passes, Settings};
 
 use super::unjudged::unjudged_lines;
 use super::{Agenda, Event, Tuning, judge};
 use crate::search::Survey;
-use crate::search::check::{has_tuned_lines, stale_lines, without_tuned_lines};
+use crate::search::check::{has_tuned_lines, stale_lines};
 use crate::search::engine::State;
 use crate::trial::{Builder, Built, Variant};
 use crate::{Error, Result};
@@ -19,13 +20,11 @@ const MAX_REPAIRS: usize = 2;
 
 impl State {
     /// Hand-written lines stay. The build still holds, since a stale line decided nothing in it.
-    pub fn drop_stale_lines(&mut self, unjudged: &Decisions) {
-        let decisions = self.variant.decisions.clone();
-        for (line, _) in stale_lines(&decisions, &self.built) {
-            if !line.is_in(unjudged) {
-                line.remove_if_tuned(&mut self.variant.decisions);
-            }
-        }
+    pub fn drop_stale_lines(&mut self, unjudged: &BTreeSet<String>) {
+        let stale = stale_lines(&self.variant.decisions, &self.built);
+        self.variant.decisions = self.variant.decisions.filtered(|line| {
+            !line.is_tuned() || !stale.contains_key(&line) || unjudged.contains(&line.to_string())
+        });
     }
 }
 
@@ -39,40 +38,25 @@ pub enum Start {
 impl Tuning<'_> {
     /// The policy alone, under the patterns and hand-written lines that the user has.
     fn policy_variant(&self) -> Variant {
-        let Variant { settings, decisions } = &self.variant;
-        let earlier = self.earlier.as_ref().map(without_tuned_lines).unwrap_or_default();
-        let mut untuned = without_tuned_lines(decisions);
-        untuned.stock.extend(earlier.stock);
-        untuned.forced.extend(earlier.forced);
-        untuned.lines.extend(earlier.lines);
-        untuned.passes.extend(earlier.passes);
+        let Variant { mut settings, decisions: given } = self.variant.clone();
+        let earlier = self.earlier.clone().unwrap_or_default();
+        let [mut file, earlier] = [given, earlier].map(|it| it.filtered(|line| !line.is_tuned()));
+        file.stock.extend(earlier.stock);
+        file.forced.extend(earlier.forced);
+        file.lines.extend(earlier.lines);
+        file.passes.extend(earlier.passes);
+        // The settings that a header can hold move there.
+        file.always_inline =
+            settings.always_inline.take().or(file.always_inline).or(earlier.always_inline);
+        file.driver_code = settings.driver_code.take().or(file.driver_code).or(earlier.driver_code);
+        file.stack_growth =
+            settings.stack_growth.take().or(file.stack_growth).or(earlier.stack_growth);
+        file.always_inline = Some(Resolved::new(&settings, &file).always_inline);
         let is_stock = settings.policy == Some(FixedPolicy::Stock);
-        let always_inline =
-            settings.always_inline.or(decisions.always_inline).or(earlier.always_inline);
-        Variant {
-            settings: Settings {
-                always_inline: None,
-                driver_code: None,
-                stack_growth: None,
-                ..settings.clone()
-            },
-            decisions: Decisions {
-                llvm: Some(self.project.host.llvm),
-                base: Some(if is_stock {
-                    Base::Stock
-                } else {
-                    Base::Model(self.models.base.clone())
-                }),
-                pass_model: None,
-                always_inline: Some(always_inline.unwrap_or_default()),
-                driver_code: settings.driver_code.or(decisions.driver_code).or(earlier.driver_code),
-                stack_growth: settings
-                    .stack_growth
-                    .or(decisions.stack_growth)
-                    .or(earlier.stack_growth),
-                ..untuned
-            },
-        }
+        file.base =
+            Some(if is_stock { Base::Stock } else { Base::Model(self.models.base.clone()) });
+        (file.llvm, file.pass_model) = (Some(self.project.host.llvm), None);
+        Variant { settings, decisions: file }
     }
 }
 
@@ -86,7 +70,7 @@ pub struct Opening<'a> {
     /// After it, only the builds that the file needs are made.
     pub deadline: Option<Instant>,
     /// The lines of the earlier file that stay even where they match nothing.
-    pub unjudged: Decisions,
+    pub unjudged: BTreeSet<String>,
 }
 
 /// A sound start, or else the build that was not, if there is one.
@@ -124,7 +108,7 @@ impl Opening<'_> {
         self.unjudged = unjudged_lines(project, earlier, &resumed.built, as_written.as_ref());
         resumed.drop_stale_lines(&self.unjudged);
 
-        let is_pinned = has_tuned_lines(&self.unjudged);
+        let is_pinned = !self.unjudged.is_empty();
         let other = if is_sound && (is_pinned || self.is_late()) {
             None
         } else if is_pinned {
@@ -154,11 +138,9 @@ impl Opening<'_> {
 
     /// The earlier file under its own settings, if this run has others.
     fn as_written(&self, earlier: &Decisions, resumed: &State) -> Result<Option<Built>> {
-        let Variant { settings, decisions } = &resumed.variant;
         let own = Variant { settings: Settings::default(), decisions: earlier.clone() };
-        if Resolved::new(settings, decisions) == Resolved::new(&own.settings, earlier)
-            && settings.models().next().is_none()
-        {
+        let has_own_models = resumed.variant.settings.models().next().is_some();
+        if resumed.variant.resolved() == own.resolved() && !has_own_models {
             return Ok(None);
         }
         (self.tuning.report)(Event::Step("building the earlier file with its own settings"));
@@ -167,10 +149,12 @@ impl Opening<'_> {
 
     /// Keeps the base, on which the lines for other code were measured.
     fn without_judged_lines(&mut self, resumed: &State) -> Result<Option<State>> {
-        let mut variant = resumed.variant.clone();
         let stale = stale_lines(&resumed.variant.decisions, &resumed.built);
-        variant.decisions = without_tuned_lines(&variant.decisions);
-        stale.into_iter().for_each(|(line, _)| line.add_to(&mut variant.decisions));
+        let keep = |line: AnyLine<'_>| !line.is_tuned() || stale.contains_key(&line);
+        let variant = Variant {
+            decisions: resumed.variant.decisions.filtered(keep),
+            ..resumed.variant.clone()
+        };
         let attempt =
             self.try_start("building without the earlier lines", variant, &resumed.built)?;
         Ok(self.if_sound(attempt).ok())
@@ -183,24 +167,17 @@ impl Opening<'_> {
         plain: &Variant,
         near: &Built,
     ) -> Result<Candidate<(Start, State)>> {
-        let (given, mut best) = (&self.tuning.variant.decisions, None);
+        let (project, given) = (self.tuning.project, &self.tuning.variant.decisions);
+        let mut best = None;
         if has_tuned_lines(given) {
-            let attempt =
-                self.try_start("building the given file", self.with_lines_of(given, plain), near)?;
-            best = self.if_sound(attempt).ok();
-            if let Some(state) = &mut best {
-                state.drop_stale_lines(&unjudged_lines(
-                    self.tuning.project,
-                    given,
-                    &state.built,
-                    None,
-                ));
+            let variant = self.with_lines_of(given, plain);
+            let attempt = self.try_start("building the given file", variant, near)?;
+            if let Ok(mut state) = self.if_sound(attempt) {
+                state.drop_stale_lines(&unjudged_lines(project, given, &state.built, None));
+                best = Some((Start::EarlierFile, state));
             }
         }
-        let best = best.map(|state| (Start::EarlierFile, state));
-        if self.is_late()
-            && let Some(best) = best
-        {
+        if let Some(best) = best.take_if(|_| self.is_late()) {
             return Ok(Ok(best));
         }
         let attempt = self.try_start("building with the policy", plain.clone(), near)?;
@@ -304,11 +281,10 @@ impl Opening<'_> {
         if let Some(found) = tuned_for.filter(|found| *found != wanted) {
             return Err(Error::OtherTarget { path: self.tuning.output.to_owned(), found, wanted });
         }
-        let Variant { settings, decisions } = &mut state.variant;
-        let predicts =
-            matches!(Resolved::new(settings, decisions).passes, Passes::Predict | Passes::Measure);
-        decisions.pass_model = predicts.then(|| self.tuning.models.pass_model.clone());
-        decisions.target = Some(wanted);
+        let predicts = matches!(state.variant.resolved().passes, Passes::Predict | Passes::Measure);
+        state.variant.decisions.pass_model =
+            predicts.then(|| self.tuning.models.pass_model.clone());
+        state.variant.decisions.target = Some(wanted);
         Ok(state)
     }
 }

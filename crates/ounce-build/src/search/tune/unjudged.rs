@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use ounce_formats::FunctionKey;
-use ounce_formats::decisions::Decisions;
+use ounce_formats::decisions::{AnyLine, Decisions};
 
 use crate::project::{Build, Project};
-use crate::search::check::{AnyLine, Staleness, stale_lines};
+use crate::search::check::{Staleness, stale_lines};
 use crate::trial::Built;
 
 /// Cargo's options that build only a part of a workspace.
@@ -20,26 +20,18 @@ pub fn unjudged_lines(
     earlier: &Decisions,
     built: &Built,
     as_written: Option<&Built>,
-) -> Decisions {
-    let Decisions { mut lines, mut passes, .. } = earlier.clone();
-    lines.retain(|line| !line.fingerprints.is_empty());
-    passes.retain(|line| !line.fingerprints.is_empty());
+) -> BTreeSet<String> {
+    let stale = stale_lines(earlier, built);
+    let is_partial = is_partial(project, stale.keys().map(|line| line.function()));
+    let stale_as_written = as_written.map(|built| stale_lines(earlier, built));
+    let may_be_used = |line: &AnyLine<'_>| {
+        let Some(&why) = stale.get(line) else { return false };
+        is_partial && (why == Staleness::Gone || is_left_out(project, line.function()))
+            || stale_as_written.as_ref().is_some_and(|all| !all.contains_key(line))
+    };
     // Another binary can have the same function, or the same file compiled in another way.
-    if !project.is_narrowed {
-        let stale = stale_lines(earlier, built);
-        let is_partial = is_partial(project, stale.iter().map(|(line, _)| line.function()));
-        let always_stale: Option<BTreeSet<_>> = as_written
-            .map(|built| stale_lines(earlier, built).into_iter().map(|it| it.0).collect());
-        let unjudged = stale.into_iter().filter(|(line, why)| {
-            let is_elsewhere = *why == Staleness::Gone || is_left_out(project, line.function());
-            is_partial && is_elsewhere
-                || always_stale.as_ref().is_some_and(|all| !all.contains(line))
-        });
-        let unjudged: BTreeSet<_> = unjudged.map(|(line, _)| line).collect();
-        lines.retain(|line| unjudged.contains(&AnyLine::Calls(line)));
-        passes.retain(|line| unjudged.contains(&AnyLine::Passes(line)));
-    }
-    Decisions { lines, passes, ..Decisions::default() }
+    let unjudged = earlier.all_lines().filter(|line| project.is_narrowed || may_be_used(line));
+    unjudged.filter(|line| line.is_tuned()).map(|line| line.to_string()).collect()
 }
 
 /// Whether the file may have been tuned on more code than this run has.

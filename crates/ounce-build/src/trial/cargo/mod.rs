@@ -87,8 +87,7 @@ impl<'a> CargoBuilder<'a> {
         if let Some(known) = all.get(&key) {
             return Ok(Arc::clone(known));
         }
-        let names_files =
-            settings.is_some_and(|it| [&it.model, &it.size_model, &it.pass_model] != [&None; 3]);
+        let names_files = settings.is_some_and(|it| it.models().next().is_some());
         let is_kept = self.purpose != Purpose::Report && self.remapping.is_none() && !names_files;
         let kept = is_kept.then(|| self.libraries[0].with_file_name(format!("cargo/{key:016x}")));
         let new = Dependencies::new(kept, self.scratch.path())?;

@@ -5,7 +5,7 @@ use ounce_build::image::Image;
 use ounce_build::project::{Build, CompileStep, LinkStep, Project, Recipe};
 use ounce_build::trial::{Builder, Built, Purpose, Variant};
 use ounce_formats::has_operating_system;
-use ounce_formats::settings::{AlwaysInline, DEFAULT_STACK_GROWTH, DriverCode, Passes};
+use ounce_formats::settings::{AlwaysInline, DriverCode, Passes};
 
 use crate::arguments::builder_for;
 use crate::report::{Report, Suggestion};
@@ -20,8 +20,8 @@ enum Change {
     Flags(&'static str, &'static str),
     /// A line of Cargo's profile.
     Profile(&'static str),
-    /// As the command takes it. The function returns whether it changed anything.
-    Setting(&'static str, fn(&mut Variant) -> bool),
+    /// As the command takes it.
+    Setting(&'static str, fn(&mut Variant)),
 }
 
 #[derive(Clone, Copy)]
@@ -34,8 +34,7 @@ pub struct Idea {
 pub const WEIGH: Idea = Idea {
     name: "weigh",
     change: Change::Setting("--always-inline weigh", |variant| {
-        let was = variant.settings.always_inline.replace(AlwaysInline::Weigh);
-        was.or(variant.decisions.always_inline) != Some(AlwaysInline::Weigh)
+        variant.settings.always_inline = Some(AlwaysInline::Weigh);
     }),
     catch: "hot code can get much slower",
 };
@@ -43,8 +42,7 @@ pub const WEIGH: Idea = Idea {
 const DRIVER_CODE: Idea = Idea {
     name: "driver-code",
     change: Change::Setting("--driver-code change", |variant| {
-        let was = variant.settings.driver_code.replace(DriverCode::Change);
-        was.or(variant.decisions.driver_code) != Some(DriverCode::Change)
+        variant.settings.driver_code = Some(DriverCode::Change);
     }),
     catch: "code that runs from RAM, or before there is a stack, can gain calls",
 };
@@ -89,16 +87,15 @@ const IDEAS: [Idea; 12] = [
     Idea {
         name: "passes-measure",
         change: Change::Setting("--passes measure", |variant| {
-            variant.settings.passes.replace(Passes::Measure) != Some(Passes::Measure)
+            variant.settings.passes = Some(Passes::Measure);
         }),
         catch: "compiles take a few times as long",
     },
     Idea {
         name: "stack-growth",
         change: Change::Setting("--stack-growth 256", |variant| {
-            let was = variant.settings.stack_growth.replace(ROOMY_STACK_GROWTH);
-            was.or(variant.decisions.stack_growth).unwrap_or(DEFAULT_STACK_GROWTH)
-                < ROOMY_STACK_GROWTH
+            let bytes = variant.resolved().stack_growth.max(ROOMY_STACK_GROWTH);
+            variant.settings.stack_growth = Some(bytes);
         }),
         catch: "a stack frame may grow by 256 bytes",
     },
@@ -127,7 +124,9 @@ impl Baseline<'_> {
             // Rust's forced inlining is done before LLVM sees the code.
             Change::Setting(..) if is_cargo && idea.name == WEIGH.name => false,
             Change::Setting(..) if idea.name == DRIVER_CODE.name && !self.is_bare_metal() => false,
-            Change::Setting(_, apply) => apply(&mut self.variant.clone()),
+            Change::Setting(..) => {
+                self.variant_with(&[*idea]).resolved() != self.variant.resolved()
+            }
         }
     }
 
@@ -135,14 +134,19 @@ impl Baseline<'_> {
         self.built.inliner_traces().any(|trace| !has_operating_system(&trace.triple))
     }
 
-    /// The total with all of `ideas`, or the reason why that is no usable build.
-    pub fn bytes_with(&self, ideas: &[Idea]) -> anyhow::Result<Result<u64, String>> {
-        let (mut variant, [compile, link]) = (self.variant.clone(), self.flags(ideas));
+    fn variant_with(&self, ideas: &[Idea]) -> Variant {
+        let mut variant = self.variant.clone();
         for idea in ideas {
             if let Change::Setting(_, apply) = idea.change {
                 apply(&mut variant);
             }
         }
+        variant
+    }
+
+    /// The total with all of `ideas`, or the reason why that is no usable build.
+    pub fn bytes_with(&self, ideas: &[Idea]) -> anyhow::Result<Result<u64, String>> {
+        let (variant, [compile, link]) = (self.variant_with(ideas), self.flags(ideas));
         let built = if compile.is_empty() {
             self.builder.build(Some(&variant), Some(self.built))
         } else {

@@ -45,9 +45,7 @@ impl Size {
         let project = self.project.open()?;
         let builder = builder_for(&project, Purpose::Report)?;
         let built = builder.build(Some(&variant), None)?;
-        if built.inliner_traces().next().is_none() {
-            return Err(ounce_build::Error::NothingIsMinsize { files: built.units.len() }.into());
-        }
+        built.require_trace()?;
         let evaluation = Evaluation::new(&built.emitted_functions()?);
         ensure!(
             !evaluation.functions.is_empty(),

@@ -4,7 +4,7 @@ use std::io::{Write, stdout};
 use std::path::Path;
 use std::process::ExitCode;
 
-use ounce_build::search::check::{Staleness, stale_lines, without_tuned_lines};
+use ounce_build::search::check::{Staleness, has_tuned_lines, stale_lines};
 use ounce_build::search::tune::{broken_promises, hidden_costs};
 use ounce_build::trial::{Builder, Built, Purpose, Variant};
 use ounce_formats::decisions::{Decisions, Mismatch, Subject};
@@ -71,10 +71,9 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
         let more = text::bytes(tuned.bytes() - bytes);
         failures.push(format!("it is {more} larger than the flag alone"));
     }
-    let (untuned, mut live) = (without_tuned_lines(&variant.decisions), variant.decisions.clone());
-    stale.iter().for_each(|(line, _)| line.remove_if_tuned(&mut live));
-    let is_idle = live == without_tuned_lines(&live) || tuned.bytes() == stock.bytes();
-    if variant.decisions != untuned && is_idle {
+    let live = variant.decisions.filtered(|line| !stale.contains_key(&line));
+    let is_idle = !has_tuned_lines(&live) || tuned.bytes() == stock.bytes();
+    if has_tuned_lines(&variant.decisions) && is_idle {
         failures.push("its tuned lines save nothing".into());
     }
     if command.strict && !stale.is_empty() {

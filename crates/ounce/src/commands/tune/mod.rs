@@ -13,9 +13,8 @@ use ounce_build::project::{Build, CompileStep, Project};
 use ounce_build::search::tune::{Event, Start, Tuned, Tuning};
 use ounce_build::search::{Ending, Limit, Progress};
 use ounce_build::toolchain::HostProgram;
-use ounce_build::trial::LtoLinker;
-use ounce_formats::decisions::{self, Base, Decisions};
-use ounce_formats::settings::{FixedPolicy, Passes};
+use ounce_build::trial::{LtoLinker, Variant};
+use ounce_formats::decisions::{self, Decisions};
 
 use crate::arguments::{ProjectArguments, SettingsArguments};
 use crate::output::{check_writable, claim};
@@ -123,39 +122,30 @@ impl Tune {
     }
 
     fn next_steps(&self, project: &Project, tuned: &Tuned) -> anyhow::Result<Vec<String>> {
-        let Tuned { decisions, built, .. } = tuned;
-        let SettingsArguments { model, size_model, pass_model, policy, passes, .. } =
-            &self.settings;
+        let Tuned { variant: Variant { settings: used, decisions }, built, .. } = tuned;
+        let SettingsArguments { model, size_model, pass_model, policy, .. } = &self.settings;
         let path = |path: &PathBuf| path.display().to_string();
-        let mut options = vec![("--decisions", Some(path(&self.output)))];
-        if decisions.base != Some(Base::Stock) {
-            options.extend([
-                ("--model", model.as_ref().map(path)),
-                ("--policy", policy.map(|one| one.to_string())),
-            ]);
-        }
-        let is_on_policy =
-            decisions.base != Some(Base::Stock) || *policy == Some(FixedPolicy::Stock);
-        let passes = passes.filter(|&how| is_on_policy || how == Passes::Stock);
-        options.push(("--passes", passes.map(|how| how.to_string())));
-        options.push(("--pass-model", pass_model.as_ref().filter(|_| is_on_policy).map(path)));
-        options.push(("--size-model", size_model.as_ref().map(path)));
+        let has_policy = !tuned.variant.resolved().has_stock_base;
+        let options = [
+            ("--decisions", Some(path(&self.output))),
+            ("--model", model.as_ref().filter(|_| has_policy).map(path)),
+            ("--policy", policy.filter(|_| has_policy).map(|one| one.to_string())),
+            ("--passes", used.passes.map(|how| how.to_string())),
+            ("--pass-model", used.pass_model.as_ref().and(pass_model.as_ref()).map(path)),
+            ("--size-model", size_model.as_ref().map(path)),
+        ];
         let words = options.iter().filter_map(|(name, value)| Some([*name, value.as_deref()?]));
         let settings = shlex::try_join(words.flatten())?;
         let clang = shlex::try_quote(&path(&project.host.path))?.into_owned();
-        let lines = counted(decisions.lines.len() + decisions.passes.len(), "line");
+        let lines = counted(decisions.all_lines().count(), "line");
         let mut steps =
             vec![format!("Wrote {lines} to '{}'. To get these sizes:", self.output.display())];
         match &project.build {
             Build::Cargo(package) => {
                 let arguments = shlex::try_join(package.arguments.iter().map(String::as_str))?;
                 steps.push(format!("  ounce cargo {settings} build {arguments}"));
-                steps.extend(
-                    package
-                        .wasm_opt
-                        .iter()
-                        .map(|flags| format!("  then wasm-opt {}", flags.join(" "))),
-                );
+                let flags = package.wasm_opt.as_ref().map(|flags| flags.join(" "));
+                steps.extend(flags.map(|flags| format!("  then wasm-opt {flags}")));
             }
             Build::Clang(_) => {
                 steps.push(format!("  compile with  $(ounce flags {clang} {settings})"))
@@ -217,9 +207,9 @@ fn progress_display() -> impl Fn(Event) + Sync {
 }
 
 fn summary(tuned: &Tuned) -> String {
-    let start = match (tuned.start, &tuned.decisions.base) {
+    let start = match (tuned.start, tuned.variant.resolved().has_stock_base) {
         (Start::EarlierFile, _) => "Resumed from the earlier decisions",
-        (Start::Stock, _) | (_, Some(Base::Stock)) => "Started from stock",
+        (Start::Stock, _) | (_, true) => "Started from stock",
         (Start::Policy, _) => "Started from the policy",
     };
     let Progress { trials, measured_moves, open_moves, .. } = tuned.progress;

@@ -1,8 +1,11 @@
 //! What can stop a build. Each message names the cause and the remedy.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ounce_formats::FileError;
+
+/// The status of a tool in which the plugin gave up.
+pub(crate) const PLUGIN_FAILED: &str = "ounce's plugin failed";
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -27,7 +30,7 @@ pub enum Error {
     #[error(
         "'{}' cannot load plugins. No static program can, and Zig ships `zig cc` as one. Install \
          clang-{newest}, and build with that.",
-        .0.display(), newest = crate::toolchain::SUPPORTED_LLVM[0]
+        .0.display(), newest = crate::SUPPORTED_LLVM[0]
     )]
     CannotLoadPlugins(PathBuf),
     #[error(
@@ -99,6 +102,17 @@ impl From<std::io::Error> for Error {
 impl Error {
     /// Whether the user's tools refused a build, as opposed to the plugin or the machine failing.
     pub fn is_refusal(&self) -> bool {
-        matches!(self, Self::Failed { status, .. } if status != crate::process::PLUGIN_FAILED)
+        matches!(self, Self::Failed { status, .. } if status != PLUGIN_FAILED)
+    }
+}
+
+pub(crate) fn unusable(path: &Path, cause: &str) -> Error {
+    Error::Project { path: path.to_owned(), cause: cause.to_owned() }
+}
+
+pub(crate) fn no_such_binary(wanted: &str, names: &[&str]) -> String {
+    match names {
+        [] => format!("it describes no link, so it has no binary '{wanted}'. Drop --binary."),
+        _ => format!("it links no binary '{wanted}'. Choose among {}.", names.join(", ")),
     }
 }

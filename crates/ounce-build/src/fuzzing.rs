@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use crate::command_line::Invocation;
 use crate::image::{LinkedFunction, map};
-use crate::project::{Invocation, StepGraph, corpus, database};
+use crate::project::{StepGraph, corpus, database};
 
 /// Reads shell lines, as Ninja, CMake's Makefiles and recordings supply them, into steps.
 pub fn build_lines(text: &str, folder: &Path) {

@@ -1,7 +1,9 @@
 //! Drives the user's own toolchain: a build as steps, trial builds, linked sizes, and the search
 //! over flips. It links no LLVM, and knows nothing of the command line.
 
+pub mod command_line;
 mod error;
+pub mod files;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 pub mod image;
@@ -16,3 +18,6 @@ pub mod toolchain;
 pub mod trial;
 
 pub use error::{Error, Result};
+
+/// The LLVM majors that the plugin supports, newest first.
+pub const SUPPORTED_LLVM: &[u32] = &include!("../../../llvm-majors.json");

@@ -17,6 +17,11 @@ pub fn create(folder: &Path, library: &Path, settings: &Settings) -> Result<Path
     add_libraries(folder, library)
 }
 
+/// As [`create`], for a plugin that writes its traces into the same folder.
+pub(crate) fn tracing(folder: &Path, library: &Path, settings: &Settings) -> Result<PathBuf> {
+    create(folder, library, &Settings { trace: Some(folder.to_owned()), ..settings.clone() })
+}
+
 /// Gives `folder` what it lacks of a plugin and of the libraries beside it, and returns the path to
 /// load.
 pub fn add_libraries(folder: &Path, library: &Path) -> Result<PathBuf> {

@@ -1,7 +1,5 @@
 //! Runs tools, with a limit on time and an error that shows the command.
 
-mod confined;
-
 use std::io::{Read, Seek};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -10,18 +8,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-pub use confined::attempt_confined;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use wait_timeout::ChildExt;
 
+use crate::error::PLUGIN_FAILED;
 use crate::{Error, Result};
 
 /// Far past any real compile or link, so that only a tool that hangs meets it.
 const DEFAULT_TIME_LIMIT_SECONDS: u64 = 60 * 60;
 const TIME_LIMIT_VARIABLE: &str = "OUNCE_TOOL_SECONDS";
 const SHOWN_OUTPUT_CHARS: usize = 3000;
-/// The status of a tool in which the plugin gave up.
-pub(crate) const PLUGIN_FAILED: &str = "ounce's plugin failed";
 
 static IS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
@@ -81,7 +77,7 @@ pub fn attempt(command: &mut Command) -> Result<Output> {
     attempt_with(command, Command::spawn)
 }
 
-fn attempt_with(
+pub(crate) fn attempt_with(
     command: &mut Command,
     spawn: impl FnOnce(&mut Command) -> std::io::Result<Child>,
 ) -> Result<Output> {

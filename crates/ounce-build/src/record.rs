@@ -17,7 +17,8 @@ use nix::sys::wait::{WaitPidFlag, waitpid};
 use notes::Notes;
 use safeptrace::{Event, ExitStatus, Options, Pid, Running, Stopped, Wait};
 
-use crate::project::{Invocation, Recording};
+use crate::command_line::Invocation;
+use crate::project::Recording;
 use crate::{Error, Result};
 
 /// The variables that change what a compiler or linker makes. No other is stored.

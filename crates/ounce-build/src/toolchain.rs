@@ -6,12 +6,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::command_line::{Invocation, is_zig};
 use crate::process::run;
-use crate::project::Invocation;
-use crate::{Error, Result};
-
-/// The LLVM majors that the plugin supports, newest first.
-pub const SUPPORTED_LLVM: &[u32] = &include!("../../../llvm-majors.json");
+use crate::{Error, Result, SUPPORTED_LLVM};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HostKind {
@@ -27,9 +24,6 @@ pub struct HostProgram {
     pub kind: HostKind,
     pub llvm: u32,
 }
-
-#[deprecated = "it is now `HostProgram`"]
-pub type Host = HostProgram;
 
 static VERSION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(clang version|LLD|LLVM version:?) (\d+)\.").expect("the pattern is valid")
@@ -110,14 +104,10 @@ impl HostProgram {
         let versioned = which::which(format!("{name}-{}", self.llvm)).ok();
         Ok(versioned.filter(|_| !is_beside_clang).unwrap_or(found))
     }
-
-    /// The flag that makes this host load a plugin.
-    pub fn load_flag(&self, plugin: &Path) -> String {
-        self.kind.load_flag(plugin)
-    }
 }
 
 impl HostKind {
+    /// The flag that makes this host load a plugin.
     pub fn load_flag(self, plugin: &Path) -> String {
         let flag = match self {
             Self::Clang => "-fpass-plugin",
@@ -127,9 +117,4 @@ impl HostKind {
         };
         format!("{flag}={}", plugin.display())
     }
-}
-
-/// The name may be a whole `$CC`, and PyPI's is `python-zig`.
-pub(crate) fn is_zig(name: &str) -> bool {
-    name.split(' ').next().is_some_and(|word| word == "zig" || word.ends_with("-zig"))
 }

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, anyhow, bail};
-use ounce_build::Error;
 use ounce_build::process::run;
 use ounce_build::rustc_wrapper::load_in_rustc;
 use ounce_build::scratch::Scratch;
-use ounce_build::toolchain::{HostKind, HostProgram, SUPPORTED_LLVM};
+use ounce_build::toolchain::{HostKind, HostProgram};
+use ounce_build::{Error, SUPPORTED_LLVM};
 
 const EMPTY_CRATE: [&str; 4] =
     ["--crate-type=lib", "--crate-name=empty", "--emit=obj", "-Copt-level=z"];
@@ -50,7 +50,7 @@ pub fn try_loading(host: &HostProgram, plugin: &Path) -> Result<()> {
     };
     match host.kind {
         HostKind::Rustc => load_in_rustc(&mut command, plugin)?,
-        _ => _ = command.arg(host.load_flag(plugin)),
+        _ => _ = command.arg(host.kind.load_flag(plugin)),
     }
     command.arg("-").arg("-o").arg(scratch.path().join("empty.o"));
     match run(&mut command) {

@@ -59,8 +59,8 @@ const CHECK_FAILED: u8 = 1;
 const NO_RESULT: u8 = 2;
 
 fn run() -> anyhow::Result<ExitCode> {
-    if let Some(wrapper) = ounce_build::rustc_wrapper::Wrapper::of_this_process() {
-        return Ok(wrapper.run()?);
+    if let Some(status) = ounce_build::trial::act_as_rustc() {
+        return Ok(status?);
     }
     match Cli::parse().command {
         Command::Plugin(command) => command.run(),

@@ -4,7 +4,7 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use ounce_build::project::resolved;
+use ounce_build::files::resolved;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::store;

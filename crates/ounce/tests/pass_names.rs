@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use ounce_build::toolchain::SUPPORTED_LLVM;
+use ounce_build::SUPPORTED_LLVM;
 use ounce_formats::Target;
 use ounce_formats::passes::{Action, PassChoice};
 

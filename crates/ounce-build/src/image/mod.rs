@@ -13,7 +13,6 @@ use object::elf::{SHF_ALLOC, SHT_NOBITS};
 use object::read::elf::{ElfFile, FileHeader, SectionHeader};
 use object::{Architecture, File, Object, ObjectSection, ObjectSymbol, SymbolKind};
 
-use crate::project::AsFound;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,8 +65,6 @@ pub struct Image {
     /// In the link of all objects, each symbol that none defines, with some functions that use it.
     pub unresolved: BTreeMap<String, Vec<String>>,
     pub regions: Vec<Region>,
-    /// The inputs of its link that were not compiled again.
-    pub as_found: Vec<AsFound>,
     /// For wasm, whether the link ran wasm-opt.
     pub wasm_opt: Option<bool>,
     /// Where the user's own build writes this binary.

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{CompileStep, SourceKind};
+use crate::command_line::{CompileStep, SourceKind};
+use crate::error::unusable;
 use crate::toolchain::{HostKind, HostProgram};
 use crate::{Error, Result};
 
@@ -27,7 +28,7 @@ pub fn find_clang<'a>(
         return Ok(None);
     }
     let clang = host.map_err(|error| match error {
-        Error::Failed { .. } => super::unusable(
+        Error::Failed { .. } => unusable(
             &steps[0].compiler.program,
             "the build compiles with it, and it does not answer `--version`. If it is a launcher \
              or a wrapper, clean the build and run it under `ounce record`.",

@@ -7,9 +7,9 @@ use ounce_formats::file::Format;
 use regex::bytes::RegexSet;
 use serde::Deserialize;
 
-use super::invocation::Tool;
-use super::{CompileStep, DEFAULT_FLAGS, SourceKind, own_flags, unusable};
 use crate::Result;
+use crate::command_line::{CompileStep, DEFAULT_FLAGS, SourceKind, Tool, own_flags};
+use crate::error::unusable;
 
 pub const FILE_NAME: &str = "corpus_description.json";
 

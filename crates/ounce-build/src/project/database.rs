@@ -6,10 +6,9 @@ use ounce_formats::file::Format;
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
-use super::CompileStep;
-use super::driver::{DriverAction, DriverLine, kind_of};
-use super::invocation::{Invocation, resolved};
 use crate::Result;
+use crate::command_line::{CompileStep, DriverAction, DriverLine, Invocation, kind_of};
+use crate::files::resolved;
 
 pub const FILE_NAME: &str = "compile_commands.json";
 

@@ -5,8 +5,8 @@ use std::path::Path;
 use ounce_formats::file::Format;
 use rustc_hash::FxHashSet;
 
-use super::invocation::Invocation;
 use crate::Result;
+use crate::command_line::Invocation;
 
 /// Only CMake's Makefile generator writes it.
 pub const FILE_NAME: &str = "CMakeFiles/Makefile2";

@@ -1,45 +1,33 @@
 //! A user's build as steps that can be run again somewhere else.
 
-mod as_found;
-mod compile;
 mod compilers;
 pub(crate) mod corpus;
 pub(crate) mod database;
-mod driver;
-mod invocation;
-mod launchers;
-mod link;
 mod makefiles;
 mod ninja;
-pub(crate) mod objects;
 mod origins;
-mod own_flags;
 mod package;
 mod probes;
 mod recorded;
-mod response_files;
 mod steps;
 
 use std::path::{Path, PathBuf};
 
-pub use as_found::AsFound;
-pub use compile::{CompileStep, SourceKind};
-pub(crate) use driver::kind_of;
-pub use invocation::{Invocation, Tool, resolved};
-pub(crate) use link::script_text;
-pub use link::{LinkStep, Recipe, Word};
-pub(crate) use objects::holds_code;
 use ounce_formats::settings::Settings;
-pub use own_flags::{CONFIG_FILE, WATCHER};
 pub use package::Package;
 pub(crate) use package::rustc_link;
 pub use recorded::Recording;
 use regex::Regex;
+pub(crate) use steps::StepGraph;
 pub use steps::Steps;
-pub(crate) use steps::{StepGraph, steps_of};
 
-use crate::toolchain::{HostProgram, SUPPORTED_LLVM};
-use crate::{Error, Result};
+use crate::command_line::{
+    CompileStep, DEFAULT_FLAGS, Invocation, LinkStep, Recipe, Word, own_flags,
+};
+use crate::error::{no_such_binary, unusable};
+use crate::files::resolved;
+use crate::toolchain::HostProgram;
+use crate::{Result, SUPPORTED_LLVM};
 
 /// What the user named as the project.
 #[derive(Default)]
@@ -80,9 +68,6 @@ const MARKERS: [&str; 6] = [
     package::FILE_NAME,
     database::FILE_NAME,
 ];
-
-/// For files that come without flags.
-const DEFAULT_FLAGS: [&str; 3] = ["-Oz", "-ffunction-sections", "-fdata-sections"];
 
 impl Project {
     pub fn open(request: &Request) -> Result<Self> {
@@ -226,7 +211,7 @@ fn read(named: &Path, request: &Request) -> Result<(Option<HostProgram>, Build)>
             return without_links(corpus::read(&folder, &default_clang(named, request)?)?);
         }
         package::FILE_NAME => {
-            let (rustc, package) = Package::open(&folder, request)?;
+            let (rustc, package) = Package::open(&folder, &request.flags, &request.binaries)?;
             return Ok((Some(rustc), Build::Cargo(package)));
         }
         _ if path.is_dir() => return without_links(database::read(&named.join(marker))?),
@@ -247,17 +232,6 @@ fn remedy_for_folder(folder: &Path) -> &'static str {
     } else {
         "it holds no build.ninja, CMake build, compile_commands.json, Cargo.toml, corpus or \
          recorded build. Name one of those, or source files."
-    }
-}
-
-pub(crate) fn unusable(path: &Path, cause: &str) -> Error {
-    Error::Project { path: path.to_owned(), cause: cause.to_owned() }
-}
-
-pub(crate) fn no_such_binary(wanted: &str, names: &[&str]) -> String {
-    match names {
-        [] => format!("it describes no link, so it has no binary '{wanted}'. Drop --binary."),
-        _ => format!("it links no binary '{wanted}'. Choose among {}.", names.join(", ")),
     }
 }
 

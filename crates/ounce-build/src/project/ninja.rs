@@ -8,10 +8,9 @@ use regex::{Captures, Regex};
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
-use super::invocation::Invocation;
-use super::response_files::for_linker;
-use super::unusable;
 use crate::Result;
+use crate::command_line::{Invocation, for_linker};
+use crate::error::unusable;
 use crate::process::run;
 use crate::scratch::Scratch;
 

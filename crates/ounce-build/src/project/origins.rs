@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
-use super::link::{LinkStep, Recipe};
-use super::objects::{Contents, holds_code};
-use super::{CompileStep, StepGraph, Tool};
+use super::steps::StepGraph;
+use crate::command_line::{CompileStep, LinkStep, Recipe, Tool};
+use crate::files::{Contents, holds_code};
 
 impl StepGraph {
     /// Adds the steps that make `path` with these contents.

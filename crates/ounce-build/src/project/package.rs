@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde::Deserialize;
+use cargo_metadata::MetadataCommand;
 
-use super::{Invocation, LinkStep, Request, Steps, unusable};
+use super::steps::Steps;
 use crate::Result;
+use crate::command_line::{Invocation, LinkStep};
+use crate::error::unusable;
 use crate::process::run;
 use crate::toolchain::HostProgram;
 
@@ -25,20 +27,18 @@ pub struct Package {
     pub wasm_opt: Option<Vec<String>>,
 }
 
-#[derive(Deserialize)]
-struct Metadata {
-    workspace_root: PathBuf,
-    target_directory: PathBuf,
-}
-
 impl Package {
     /// With the rustc that builds it.
-    pub fn open(folder: &Path, request: &Request) -> Result<(HostProgram, Self)> {
+    pub fn open(
+        folder: &Path,
+        flags: &[String],
+        binaries: &[String],
+    ) -> Result<(HostProgram, Self)> {
         let ask = |program: &Path, arguments: &[&str]| -> Result<String> {
             Ok(run(Command::new(program).current_dir(folder).args(arguments))?.stdout)
         };
         let metadata = ask("cargo".as_ref(), &["metadata", "--no-deps", "--format-version=1"])?;
-        let metadata: Metadata = serde_json::from_str(&metadata).map_err(|error| {
+        let metadata = MetadataCommand::parse(metadata).map_err(|error| {
             unusable(folder, &format!("cargo's metadata is unreadable ({error}). Update cargo."))
         })?;
         let rustc = match std::env::var_os("RUSTC") {
@@ -48,8 +48,8 @@ impl Package {
                 Path::new(ask("rustc".as_ref(), &["--print=sysroot"])?.trim_end()).join("bin/rustc")
             }
         };
-        let (mut arguments, mut target_folder) = (Vec::new(), metadata.target_directory);
-        let mut words = request.flags.iter();
+        let (mut arguments, mut target_folder) = (Vec::new(), metadata.target_directory.into());
+        let mut words = flags.iter();
         while let Some(word) = words.next() {
             match word.strip_prefix("--target-dir") {
                 Some("") => target_folder = folder.join(words.next().map_or("", String::as_str)),
@@ -57,18 +57,15 @@ impl Package {
                 None => arguments.push(word.clone()),
             }
         }
-        if !arguments
-            .iter()
-            .any(|word| word.starts_with("--profile") || word == "--release" || word == "-r")
-        {
-            arguments.push("--release".into());
-        }
+        let is_profile =
+            |word: &String| word.starts_with("--profile") || word == "--release" || word == "-r";
+        arguments.extend((!flags.iter().any(is_profile)).then(|| "--release".into()));
         let package = Self {
             folder: folder.to_owned(),
-            workspace: metadata.workspace_root,
+            workspace: metadata.workspace_root.into(),
             target_folder,
             arguments,
-            binaries: request.binaries.clone(),
+            binaries: binaries.to_vec(),
             wasm_opt: None,
         };
         Ok((HostProgram::identify(&rustc)?, package))

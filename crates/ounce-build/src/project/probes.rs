@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
-use super::{CompileStep, StepGraph};
+use super::steps::StepGraph;
+use crate::command_line::CompileStep;
 
 const NOWHERE: &str = "/dev/null";
 /// CMake and Meson leave these probes in place.
@@ -18,7 +19,7 @@ impl StepGraph {
             let source = step.source_path();
             let is_lost = !source.is_file() && !is_saved(step);
             if is_lost {
-                self.tree.add_stray(step);
+                self.unlinked.push(step.clone());
             }
             let is_probe = PROBE_FOLDERS.iter().any(|name| source.to_string_lossy().contains(name));
             !is_lost && !is_probe && output != Path::new(NOWHERE)

@@ -6,8 +6,8 @@ use std::path::Path;
 use ounce_formats::file::{Format, Version, write_atomically, write_json};
 use serde::{Deserialize, Serialize};
 
-use super::invocation::Invocation;
 use crate::Result;
+use crate::command_line::Invocation;
 
 pub const FILE_NAME: &str = "ounce-build.json";
 /// Beside that file, the copies that [`Invocation::saved`] names.

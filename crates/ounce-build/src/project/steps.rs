@@ -5,14 +5,13 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::as_found::{AsFound, Tree};
-use super::compile::precompiled_header;
 use super::compilers::find_clang;
-use super::invocation::{Invocation, Role};
-use super::link::{LinkStep, Recipe};
-use super::objects::Contents;
-use super::{CompileStep, SourceKind};
 use crate::Result;
+use crate::command_line::{
+    CompileStep, Invocation, LinkStep, Recipe, Role, precompiled_header, steps_of,
+};
+use crate::error::no_such_binary;
+use crate::files::Contents;
 use crate::toolchain::HostProgram;
 
 #[derive(Clone, Debug, Default)]
@@ -20,9 +19,12 @@ pub struct Steps {
     pub compiles: Vec<CompileStep>,
     /// Each round needs only those before it. Empty where the project describes no link.
     pub links: Vec<Vec<LinkStep>>,
-    pub tree: Tree,
-    /// The build's -Oz code that is known to stay as it is, before any link has run.
-    pub not_rebuilt: Vec<AsFound>,
+    /// The build's other compiles, which no chosen binary needs.
+    pub unselected: Vec<CompileStep>,
+    /// The compiles whose objects reach no link by a known way.
+    pub unlinked: Vec<CompileStep>,
+    /// The binaries behind which no compile by clang is known.
+    pub foreign: Vec<LinkStep>,
     /// Whether only the steps that had ounce's flags get the plugin.
     pub keeps_own_reach: bool,
     /// The header behind each precompiled one.
@@ -36,9 +38,8 @@ pub struct StepGraph {
     pub(super) links: BTreeMap<PathBuf, LinkStep>,
     /// The compile behind each object whose bytes are known.
     pub(super) by_digest: FxHashMap<u64, CompileStep>,
-    pub(super) tree: Tree,
+    pub(super) unlinked: Vec<CompileStep>,
     headers: BTreeMap<PathBuf, PathBuf>,
-    /// The binaries behind which no compile by clang is known.
     foreign: Vec<LinkStep>,
     /// The objects, in the order in which the build names them.
     order: Vec<PathBuf>,
@@ -141,7 +142,7 @@ impl StepGraph {
             wanted.iter().find(|name| !binaries.iter().any(|one| is_called(&one, name)))
         {
             let names: Vec<_> = binaries.iter().map(|(_, name)| name.as_str()).collect();
-            return Err(super::no_such_binary(unknown, &names));
+            return Err(no_such_binary(unknown, &names));
         }
         let chosen = binaries.iter().filter(|one| match wanted {
             [] => !self.links[&one.0].is_on_demand || one.0.exists(),
@@ -153,32 +154,16 @@ impl StepGraph {
 
         let mut linked = FxHashMap::default();
         binaries.iter().for_each(|(output, _)| _ = self.visit(output, &mut linked));
-        let mut steps = Steps { headers: self.headers, tree: self.tree, ..Steps::default() };
-        for (output, step) in &self.compiles {
-            steps.tree.add(step);
-            if !linked.contains_key(output) {
-                steps.tree.add_stray(step);
-            }
-            // Its input is what another compile optimised, without the plugin.
-            if step.kind == SourceKind::Ir
-                && depths.contains_key(output)
-                && let Some(first) =
-                    self.compiles.get(&step.source_path()).filter(|one| one.is_at_oz())
-            {
-                let source = Some(first.source.clone());
-                steps.not_rebuilt.push(AsFound { input: step.source.clone(), source });
-            }
-        }
-        for link in self.foreign.iter().filter(|link| wanted.is_empty() && link.output.exists()) {
-            for input in &link.inputs {
-                let found = steps.tree.judge(input, input, &link.tool.directory, |_| true);
-                steps.not_rebuilt.extend(found.into_iter().filter(|one| one.source.is_some()));
-            }
-        }
+        let Self { headers, mut unlinked, mut foreign, .. } = self;
+        unlinked
+            .extend(self.compiles.values().filter(|it| !linked.contains_key(&it.output)).cloned());
+        foreign.retain(|link| wanted.is_empty() && link.output.exists());
+        let mut steps = Steps { headers, unlinked, foreign, ..Steps::default() };
         for output in self.order.iter().filter(|one| chosen.is_empty() || depths.contains_key(*one))
         {
             steps.compiles.extend(self.compiles.remove(output));
         }
+        steps.unselected.extend(self.compiles.into_values());
         for (output, mut link) in self.links {
             let Some(&depth @ 1..) = depths.get(&output) else { continue };
             link.name = chosen.get(&output).cloned();
@@ -220,19 +205,5 @@ impl StepGraph {
             depths.insert(file.to_owned(), deepest.map_or(0, |depth| depth + 1));
         }
         Some(depths[file]).filter(|&depth| depth > 0)
-    }
-}
-
-/// The compiles of one command, and its link or archive.
-pub fn steps_of(invocation: &Invocation, role: Role) -> (Vec<CompileStep>, Option<LinkStep>) {
-    match role {
-        Role::Linker => (Vec::new(), Some(LinkStep::of_linker(invocation))),
-        Role::Archiver => (Vec::new(), LinkStep::of_archiver(invocation)),
-        Role::Driver => (CompileStep::all_of(invocation), LinkStep::of_driver(invocation)),
-        Role::Assembler => {
-            let mut compile = invocation.clone();
-            compile.arguments.push("-c".into());
-            (CompileStep::all_of(&compile), None)
-        }
     }
 }

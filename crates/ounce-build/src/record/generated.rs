@@ -10,7 +10,8 @@ use regex::bytes::Regex;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::project::{Invocation, holds_code, objects, resolved};
+use crate::command_line::Invocation;
+use crate::files::{self, holds_code, resolved};
 
 static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m-u)^\s*#\s*include\s*["<]([^">\n]+)"#).expect("the pattern is valid")
@@ -63,7 +64,7 @@ impl Generated {
         let file = path.metadata().ok()?;
         let stamp = (file.ctime(), file.ctime_nsec(), file.len());
         if self.seen.get(path).is_none_or(|seen| seen.stamp != stamp) {
-            let bytes = objects::read(path).filter(|_| !holds_code(path))?;
+            let bytes = files::read(path).filter(|_| !holds_code(path))?;
             let names = INCLUDE.captures_iter(&bytes);
             let includes =
                 names.map(|name| String::from_utf8_lossy(&name[1]).into_owned()).collect();

@@ -6,8 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use safeptrace::Pid;
 
 use super::generated::Generated;
-use crate::project::objects::Contents;
-use crate::project::{CompileStep, Invocation, Recipe, Recording, holds_code, steps_of};
+use crate::command_line::{CompileStep, Invocation, Recipe, steps_of};
+use crate::files::{Contents, holds_code};
+use crate::project::Recording;
 
 /// Each tool is stopped as it starts and ends, so its files hold still.
 pub struct Notes {

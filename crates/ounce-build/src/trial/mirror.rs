@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashSet;
 
 use crate::Result;
-use crate::project::resolved;
+use crate::files::resolved;
 
 const SEARCH_OPTIONS: [&str; 5] = ["-L", "--library-path", "--library-path=", "-I", "-iquote"];
 

@@ -1,7 +1,9 @@
 //! Trial builds: one project, built in a scratch folder under changing settings.
 
+mod as_found;
 mod cargo;
 mod change;
+mod confinement;
 mod emitted;
 mod frames;
 mod mirror;
@@ -16,6 +18,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+pub use as_found::AsFound;
+pub use cargo::act_as_rustc;
 pub use frames::Frames;
 use ounce_formats::Resolved;
 use ounce_formats::decisions::Decisions;
@@ -76,6 +80,8 @@ pub struct Built {
     /// Of the code that is made inside LTO links, or by rustc.
     pub link_frames: Frames,
     pub images: Vec<Image>,
+    /// The inputs of links that were not compiled again.
+    pub as_found: BTreeSet<AsFound>,
     /// The build's own commands that do LTO with lld, which can load the plugin.
     pub lto_linkers: BTreeSet<LtoLinker>,
 }
@@ -84,15 +90,6 @@ pub struct Built {
 pub struct LtoLinker {
     pub program: PathBuf,
     pub is_driver: bool,
-}
-
-/// What a build's links made.
-#[derive(Default)]
-struct Linked {
-    lto_linkers: BTreeSet<LtoLinker>,
-    images: Vec<Image>,
-    /// All that the linkers printed.
-    remarks: String,
 }
 
 impl Built {
@@ -117,6 +114,16 @@ impl Built {
     /// Any one trace. Without one, the plugin had nothing to decide.
     pub fn require_trace(&self) -> Result<&InlinerTrace> {
         self.inliner_traces().next().ok_or(Error::NothingIsMinsize { files: self.units.len() })
+    }
+
+    /// The build's own -Oz code among what was linked as found.
+    pub fn not_rebuilt(&self) -> impl Iterator<Item = &AsFound> {
+        self.as_found.iter().filter(|one| one.source.is_some())
+    }
+
+    pub fn require_rebuilt(&self) -> Result<()> {
+        let input = self.not_rebuilt().next().map(|first| first.input.clone());
+        input.map_or(Ok(()), |input| Err(Error::NotRebuilt { input }))
     }
 
     pub fn active_units(&self) -> usize {

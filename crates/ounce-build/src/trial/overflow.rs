@@ -8,8 +8,8 @@ use regex::bytes::Captures;
 use regex::{Regex, bytes};
 
 use crate::Result;
+use crate::files::script_text;
 use crate::image::{Overflow, Region};
-use crate::project::script_text;
 
 /// Makes lld and GNU ld print the table that [`regions_in`] reads.
 pub const USAGE_FLAG: &str = "--print-memory-usage";

@@ -11,13 +11,15 @@ use rayon::prelude::*;
 use regex::{Captures, Regex};
 use rustc_hash::FxHashSet;
 
+use super::as_found::{AsFound, SourceTree};
+use super::confinement::Confinement;
 use super::mirror::Mirror;
-use super::{Linked, LtoLinker, Unit, frames, overflow};
+use super::{Built, Frames, LtoLinker, Unit, frames, overflow};
+use crate::command_line::{CompileStep, LinkStep, Recipe, Word};
+use crate::files::{self, resolved, script_text};
 use crate::image::{Image, Overflow};
-use crate::process::{Output, attempt_confined};
-use crate::project::{
-    AsFound, CompileStep, LinkStep, Recipe, Steps, Word, objects, resolved, script_text,
-};
+use crate::process::Output;
+use crate::project::Steps;
 use crate::toolchain::HostKind;
 use crate::{Error, Result};
 
@@ -48,6 +50,8 @@ struct Known {
 
 pub struct Replay<'a> {
     steps: &'a Steps,
+    tree: SourceTree,
+    confinement: Arc<Confinement>,
     /// In the shape of `steps.links`.
     known: Vec<Vec<OnceLock<Known>>>,
     /// The linker scripts that are gone, or that name an object of the build by its absolute path.
@@ -56,7 +60,7 @@ pub struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    pub fn new(steps: &'a Steps) -> Self {
+    pub fn new(steps: &'a Steps, tree: SourceTree, confinement: Arc<Confinement>) -> Self {
         let known = steps.links.iter().map(|round| vec![OnceLock::new(); round.len()]).collect();
         let (made, mut scripts): (FxHashSet<_>, _) = (outputs(steps).collect(), BTreeMap::new());
         for step in steps.links.iter().flatten() {
@@ -71,13 +75,14 @@ impl<'a> Replay<'a> {
                 scripts.extend(text.map(|text| (input.as_path(), text)));
             }
         }
-        Self { steps, known, scripts, uses_lto: steps.compiles.iter().any(CompileStep::uses_lto) }
+        let uses_lto = steps.compiles.iter().any(CompileStep::uses_lto);
+        Self { steps, tree, confinement, known, scripts, uses_lto }
     }
 
-    pub fn run(&self, units: &[Arc<Unit>], plugin: Option<&Path>, folder: &Path) -> Result<Linked> {
+    pub fn run(&self, units: &[Arc<Unit>], plugin: Option<&Path>, folder: &Path) -> Result<Built> {
         let mirror = self.mirror(units, &folder.join("mirror"))?;
         let trial = TrialLinks { replay: self, mirror, plugin, folder, compiled: OnceLock::new() };
-        let mut all = Linked::default();
+        let (mut all, mut remarks) = (Built::default(), String::new());
         for (round, known) in self.steps.links.iter().zip(&self.known) {
             let made = round.par_iter().zip(known).map(|(step, known)| {
                 let run = Run { step, trial: &trial, folder: tempfile::tempdir_in(folder)?.keep() };
@@ -88,24 +93,23 @@ impl<'a> Replay<'a> {
                     }
                 }
             });
-            for (image, remarks) in made.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
+            for (image, printed) in made.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
                 all.images.push(image);
-                all.remarks += &remarks;
+                remarks += &printed;
             }
         }
-        let steps = self.steps.links.iter().flatten().zip(self.known.iter().flatten());
-        for (step, known) in steps.clone().filter(|_| self.uses_lto) {
-            if let Recipe::Link { has_driver: is_driver, .. } = step.recipe
-                && known.get().is_some_and(|known| known.linker == Linker::Lld)
-            {
-                all.lto_linkers.insert(LtoLinker { program: step.tool.program.clone(), is_driver });
+        for (step, known) in self.steps.links.iter().flatten().zip(self.known.iter().flatten()) {
+            let (Recipe::Link { has_driver, .. }, Some(known)) = (&step.recipe, known.get()) else {
+                continue;
+            };
+            let linker = LtoLinker { program: step.tool.program.clone(), is_driver: *has_driver };
+            all.lto_linkers
+                .extend((self.uses_lto && known.linker == Linker::Lld).then_some(linker));
+            if step.name.is_some() || !step.makes_binary() {
+                all.as_found.extend(known.as_found.clone());
             }
         }
-        let partial =
-            steps.filter(|(step, _)| !step.makes_binary()).filter_map(|(_, known)| known.get());
-        for Known { as_found, .. } in partial {
-            all.images.iter_mut().for_each(|image| image.as_found.extend(as_found.clone()));
-        }
+        all.link_frames = Frames::of_remarks(&remarks);
         all.images.sort_by(|left, right| left.name.cmp(&right.name));
         Ok(all)
     }
@@ -158,7 +162,7 @@ impl Run<'_> {
     }
 
     fn attempt(&self, command: &Command) -> Result<Output> {
-        attempt_confined(command, self.trial.folder)
+        self.trial.replay.confinement.attempt(command, self.trial.folder)
     }
 
     fn run(&self, command: &Command) -> Result<Output> {
@@ -169,7 +173,7 @@ impl Run<'_> {
         let (step, mirror) = (self.step, &self.trial.mirror);
         let mut command = step.tool.command_in(&self.directory());
         command.arg(format!("qcs{modifiers}")).arg(mirror.path(&step.output));
-        let packed = LazyLock::new(|| objects::members(&step.output).unwrap_or_default());
+        let packed = LazyLock::new(|| files::members(&step.output).unwrap_or_default());
         for (position, input) in step.inputs.iter().enumerate() {
             let mut member = mirror.file(input);
             // Of what no step makes, only the user's archive may be left.
@@ -224,13 +228,11 @@ impl Link<'_> {
         flags.extend(has_relocations.then(|| RELOCATIONS_FLAG.into()));
         let (said, overflows) = self.link_even_if_too_large(linker, &mut flags, &output)?;
         fs_err::hard_link(&output, trial.mirror.path(&step.output))?;
-        let Known { as_found, bears_relocations, .. } = known.get_or_init(|| {
-            let compiled = trial.compiled.get_or_init(|| inputs::compiled(steps, &trial.mirror));
-            Known {
-                linker,
-                as_found: inputs::as_found(steps, step, &said.stdout, &trial.mirror, compiled),
-                bears_relocations: OnceLock::new(),
-            }
+        let Known { bears_relocations, .. } = known.get_or_init(|| {
+            let TrialLinks { replay: Replay { tree, .. }, mirror, compiled, .. } = trial;
+            let compiled = compiled.get_or_init(|| inputs::compiled(steps, mirror));
+            let as_found = inputs::as_found(steps, tree, step, &said.stdout, mirror, compiled);
+            Known { linker, as_found, bears_relocations: OnceLock::new() }
         });
         let Some(name) = &step.name else { return Ok(None) };
         let mut image = Image::read(name, &output, (linker == Linker::Lld).then_some(&map))?;
@@ -239,8 +241,7 @@ impl Link<'_> {
             let widened = overflows.iter().find(|one| one.region == region.name);
             region.capacity = region.capacity.saturating_sub(widened.map_or(0, |one| one.bytes));
         }
-        (image.overflows, image.as_found) = (overflows, as_found.clone());
-        image.original = Some(step.output.clone());
+        (image.overflows, image.original) = (overflows, Some(step.output.clone()));
 
         let second = folder.join("second");
         if linker == (Linker::Wasm { runs_wasm_opt: true }) {

@@ -9,8 +9,8 @@ use std::sync::{Arc, OnceLock};
 
 use object::{Object, ObjectSymbol};
 
-use super::frames::LINKER_FLAG;
-use super::{Linked, Unit};
+use super::frames::{Frames, LINKER_FLAG};
+use super::{Built, Unit};
 use crate::Result;
 use crate::image::Image;
 use crate::process::{response_file, run};
@@ -43,7 +43,7 @@ impl<'a> SyntheticLink<'a> {
         Ok(Self { project, linker: project.host.tool("ld.lld")?, roots: OnceLock::new() })
     }
 
-    pub fn run(&self, units: &[Arc<Unit>], plugin: Option<&Path>, folder: &Path) -> Result<Linked> {
+    pub fn run(&self, units: &[Arc<Unit>], plugin: Option<&Path>, folder: &Path) -> Result<Built> {
         let objects = units.iter().filter_map(|unit| unit.object.as_ref());
         let objects: Vec<String> = objects.map(|path| path.display().to_string()).collect();
         let roots = match self.roots.get() {
@@ -72,7 +72,8 @@ impl<'a> SyntheticLink<'a> {
         let remarks = run(command.arg("-o").arg(&image))?.stderr;
         let unresolved = unresolved(&fs_err::read(&image)?, &remarks);
         let image = Image::read("(all objects)", &image, (!is_wasm).then_some(&map))?;
-        Ok(Linked { images: vec![Image { unresolved, ..image }], remarks, ..Linked::default() })
+        let images = vec![Image { unresolved, ..image }];
+        Ok(Built { images, link_frames: Frames::of_remarks(&remarks), ..Built::default() })
     }
 
     fn find_roots(&self, objects: &[String], folder: &Path) -> Result<Vec<String>> {

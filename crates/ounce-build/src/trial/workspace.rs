@@ -9,16 +9,19 @@ use ounce_formats::trace::Traces;
 use rayon::prelude::*;
 use regex::Regex;
 
+use super::as_found::{AsFound, SourceTree};
 use super::change::Difference;
+use super::confinement::Confinement;
 use super::mirror::Mirror;
 use super::replay::Replay;
 use super::synthetic_link::SyntheticLink;
 use super::{Builder, Built, Frames, Purpose, Unit, Variant};
-use crate::process::attempt_confined;
-use crate::project::{CompileStep, Project, SourceKind, Steps};
+use crate::command_line::{CompileStep, SourceKind};
+use crate::plugin_folder::{self, tracing};
+use crate::project::{Project, Steps};
 use crate::scratch::Scratch;
 use crate::toolchain::HostKind;
-use crate::{Error, Result, plugin_folder};
+use crate::{Error, Result};
 
 static MISSING_FILE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"error: (?:'([^']+)' file not found|module (?:file )?'([^']+)' not found|no such file or directory: '([^']+)')")
@@ -31,8 +34,9 @@ enum Link<'a> {
 }
 
 pub struct Workspace<'a> {
-    compiles: &'a [CompileStep],
-    keeps_own_reach: bool,
+    steps: &'a Steps,
+    never_rebuilt: Vec<AsFound>,
+    confinement: Arc<Confinement>,
     scratch: Scratch,
     /// A copy inside `scratch`, so that hard links to it work.
     library: PathBuf,
@@ -50,34 +54,58 @@ impl<'a> Workspace<'a> {
     ) -> Result<Self> {
         let scratch = Scratch::new()?;
         let library = plugin_folder::create(scratch.path(), library, &Settings::default())?;
-        let saved = steps.compiles.par_iter().enumerate().with_max_len(1).map(|(index, step)| {
-            let is_saved = purpose == Purpose::Search && step.kind == SourceKind::Source;
-            is_saved.then(|| save_bitcode(step, index, scratch.path())).transpose()
-        });
-        let bitcode = saved.collect::<Result<_>>()?;
+        let (tree, confinement) = (SourceTree::new(steps), Arc::default());
+        let never_rebuilt = tree.never_rebuilt(steps);
         let link = if project.has_links() {
-            Link::Replayed(Replay::new(steps))
+            Link::Replayed(Replay::new(steps, tree, Arc::clone(&confinement)))
         } else {
             Link::Synthetic(SyntheticLink::new(project)?)
         };
-        let Steps { compiles, keeps_own_reach, .. } = steps;
-        Ok(Self { compiles, keeps_own_reach: *keeps_own_reach, scratch, library, bitcode, link })
+        let bitcode = Vec::new();
+        let new = Self { steps, never_rebuilt, confinement, scratch, library, bitcode, link };
+        let saved = steps.compiles.par_iter().enumerate().with_max_len(1).map(|(index, step)| {
+            let is_saved = purpose == Purpose::Search && step.kind == SourceKind::Source;
+            is_saved.then(|| new.save_bitcode(step, index)).transpose()
+        });
+        Ok(Self { bitcode: saved.collect::<Result<_>>()?, ..new })
     }
 
-    /// A plugin in `folder` that traces into it.
-    fn plugin_in(&self, folder: &Path, settings: &Settings) -> Result<PathBuf> {
-        let settings = Settings { trace: Some(folder.to_owned()), ..settings.clone() };
-        plugin_folder::create(folder, &self.library, &settings)
+    fn save_bitcode(&self, step: &CompileStep, index: usize) -> Result<PathBuf> {
+        let (path, mut command) = (self.scratch.path().join(format!("{index}.bc")), step.command());
+        command.args([
+            "-emit-llvm",
+            "-Xclang",
+            "-disable-llvm-passes",
+            "-Xclang",
+            "-emit-llvm-uselists",
+        ]);
+        self.run_compiler(step, command.args(step.input()).arg("-o").arg(&path)).map(|()| path)
+    }
+
+    fn run_compiler(&self, step: &CompileStep, command: &Command) -> Result<()> {
+        let scratch = self.scratch.path();
+        let output = if step.compiler.saved.is_empty() {
+            self.confinement.attempt(command, scratch)?
+        } else {
+            let root = tempfile::tempdir_in(scratch)?;
+            self.confinement.attempt(&among_saved_files(step, command, root.path())?, scratch)?
+        };
+        match MISSING_FILE.captures(&output.stderr).map(|found| found.extract()) {
+            Some((_, [missing])) => {
+                Err(Error::MissingInput { file: step.source.clone(), missing: missing.to_owned() })
+            }
+            None => output.success(command).map(drop),
+        }
     }
 
     fn compile(&self, index: usize, settings: Option<&Settings>) -> Result<Unit> {
-        let step = &self.compiles[index];
+        let step = &self.steps.compiles[index];
         let folder = tempfile::tempdir_in(self.scratch.path())?;
         let object = folder.path().join(format!("{index}.o"));
         let mut command = step.command();
-        let is_left_out = self.keeps_own_reach && step.own_flags.is_empty();
+        let is_left_out = self.steps.keeps_own_reach && step.own_flags.is_empty();
         let plugin = settings.filter(|_| step.takes_plugin() && !is_left_out);
-        let plugin = plugin.map(|settings| self.plugin_in(folder.path(), settings)).transpose()?;
+        let plugin = plugin.map(|it| tracing(folder.path(), &self.library, it)).transpose()?;
         command.args(plugin.as_ref().map(|plugin| HostKind::Clang.load_flag(plugin)));
         if step.takes_plugin() && !step.is_cc1() {
             command.arg("-fstack-usage");
@@ -86,7 +114,7 @@ impl<'a> Workspace<'a> {
             Some(bitcode) => command.args(["-x", "ir"]).arg(bitcode),
             None => command.args(step.input()),
         };
-        run_compiler(step, command.arg("-o").arg(&object), self.scratch.path())?;
+        self.run_compiler(step, command.arg("-o").arg(&object))?;
         // File systems limit the links to one file, some to 65,000.
         plugin.map(fs_err::remove_file).transpose()?;
         let stack_usage = std::fs::read_to_string(object.with_extension("su")).unwrap_or_default();
@@ -111,42 +139,24 @@ impl Builder for Workspace<'_> {
             Difference::between(earlier.and_then(|earlier| earlier.variant.as_ref()), variant);
         let unit = |index: usize| {
             let is_unaffected = |unit: &&Arc<Unit>| {
-                !self.compiles[index].takes_plugin() || !change.affects(&unit.traces)
+                !self.steps.compiles[index].takes_plugin() || !change.affects(&unit.traces)
             };
             match earlier.map(|earlier| &earlier.units[index]).filter(is_unaffected) {
                 Some(unit) => Ok(Arc::clone(unit)),
                 None => self.compile(index, settings.as_ref()).map(Arc::new),
             }
         };
-        let indices = (0..self.compiles.len()).into_par_iter().with_max_len(1);
+        let indices = (0..self.steps.compiles.len()).into_par_iter().with_max_len(1);
         let units = indices.map(unit).collect::<Result<Vec<_>>>()?;
-        let plugin =
-            settings.map(|settings| self.plugin_in(folder.path(), &settings)).transpose()?;
-        let linked = match &self.link {
+        let plugin = settings.map(|it| tracing(folder.path(), &self.library, &it)).transpose()?;
+        let mut linked = match &self.link {
             Link::Replayed(links) => links.run(&units, plugin.as_deref(), folder.path())?,
             Link::Synthetic(link) => link.run(&units, plugin.as_deref(), folder.path())?,
         };
-        Ok(Built {
-            variant: variant.cloned(),
-            units,
-            link_traces: Traces::read_folder(folder.path())?,
-            link_frames: Frames::of_remarks(&linked.remarks),
-            images: linked.images,
-            lto_linkers: linked.lto_linkers,
-        })
+        linked.as_found.extend(self.never_rebuilt.clone());
+        let link_traces = Traces::read_folder(folder.path())?;
+        Ok(Built { variant: variant.cloned(), units, link_traces, ..linked })
     }
-}
-
-fn save_bitcode(step: &CompileStep, index: usize, scratch: &Path) -> Result<PathBuf> {
-    let path = scratch.join(format!("{index}.bc"));
-    let unoptimised =
-        ["-emit-llvm", "-Xclang", "-disable-llvm-passes", "-Xclang", "-emit-llvm-uselists"];
-    run_compiler(
-        step,
-        step.command().args(unoptimised).args(step.input()).arg("-o").arg(&path),
-        scratch,
-    )?;
-    Ok(path)
 }
 
 /// The same compile in a mirror at `root`, where the files that the build deleted exist again.
@@ -167,19 +177,4 @@ fn among_saved_files(step: &CompileStep, command: &Command, root: &Path) -> Resu
     }
     mirrored.arg(format!("-ffile-prefix-map={}=", root.display()));
     Ok(mirrored)
-}
-
-fn run_compiler(step: &CompileStep, command: &Command, scratch: &Path) -> Result<()> {
-    let output = if step.compiler.saved.is_empty() {
-        attempt_confined(command, scratch)?
-    } else {
-        let root = tempfile::tempdir_in(scratch)?;
-        attempt_confined(&among_saved_files(step, command, root.path())?, scratch)?
-    };
-    match MISSING_FILE.captures(&output.stderr).map(|found| found.extract()) {
-        Some((_, [missing])) => {
-            Err(Error::MissingInput { file: step.source.clone(), missing: missing.to_owned() })
-        }
-        None => output.success(command).map(drop),
-    }
 }

@@ -112,7 +112,7 @@ impl Compare {
         let ounce = builder.build(Some(variant), None)?;
         // Code that was not rebuilt explains best why the plugin met none.
         if let Err(nothing) = ounce.require_trace() {
-            project.require_rebuilt(&ounce.images)?;
+            ounce.require_rebuilt()?;
             return Err(nothing.into());
         }
         status.set("building with stock -Oz".into());

@@ -44,7 +44,7 @@ impl Flags {
             }
             HostKind::Clang => quietly(caches::compiler_flags(&host, &self.settings, &installed)?),
             HostKind::Lld => linker_flags(&installed).to_vec(),
-            HostKind::Opt | HostKind::Rustc => vec![host.load_flag(&installed.plugin)],
+            HostKind::Opt | HostKind::Rustc => vec![host.kind.load_flag(&installed.plugin)],
         };
         if !flags.iter().all(|flag| is_plain(flag)) {
             eprintln!(

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ounce_build::command_line::SourceKind;
 use ounce_build::image::Image;
-use ounce_build::project::{Build, Project, SourceKind};
+use ounce_build::project::{Build, Project};
 use ounce_build::search::check::stale_lines;
 use ounce_build::trial::Built;
 use ounce_formats::Decider;

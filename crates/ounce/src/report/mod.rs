@@ -11,8 +11,8 @@ pub use activity::Activity;
 pub use html::page;
 pub use notes::{link_description, notes};
 use ounce_build::image::{Image, Overflow};
-use ounce_build::project::{AsFound, Project};
-use ounce_build::trial::Built;
+use ounce_build::project::Project;
+use ounce_build::trial::{AsFound, Built};
 use ounce_formats::FunctionKey;
 use ounce_formats::OUTLINED_PREFIX;
 use serde::Serialize;
@@ -114,7 +114,7 @@ impl Report {
         let binaries: Vec<_> = binaries.collect();
         let as_typed = &as_built.unwrap_or(stock).images;
         let decisions = ounce.variant.as_ref().map(|variant| &variant.decisions);
-        let mut notes = notes(project, as_typed, &stock.images, &ounce.images);
+        let mut notes = notes(project, ounce, as_typed, &stock.images, &ounce.images);
         notes.extend(
             decisions.and_then(|decisions| notes::foreign_decisions(project, decisions, ounce)),
         );
@@ -136,7 +136,7 @@ impl Report {
             weigh_bytes: None,
             link: if project.has_links() { "replayed" } else { "synthetic" },
             activity: Activity::new(project, ounce, &binaries),
-            not_rebuilt: project.not_rebuilt(&ounce.images),
+            not_rebuilt: ounce.not_rebuilt().cloned().collect(),
             unmatched_lines,
             binaries,
             suggestions: None,

@@ -1,6 +1,5 @@
 //! What the user must know to trust a figure.
 
-use crate::names::{brief, readable};
 use std::collections::BTreeSet;
 
 use ounce_build::image::Image;
@@ -10,6 +9,7 @@ use ounce_build::trial::Built;
 use ounce_formats::decisions::Decisions;
 
 use super::text::{bytes, grouped, listed};
+use crate::names::{brief, readable};
 
 /// Past this many binaries, those whose replay matches share a sentence.
 const NAMED_BINARIES: usize = 3;
@@ -28,11 +28,12 @@ pub fn link_description(project: &Project) -> &'static str {
 /// `as_built` is `stock`, unless the optimisation level was changed for it.
 pub fn notes(
     project: &Project,
+    built: &Built,
     as_built: &[Image],
     stock: &[Image],
     ounce: &[Image],
 ) -> Vec<String> {
-    let mut notes = as_found(project, ounce);
+    let mut notes = as_found(built);
     let is_matching = |image: &Image| image.original_bytes() == Some(image.bytes);
     let matching = as_built.iter().filter(|image| is_matching(image)).count();
     if matching > NAMED_BINARIES {
@@ -66,13 +67,12 @@ pub fn notes(
     notes
 }
 
-fn as_found(project: &Project, images: &[Image]) -> Vec<String> {
-    let own = project.not_rebuilt(images);
-    let sources: Vec<_> = own
-        .iter()
-        .filter_map(|one| Some(format!("{} in {}", one.source.as_ref()?, one.input)))
-        .collect();
-    let inputs = images.iter().flat_map(|image| &image.as_found).map(|one| one.input.clone());
+fn as_found(built: &Built) -> Vec<String> {
+    let own: Vec<_> = built.not_rebuilt().collect();
+    let sources =
+        own.iter().filter_map(|it| Some(format!("{} in {}", it.source.as_ref()?, it.input)));
+    let sources: Vec<_> = sources.collect();
+    let inputs = built.as_found.iter().map(|one| one.input.clone());
     let others: BTreeSet<_> =
         inputs.filter(|input| own.iter().all(|one| one.input != *input)).collect();
     let warning = (!own.is_empty()).then(|| {

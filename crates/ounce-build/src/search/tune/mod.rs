@@ -93,7 +93,7 @@ impl Tuning<'_> {
         let trials = builder(self.project, self.library, Purpose::Search)?;
         let front_end = began.elapsed();
         let mut stock = trials.build(None, None)?;
-        self.project.require_rebuilt(&stock.images)?;
+        stock.require_rebuilt()?;
         let whole_build = began.elapsed();
         let trial_time = trials.trial_time().unwrap_or(whole_build - front_end);
         // Where saved bitcode gives the user's own binaries, a build from source adds nothing.

@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cargo_metadata::Message;
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use ounce_formats::decisions::Decisions;
 use ounce_formats::settings::Settings;
 use ounce_formats::trace::Traces;
-use serde::Deserialize;
 
+use super::wrapper::{CargoTrial, FORMAT, OUTPUTS_LINK};
 use crate::Result;
 use crate::process::attempt;
-use crate::rustc_wrapper::{CargoTrial, OUTPUTS_LINK, Wrapper};
+use crate::rustc_wrapper::Wrapper;
 use crate::trial::change::Difference;
 use crate::trial::{Frames, Unit, Variant};
 
@@ -30,28 +32,10 @@ pub struct Prepared {
     pub finals: Vec<Wrapper>,
 }
 
-/// A line of `cargo build --message-format=json`.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Message {
-    filenames: Vec<PathBuf>,
-    message: Option<Diagnostic>,
-}
-
-#[derive(Deserialize)]
-struct Diagnostic {
-    level: String,
-    rendered: Option<String>,
-}
-
-/// The errors among a tool's JSON lines, as a person reads them.
-pub fn errors<'a>(lines: impl Iterator<Item = &'a str>) -> String {
-    let diagnostics = lines.filter_map(|line| {
-        serde_json::from_str(line)
-            .ok()
-            .or_else(|| serde_json::from_str::<Message>(line).ok()?.message)
-    });
-    diagnostics.filter(|one| one.level == "error").filter_map(|one| one.rendered).collect()
+/// The errors among rustc's diagnostics, as a person reads them.
+pub fn errors(all: impl IntoIterator<Item = Diagnostic>) -> String {
+    let errors = all.into_iter().filter(|one| one.level == DiagnosticLevel::Error);
+    errors.filter_map(|one| one.rendered).collect()
 }
 
 impl Prepared {
@@ -86,15 +70,23 @@ impl Dependencies {
         self.built = None;
         variant.map(|variant| self.switch_to(variant)).transpose()?;
         let mut output = attempt(cargo)?;
-        output.stderr.insert_str(0, &errors(output.stdout.lines()));
+        let (mut files, mut diagnostics) = (Vec::<PathBuf>::new(), Vec::new());
+        for message in Message::parse_stream(output.stdout.as_bytes()) {
+            match message? {
+                Message::CompilerArtifact(made) => {
+                    files.extend(made.filenames.iter().map(Into::into))
+                }
+                Message::CompilerMessage(one) => diagnostics.push(one.message),
+                _ => {}
+            }
+        }
+        output.stderr.insert_str(0, &errors(diagnostics));
         let said = output.success(cargo)?.stdout;
 
-        let messages = said.lines().filter_map(|line| serde_json::from_str::<Message>(line).ok());
-        let files: Vec<_> = messages.flat_map(|message| message.filenames).collect();
         let mut finals = Vec::new();
         for path in listing(&trial.finals)? {
             // A cdylib that was built only as another binary's library stays in `deps`.
-            let compile = Wrapper::load(&path)?;
+            let compile: Wrapper = FORMAT.read_json(&path)?;
             let stem = PathBuf::from(compile.output_stem().unwrap_or_default());
             let is_placed = |file: &PathBuf| {
                 is_output_of(&stem, file) && !file.with_file_name("").ends_with("deps")
@@ -109,10 +101,8 @@ impl Dependencies {
             let is_used = files.iter().any(|file| is_output_of(&folder, file))
                 && !matches!(&finals[..], [only] if only.output_stem().is_some_and(|it| folder.ends_with(it)));
             if is_used {
-                crates.push(Arc::new(Unit {
-                    traces: Traces::read_folder(&folder)?,
-                    ..Unit::default()
-                }));
+                let traces = Traces::read_folder(&folder)?;
+                crates.push(Arc::new(Unit { traces, ..Unit::default() }));
             }
         }
         let (variant, frames) = (variant.cloned(), Frames::of_remarks(&said));
@@ -129,10 +119,8 @@ impl Dependencies {
         for folder in listing(&self.folder.join("crates"))? {
             if Traces::read_folder(&folder).map_or(true, |traces| difference.affects(&traces)) {
                 let outputs = listing(&folder.join(OUTPUTS_LINK)).unwrap_or_default();
-                outputs
-                    .iter()
-                    .filter(|it| is_output_of(&folder, it))
-                    .try_for_each(fs_err::remove_file)?;
+                let mut own = outputs.iter().filter(|it| is_output_of(&folder, it));
+                own.try_for_each(fs_err::remove_file)?;
             }
         }
         variant.decisions.save(&decisions)?;

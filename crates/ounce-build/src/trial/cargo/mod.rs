@@ -4,6 +4,7 @@
 //! here, and its link is replayed as any other build's is. So most trials need no cargo at all.
 
 mod dependencies;
+mod wrapper;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,15 +15,21 @@ use std::time::{Duration, Instant};
 use dependencies::{Dependencies, Prepared, errors};
 use ounce_formats::settings::Settings;
 use ounce_formats::trace::Traces;
+use wrapper::CargoTrial;
+pub use wrapper::act_as_rustc;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::as_found::SourceTree;
+use super::confinement::Confinement;
 use super::mirror::Mirror;
 use super::replay::Replay;
 use super::{Builder, Built, Frames, Purpose, Unit, Variant, frames, lock};
+use crate::error::{no_such_binary, unusable};
+use crate::files::resolved;
 use crate::image::Image;
 use crate::process::{attempt, is_plugin_failure, run};
-use crate::project::{Package, no_such_binary, resolved, rustc_link, unusable};
-use crate::rustc_wrapper::{CargoTrial, PLUGIN_SIDE_NAMES, Wrapper, user_wrapper};
+use crate::project::{Package, rustc_link};
+use crate::rustc_wrapper::{PLUGIN_SIDE_NAMES, Wrapper, user_wrapper};
 use crate::scratch::Scratch;
 use crate::{Result, plugin_folder};
 
@@ -41,6 +48,7 @@ pub struct CargoBuilder<'a> {
     user_wrapper: Option<PathBuf>,
     /// By a hash of what they are built with. A trial that changes them runs alone.
     dependencies: Mutex<BTreeMap<u64, Arc<RwLock<Dependencies>>>>,
+    confinement: Arc<Confinement>,
     jobs: jobserver::Client,
     final_time: Mutex<Option<Duration>>,
 }
@@ -67,6 +75,7 @@ impl<'a> CargoBuilder<'a> {
             remapping,
             user_wrapper: user_wrapper.filter(|it| !CACHES.iter().any(|name| it.ends_with(name))),
             dependencies: Mutex::default(),
+            confinement: Arc::default(),
             jobs: jobserver::Client::new(rayon::current_num_threads() - 1)?,
             final_time: Mutex::default(),
         })
@@ -106,14 +115,11 @@ impl<'a> CargoBuilder<'a> {
         let (ours, theirs) = (built_in.join("target"), self.package.target_folder.display());
         let remapping = format!("--remap-path-prefix={}={theirs}", ours.display());
         let flags = [Some(remapping), self.remapping.clone(), Some(frames::RUSTC_FLAG.into())];
-        let decisions = Some(folder.join("decisions"));
+        let (decisions, finals) =
+            (Some(folder.join("decisions")), self.scratch.path().join("finals"));
         CargoTrial {
             crates: folder.join("crates"),
-            finals: self
-                .scratch
-                .path()
-                .join("finals")
-                .join(built_in.file_name().unwrap_or_default()),
+            finals: finals.join(built_in.file_name().unwrap_or_default()),
             library: self.libraries[usize::from(folder.starts_with(self.scratch.path()))].clone(),
             settings: variant.map(|one| Settings { decisions, ..one.settings.clone() }),
             flags: flags.into_iter().flatten().collect(),
@@ -172,13 +178,11 @@ impl<'a> CargoBuilder<'a> {
             let (mut rustc, traces) = compile.stopping_at_link(&trial, out.path())?;
             self.jobs.configure(&mut rustc);
             let mut said = attempt(&mut rustc)?;
-            let Some(link) = compile
-                .link_printed_in(out.path())
-                .filter(|_| !said.stderr.lines().any(is_plugin_failure))
+            let has_plugin_failed = said.stderr.lines().any(is_plugin_failure);
+            let Some(link) = compile.link_printed_in(out.path()).filter(|_| !has_plugin_failed)
             else {
-                said.stderr = Some(errors(said.stderr.lines()))
-                    .filter(|it| !it.is_empty())
-                    .unwrap_or(said.stderr);
+                let rendered = errors(said.stderr.lines().flat_map(serde_json::from_str));
+                said.stderr = if rendered.is_empty() { said.stderr } else { rendered };
                 said.failure.get_or_insert_with(|| "it ran no linker".into());
                 said.success(&rustc)?;
                 continue;
@@ -191,12 +195,11 @@ impl<'a> CargoBuilder<'a> {
             let product = compile.product(output);
             let original = product.strip_prefix(built_in.join("target")).ok();
             let original = original.map(|rest| self.package.target_folder.join(rest));
-            for image in Replay::new(&steps).run(&[], None, out.path())?.images {
-                let linked =
-                    out.path().join("mirror").join(output.strip_prefix("/").unwrap_or(output));
-                built.images.push(
-                    self.after_wasm_opt(Image { original: original.clone(), ..image }, &linked)?,
-                );
+            let replay = Replay::new(&steps, SourceTree::new(&steps), self.confinement.clone());
+            let linked = out.path().join("mirror").join(output.strip_prefix("/").unwrap_or(output));
+            for image in replay.run(&[], None, out.path())?.images {
+                let image = Image { original: original.clone(), ..image };
+                built.images.push(self.after_wasm_opt(image, &linked)?);
             }
         }
         *lock(&self.final_time) = Some(began.elapsed());

@@ -6,9 +6,11 @@ use std::path::Path;
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Mirror;
-use crate::project::objects::{Contents, Member};
-use crate::project::{AsFound, LinkStep, Recipe, Steps, resolved};
+use crate::command_line::{LinkStep, Recipe};
+use crate::files::{Contents, Member, resolved};
+use crate::project::Steps;
+use crate::trial::as_found::{AsFound, SourceTree};
+use crate::trial::mirror::Mirror;
 
 /// Makes a linker print each file that it loads. GNU ld names archive members only if asked twice.
 pub const TRACE_FLAGS: [&str; 2] = ["--trace", "--trace"];
@@ -28,6 +30,7 @@ fn digests<'a>(files: impl Iterator<Item = &'a Path>, mirror: &Mirror) -> FxHash
 /// The inputs of one link that hold other code than the trial's. `trace` is what the linker printed.
 pub fn as_found(
     steps: &Steps,
+    tree: &SourceTree,
     link: &LinkStep,
     trace: &str,
     mirror: &Mirror,
@@ -41,11 +44,9 @@ pub fn as_found(
         files.entry(file).or_default().extend(member.rsplit('/').next());
     }
     // A partial link answers for its own inputs.
-    let partial = steps
-        .links
-        .iter()
-        .flatten()
-        .filter(|step| matches!(step.recipe, Recipe::Link { .. }) && !step.makes_binary());
+    let is_partial =
+        |it: &&LinkStep| matches!(it.recipe, Recipe::Link { .. }) && !it.makes_binary();
+    let partial = steps.links.iter().flatten().filter(is_partial);
     let partial = digests(partial.map(|step| &*step.output), mirror);
     let mut found = Vec::new();
     for (file, taken) in files {
@@ -56,13 +57,13 @@ pub fn as_found(
                 && ![compiled, &partial].iter().any(|ours| ours.contains(&digest()))
         };
         let original = mirror.original(&path);
-        found.extend(steps.tree.judge(&original, &path, &link.tool.directory, is_taken_as_found));
+        found.extend(tree.judge(&original, &path, &link.tool.directory, is_taken_as_found));
     }
     // Assembly can be a compiler's output that another program has rewritten.
     let assembled = steps.compiles.iter().filter(|step| step.is_assembly());
     for step in assembled {
         let (source, object) = (step.source_path(), mirror.path(&step.output));
-        let all = steps.tree.judge(&source, &object, &link.tool.directory, |_| true);
+        let all = tree.judge(&source, &object, &link.tool.directory, |_| true);
         found.extend(all.into_iter().filter(|one| one.source.is_some()));
     }
     found

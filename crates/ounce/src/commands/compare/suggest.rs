@@ -1,8 +1,9 @@
 //! Tries what else would shrink a build, each on its own links and on top of ounce.
 
 use ounce_build::Error;
+use ounce_build::command_line::{CompileStep, LinkStep, Recipe};
 use ounce_build::image::Image;
-use ounce_build::project::{Build, CompileStep, LinkStep, Project, Recipe};
+use ounce_build::project::{Build, Project};
 use ounce_build::trial::{Builder, Built, Purpose, Variant};
 use ounce_formats::has_operating_system;
 use ounce_formats::settings::{AlwaysInline, DriverCode, Passes};

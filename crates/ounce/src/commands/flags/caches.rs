@@ -10,8 +10,8 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use anyhow::Result;
+use ounce_build::command_line::own_flags::{CONFIG_FILE, WATCHER};
 use ounce_build::process::run;
-use ounce_build::project::{CONFIG_FILE, WATCHER};
 use ounce_build::toolchain::HostProgram;
 use ounce_formats::file::write_atomically;
 
@@ -30,11 +30,12 @@ pub fn compiler_flags(
     linked: &Installed,
 ) -> Result<Vec<String>> {
     if linked.files.is_empty() {
-        return Ok(vec![host.load_flag(&linked.plugin)]);
+        return Ok(vec![host.kind.load_flag(&linked.plugin)]);
     }
     let plugin = store::install(host, &typed.settings()?, Files::Copied)?.plugin;
     let config = linked.plugin.with_file_name(CONFIG_FILE);
-    let mut flags = vec![host.load_flag(&plugin), "--config".into(), config.display().to_string()];
+    let mut flags =
+        vec![host.kind.load_flag(&plugin), "--config".into(), config.display().to_string()];
     // clang 19 knows a plugin's options only if it is loaded this early.
     let mut hidden = vec!["-load".to_owned(), plugin.display().to_string()];
     let named = [

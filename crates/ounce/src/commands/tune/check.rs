@@ -47,7 +47,7 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
     let status = Status::new("building with the file");
     let builder = builder_for(&project, Purpose::Check)?;
     let tuned = builder.build(Some(&variant), None)?;
-    project.require_rebuilt(&tuned.images)?;
+    tuned.require_rebuilt()?;
     let triple = &tuned.require_trace()?.triple;
     status.set("building stock".into());
     let stock = builder.build(None, Some(&tuned))?;
@@ -60,7 +60,7 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
     let changed = mismatches.iter().map(|Mismatch { subject, then, now }| {
         format!("The {subject} has changed, from {then} to {now}.")
     });
-    let mut notes = notes(&project, &stock.images, &stock.images, &tuned.images);
+    let mut notes = notes(&project, &tuned, &stock.images, &stock.images, &tuned.images);
     notes.extend(changed);
     let stale = stale_lines(&variant.decisions, &tuned);
     let images = stock.images.iter().zip(&tuned.images);

@@ -9,7 +9,8 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use ounce_build::project::{Build, CompileStep, Project};
+use ounce_build::command_line::CompileStep;
+use ounce_build::project::{Build, Project};
 use ounce_build::search::tune::{Event, Start, Tuned, Tuning};
 use ounce_build::search::{Ending, Limit, Progress};
 use ounce_build::toolchain::HostProgram;
@@ -105,7 +106,8 @@ impl Tune {
             return Ok(self.verdict(&binaries));
         }
         text::totals(out, &binaries, "tuned")?;
-        text::paragraph(out, &notes(&project, &tuned.stock, &tuned.stock, &tuned.images))?;
+        let Tuned { built, stock, images, .. } = &tuned;
+        text::paragraph(out, &notes(&project, built, stock, stock, images))?;
         text::paragraph(out, &self.next_steps(&project, &tuned)?)?;
         Ok(self.verdict(&binaries))
     }

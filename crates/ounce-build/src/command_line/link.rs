@@ -1,6 +1,6 @@
 //! One link or archive, taken apart so that it can run again without writing where it did.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -8,16 +8,15 @@ use rustc_hash::FxHashSet;
 
 use super::compile::object_name;
 use super::driver::{DriverAction, DriverArgument, DriverLine, is_among};
-use super::invocation::{Invocation, Tool, resolved, values_of};
-use super::{objects, own_flags};
+use super::invocation::{Invocation, Tool, values_of};
+use super::own_flags;
+use crate::files::{resolved, script_text};
 
 /// Linker options that name a file or folder to write, as the next word or after `=`.
 const OUTPUTS_WITH_VALUE: &str = "o output Map dependency-file out-implib reproduce why-extract \
     print-archive-stats print-symbol-order thinlto-cache-dir lto-obj-path opt-remarks-filename";
 const OUTPUT_PREFIXES: &str = "save-temps time-trace print-gc-sections plugin-opt=cache-dir \
     plugin-opt=obj-path plugin-opt=save-temps plugin-opt=dwo_dir";
-/// Larger inputs are objects and libraries.
-const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 
 /// A file or a library in a linker script, as in `INPUT`, `GROUP`, `STARTUP` and `INCLUDE`.
 static SCRIPT_INPUT: LazyLock<Regex> = LazyLock::new(|| {
@@ -214,15 +213,10 @@ fn inputs(words: &[Word], tool: &Tool) -> Vec<PathBuf> {
     paths
 }
 
-/// `None` unless the file may be a linker script.
-pub fn script_text(path: &Path) -> Option<String> {
-    let is_small = path.metadata().ok()?.len() <= MAX_SCRIPT_BYTES;
-    let bytes = (is_small && !objects::holds_code(path)).then(|| objects::read(path))??;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
-}
-
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use super::*;
 
     fn invocation(line: &str) -> Invocation {

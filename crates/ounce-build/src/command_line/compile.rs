@@ -4,19 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::driver::{DriverAction, DriverArgument, DriverLine};
-use super::invocation::{Invocation, Tool, resolved};
+use super::driver::{DriverAction, DriverArgument, DriverLine, SourceKind, kind_of};
+use super::invocation::{Invocation, Tool};
 use super::own_flags;
+use crate::files::resolved;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SourceKind {
-    /// C, C++ or Objective-C.
-    Source,
-    Ir,
-    Assembly,
-    /// Anything that another compiler than the project's clang builds.
-    Foreign,
-}
+/// For files that come without flags.
+pub const DEFAULT_FLAGS: [&str; 3] = ["-Oz", "-ffunction-sections", "-fdata-sections"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CompileStep {
@@ -67,7 +61,7 @@ impl CompileStep {
 
     /// Whichever compiler takes it.
     pub fn is_assembly(&self) -> bool {
-        super::kind_of(&self.source, self.language.as_deref()) == Some(SourceKind::Assembly)
+        kind_of(&self.source, self.language.as_deref()) == Some(SourceKind::Assembly)
     }
 
     pub fn is_at_oz(&self) -> bool {
@@ -139,7 +133,7 @@ impl CompileStep {
 }
 
 /// What a command writes and the header that it compiles, if it does that.
-pub(super) fn precompiled_header(invocation: &Invocation) -> Option<(PathBuf, PathBuf)> {
+pub fn precompiled_header(invocation: &Invocation) -> Option<(PathBuf, PathBuf)> {
     let line = DriverLine::parse(&invocation.arguments);
     let output = line.output.filter(|name| name.ends_with(".pch") || name.ends_with(".gch"))?;
     let header = line.arguments.iter().rev().find_map(|argument| match *argument {

@@ -1,7 +1,7 @@
-//! Looks into the objects and archives that a link takes.
+//! Looks at the files that a build reads and writes: objects, archives and scripts.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use object::read::archive::ArchiveFile;
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 /// ELF, wasm, bitcode and both kinds of archive.
 const MAGIC: [&[u8; 4]; 5] = [b"\x7fELF", b"\0asm", b"BC\xc0\xde", b"!<ar", b"!<th"];
+
+/// Larger inputs are objects and libraries.
+const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 
 /// What a file held, in a form that is recognised wherever it is copied to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,4 +76,24 @@ pub fn members(path: &Path) -> Option<Vec<Member>> {
         Some(Member { name: file.file_name()?.to_string_lossy().into_owned(), bytes })
     };
     Some(archive.members().map_while(Result::ok).filter_map(member).collect())
+}
+
+/// `None` unless the file may be a linker script.
+pub fn script_text(path: &Path) -> Option<String> {
+    let is_small = path.metadata().ok()?.len() <= MAX_SCRIPT_BYTES;
+    let bytes = (is_small && !holds_code(path)).then(|| read(path))??;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The one name of a file that need not exist yet.
+pub fn resolved(path: &Path) -> PathBuf {
+    // No file has a longer path, and the steps below would take quadratic time on one.
+    if path.as_os_str().len() > nix::libc::PATH_MAX as usize {
+        return path.to_owned();
+    }
+    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolved(parent).join(name),
+        (Some(parent), None) => resolved(parent).parent().unwrap_or(parent).to_owned(),
+        (None, _) => path.to_owned(),
+    })
 }

@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use object::{Architecture, File, Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
+use walkdir::WalkDir;
 
-use super::objects::{self, Member};
-use super::{Build, CompileStep, Project, SourceKind, kind_of};
-use crate::image::Image;
-use crate::{Error, Result};
+use crate::command_line::{SourceKind, kind_of};
+use crate::files::{self, Member};
+use crate::project::Steps;
 
 const BUILD_FILES: [&str; 3] = ["CMakeLists.txt", "meson.build", "Makefile"];
 /// For x86, clang aligns functions to this many bytes unless it optimises for size.
@@ -27,48 +27,46 @@ pub struct AsFound {
     pub source: Option<String>,
 }
 
-impl Project {
-    /// The build's own -Oz code that no trial compiles.
-    pub fn not_rebuilt(&self, images: &[Image]) -> Vec<AsFound> {
-        let linked = images.iter().flat_map(|image| &image.as_found);
-        let mut all: BTreeSet<_> = linked.filter(|one| one.source.is_some()).collect();
-        if let Build::Clang(steps) = &self.build {
-            all.extend(&steps.not_rebuilt);
-        }
-        all.into_iter().cloned().collect()
-    }
-
-    pub fn require_rebuilt(&self, images: &[Image]) -> Result<()> {
-        let first = self.not_rebuilt(images).into_iter().next();
-        first.map_or(Ok(()), |AsFound { input, .. }| Err(Error::NotRebuilt { input }))
-    }
-}
-
 /// Where a project's files are.
-#[derive(Clone, Debug, Default)]
-pub struct Tree {
+pub struct SourceTree {
     folders: BTreeSet<PathBuf>,
-    /// The compiles whose objects reach no link by a known way, and whether each is at -Oz.
-    strays: BTreeMap<String, (String, bool)>,
-    /// The names of all sources in `folders`. Like `strays`, by stem.
+    /// The sources of [`Steps::unlinked`], and whether each is compiled at -Oz.
+    unlinked: BTreeMap<String, (String, bool)>,
+    /// The names of all sources in `folders`. Like `unlinked`, by stem.
     sources: OnceLock<BTreeMap<String, String>>,
 }
 
-impl Tree {
-    pub fn add(&mut self, step: &CompileStep) {
-        let source = step.source_path();
-        if source.parent().is_some_and(|parent| self.folders.insert(parent.to_owned())) {
-            self.folders.extend(roots_above(&source));
+impl SourceTree {
+    pub fn new(steps: &Steps) -> Self {
+        let all = || steps.compiles.iter().chain(&steps.unselected);
+        let mut folders: BTreeSet<_> =
+            all().map(|it| it.source_path().with_file_name("")).collect();
+        folders.extend(Vec::from_iter(folders.iter().flat_map(|folder| roots_above(folder))));
+        folders.extend(all().map(|step| step.compiler.directory.clone()));
+        folders.remove(Path::new("/"));
+        let mut unlinked: BTreeMap<_, (_, _)> = BTreeMap::new();
+        for step in steps.unlinked.iter().filter(|step| step.kind == SourceKind::Source) {
+            let known = unlinked.entry(stem(&step.source)).or_default();
+            *known = (step.source.clone(), known.1 || step.is_at_oz());
         }
-        self.folders.insert(step.compiler.directory.clone());
-        self.folders.remove(Path::new("/"));
+        Self { folders, unlinked, sources: OnceLock::new() }
     }
 
-    pub fn add_stray(&mut self, step: &CompileStep) {
-        if step.kind == SourceKind::Source {
-            let stray = self.strays.entry(stem(&step.source)).or_default();
-            *stray = (step.source.clone(), stray.1 || step.is_at_oz());
+    /// The build's -Oz code that is known to stay as it is, before any link has run.
+    pub fn never_rebuilt(&self, steps: &Steps) -> Vec<AsFound> {
+        let mut found = Vec::new();
+        for step in steps.compiles.iter().filter(|step| step.kind == SourceKind::Ir) {
+            // Its input is what another compile optimised, without the plugin.
+            let input = step.source_path();
+            let first = steps.unselected.iter().find(|it| it.output == input && it.is_at_oz());
+            let source = first.map(|first| first.source.clone());
+            found.push(AsFound { input: step.source.clone(), source });
         }
+        for link in &steps.foreign {
+            let judge = |input: &PathBuf| self.judge(input, input, &link.tool.directory, |_| true);
+            found.extend(link.inputs.iter().flat_map(judge));
+        }
+        found.into_iter().filter(|one| one.source.is_some()).collect()
     }
 
     /// What is worth naming of the input `original` of a step in `directory`, whose bytes are at
@@ -82,7 +80,7 @@ impl Tree {
     ) -> Vec<AsFound> {
         let input = original.strip_prefix(directory).unwrap_or(original).display();
         let whole = || {
-            let bytes = objects::holds_code(path).then(|| objects::read(path))??;
+            let bytes = files::holds_code(path).then(|| files::read(path))??;
             Some(vec![Member { name: original.file_name()?.to_string_lossy().into(), bytes }])
         };
         let is_inside = self.folders.iter().any(|folder| original.starts_with(folder));
@@ -98,14 +96,14 @@ impl Tree {
                 && original.with_file_name(name).exists();
             sources.get(&stem(name)).cloned().or(is_beside.then(|| name.to_owned()))
         };
-        let members = objects::members(path).or_else(whole).unwrap_or_default();
+        let members = files::members(path).or_else(whole).unwrap_or_default();
         let judge = |member: Member| {
             let file = File::parse(&*member.bytes).ok();
             if file.as_ref().is_some_and(|file| file.kind() == object::ObjectKind::Dynamic) {
                 return None;
             }
             let name = minsize_source(&member, file.as_ref());
-            let source = name.and_then(|name| match self.strays.get(&stem(&name)) {
+            let source = name.and_then(|name| match self.unlinked.get(&stem(&name)) {
                 Some((source, is_at_oz)) => is_at_oz.then(|| source.clone()),
                 None if name == "-" => Some("standard input".into()),
                 None => find(&name),
@@ -123,19 +121,11 @@ fn roots_above(file: &Path) -> impl Iterator<Item = PathBuf> {
 
 fn sources_in(folders: &BTreeSet<PathBuf>) -> BTreeMap<String, String> {
     let is_top = |one: &&PathBuf| !one.ancestors().skip(1).any(|up| folders.contains(up));
-    let mut pending: Vec<_> = folders.iter().filter(is_top).cloned().collect();
-    let mut sources = BTreeMap::new();
-    while let Some(folder) = pending.pop() {
-        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                pending.push(entry.path());
-            } else if kind_of(&name, None) == Some(SourceKind::Source) {
-                sources.insert(stem(&name), name);
-            }
-        }
-    }
-    sources
+    let entries = folders.iter().filter(is_top).flat_map(WalkDir::new).flatten();
+    let files = entries.filter(|entry| !entry.file_type().is_dir());
+    let names = files.map(|entry| entry.file_name().to_string_lossy().into_owned());
+    let sources = names.filter(|name| kind_of(name, None) == Some(SourceKind::Source));
+    sources.map(|name| (stem(&name), name)).collect()
 }
 
 /// The name of an object's source, or else its own, unless it cannot hold clang's -Oz code.

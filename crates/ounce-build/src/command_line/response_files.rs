@@ -2,7 +2,7 @@
 
 use ounce_formats::file::Format;
 
-use super::Invocation;
+use super::invocation::Invocation;
 use crate::Result;
 
 /// Only response files that name themselves, or each other over and over, come near this.

@@ -13,11 +13,11 @@ use std::sync::Mutex;
 use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, path_beneath_rules};
 use regex::Regex;
 
-use super::{Output, attempt_with, response_file};
+use super::lock;
 use crate::Result;
-use crate::project::kind_of;
-use crate::project::objects::{holds_code, is_script};
-use crate::trial::lock;
+use crate::command_line::kind_of;
+use crate::files::{holds_code, is_script};
+use crate::process::{Output, attempt_with, response_file};
 
 const DENIED: &str = "Permission denied";
 /// Longer commands go through a response file.
@@ -28,8 +28,10 @@ const CARRIERS: [&str; 2] = ["-Xlinker", "-Xclang"];
 /// Options whose value ends up in the image, and so must stay as it is.
 const IN_IMAGE: [&str; 6] = ["-D", "-R", "-rpath", "-soname", "-dynamic-linker", "-prefix-map"];
 
-/// Each option that a tool has run with, and whether it names an output.
-static WRITES: Mutex<BTreeMap<String, bool>> = Mutex::new(BTreeMap::new());
+/// Remembers each option that one builder's tools have run with, and whether it names an output.
+/// Only the first run with such an option is then repeated.
+#[derive(Default)]
+pub struct Confinement(Mutex<BTreeMap<String, bool>>);
 
 /// The value of an option, which ends the word at `index`.
 struct Value<'a> {
@@ -39,25 +41,31 @@ struct Value<'a> {
     key: String,
 }
 
-/// As [`super::attempt`]. All that `command` is meant to write lies under `scratch`.
-pub fn attempt_confined(command: &Command, scratch: &Path) -> Result<Output> {
-    let words: Vec<String> = command.get_args().map(|word| word.to_string_lossy().into()).collect();
-    let directory = command.get_current_dir().unwrap_or(Path::new("."));
-    let run = Run { command, directory, scratch, values: values(&words, directory, scratch) };
-    if !which::which(command.get_program()).is_ok_and(|program| is_script(&program)) {
-        return run.until_allowed(&words);
+impl Confinement {
+    /// As [`crate::process::attempt`]. All that `command` is meant to write lies under `scratch`.
+    pub fn attempt(&self, command: &Command, scratch: &Path) -> Result<Output> {
+        let words: Vec<String> =
+            command.get_args().map(|word| word.to_string_lossy().into()).collect();
+        let directory = command.get_current_dir().unwrap_or(Path::new("."));
+        let values = values(&words, directory, scratch);
+        let run = Run { writes: &self.0, command, directory, scratch, values };
+        if !which::which(command.get_program()).is_ok_and(|program| is_script(&program)) {
+            return run.until_allowed(&words);
+        }
+        // A wrapper may need a log or a lock of its own. It is confined only to find the options that
+        // write, and without the plugin, whose traces would then be there twice.
+        if run.values.iter().any(|value| !lock(&self.0).contains_key(&value.key)) {
+            let harmless = |word: &String| {
+                if word.contains("pass-plugin=") { "-v".into() } else { word.clone() }
+            };
+            run.until_allowed(&words.iter().map(harmless).collect::<Vec<_>>())?;
+        }
+        run.attempt(&words, &run.known_outputs(), Command::spawn)
     }
-    // A wrapper may need a log or a lock of its own. It is confined only to find the options that
-    // write, and without the plugin, whose traces would then be there twice.
-    if run.values.iter().any(|value| !lock(&WRITES).contains_key(&value.key)) {
-        let harmless =
-            |word: &String| if word.contains("pass-plugin=") { "-v".into() } else { word.clone() };
-        run.until_allowed(&words.iter().map(harmless).collect::<Vec<_>>())?;
-    }
-    run.attempt(&words, &run.known_outputs(), Command::spawn)
 }
 
 struct Run<'a> {
+    writes: &'a Mutex<BTreeMap<String, bool>>,
     command: &'a Command,
     directory: &'a Path,
     scratch: &'a Path,
@@ -66,7 +74,10 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn known_outputs(&self) -> Vec<&Value<'a>> {
-        self.values.iter().filter(|value| lock(&WRITES).get(&value.key) == Some(&true)).collect()
+        self.values
+            .iter()
+            .filter(|value| lock(self.writes).get(&value.key) == Some(&true))
+            .collect()
     }
 
     fn until_allowed(&self, words: &[String]) -> Result<Output> {
@@ -85,7 +96,7 @@ impl<'a> Run<'a> {
             };
             (outputs, said) = (more, again);
         }
-        let mut writes = lock(&WRITES);
+        let mut writes = lock(self.writes);
         self.values.iter().for_each(|value| _ = writes.entry(value.key.clone()).or_default());
         writes.extend(outputs.iter().map(|value| (value.key.clone(), true)));
         Ok(said)
@@ -100,9 +111,8 @@ impl<'a> Run<'a> {
         let (folder, mut words) = (tempfile::tempdir_in(self.scratch)?, words.to_vec());
         for Value { index, text, .. } in outputs {
             let original = self.directory.join(text);
-            let place = tempfile::tempdir_in(&folder)?
-                .keep()
-                .join(original.file_name().unwrap_or_default());
+            let place = tempfile::tempdir_in(&folder)?.keep();
+            let place = place.join(original.file_name().unwrap_or_default());
             // With its contents it serves even if it is an input after all.
             original.is_file().then(|| fs_err::copy(&original, &place)).transpose()?;
             let start = words[*index].len() - text.len();

@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use super::SourceKind;
-
 /// Options whose value is the next word.
 const WITH_VALUE: &str = "-A -B -D -F -I -L -T -U -Xassembler -Xclang -Xlinker -Xpreprocessor \
     -arch -cxx-isystem -e -idirafter -iframework -imacros -include -include-pch -iprefix -iquote \
@@ -19,6 +17,16 @@ const OUTPUT_PREFIXES: &str = "-MF -MJ -MT -Wp,-M -Wa,-a -save-temps --save-temp
     -fdiagnostics-color -fmodule-output -fmodules-cache-path=";
 /// With one of these, the command makes no object or program, or only repeats a driver's work.
 const QUERIES: &str = "-E -M -MM -fsyntax-only -### --version -cc1 --precompile --analyze";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SourceKind {
+    /// C, C++ or Objective-C.
+    Source,
+    Ir,
+    Assembly,
+    /// Anything that another compiler than the project's clang builds.
+    Foreign,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DriverAction {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use ounce_formats::settings::{FILE_NAME, Settings};
 
 use crate::Result;
+use crate::error::unusable;
 
 /// The configuration file that `ounce flags` gives to clang, beside settings that name the user's files.
 pub const CONFIG_FILE: &str = "ounce.cfg";
@@ -16,8 +17,6 @@ pub const WATCHER: [&str; 2] = ["-Xcuda-fatbinary", "-fsanitize-blacklist="];
 /// Words that only hand the next one on.
 const CARRIERS: [&str; 5] = ["-Xclang", "-mllvm", "--mllvm", "--config", WATCHER[0]];
 const LOADERS: [&str; 4] = ["fpass-plugin=", "fplugin=", "load-pass-plugin=", "load="];
-/// Earlier versions of `ounce flags` named the files beside the plugin with these.
-const OLD_WATCHERS: [&str; 2] = ["fdepfile-entry=", "specs="];
 /// LLVM's names for the plugin's options, which a stock clang rejects.
 const ALIASES: [&str; 4] = [
     "enable-ml-inliner",
@@ -29,16 +28,15 @@ const ALIASED: [&str; 4] = ["mode", "model", "size-model", "log"];
 
 /// Takes a compiler's flags or a linker's. Returns those that were ounce's, without carriers.
 pub fn remove(flags: &mut Vec<String>) -> Vec<String> {
-    let Some(folder) = flags.iter().find_map(|flag| plugin_folder(bare(flag))) else {
+    if !flags.iter().any(|flag| plugin_folder(bare(flag)).is_some()) {
         return Vec::new();
-    };
+    }
     let (mut kept, mut ours) = (Vec::<String>::new(), Vec::new());
     for flag in flags.drain(..) {
         let bare = bare(&flag);
         let is_option = ["ounce-"].iter().chain(&ALIASES).any(|name| bare.starts_with(name));
-        let mut watched = OLD_WATCHERS.iter().filter_map(|name| bare.strip_prefix(name));
-        let watches_ours = watched.any(|file| Path::new(file).parent() == Some(&folder))
-            || flag.starts_with(WATCHER[1]) && kept.last().is_some_and(|last| last == WATCHER[0]);
+        let watches_ours =
+            flag.starts_with(WATCHER[1]) && kept.last().is_some_and(|last| last == WATCHER[0]);
         if flag.starts_with('-') && (is_option || watches_ours || plugin_folder(bare).is_some())
             || Path::new(&flag).ends_with(CONFIG_FILE)
         {
@@ -69,9 +67,7 @@ pub fn settings(ours: &[String], directory: &Path) -> Result<Option<Settings>> {
         };
         let is_file = name == "decisions" || name.ends_with("model");
         let value = if is_file { directory.join(value) } else { value.into() };
-        settings
-            .set(name, &value)
-            .map_err(|error| super::unusable(directory, &format!("{error}.")))?;
+        settings.set(name, &value).map_err(|error| unusable(directory, &format!("{error}.")))?;
     }
     Ok(Some(Settings { log: None, ..settings }))
 }
@@ -95,10 +91,9 @@ mod tests {
     fn every_spelling_goes_and_other_plugins_stay() {
         let line = "-Oz -fpass-plugin=/p/libounce-llvm22.so -fpass-plugin=/ounce/other.so \
             -Xclang -mllvm -Xclang -ounce-always-inline=weigh -mllvm -ounce-log=x -mllvm -stats \
-            -Xclang -fdepfile-entry=/p/decisions -specs=/p/decisions \
-            -mllvm=-load=/p/libounce-llvm22.so";
+            -Xcuda-fatbinary -fsanitize-blacklist=/p/decisions -mllvm=-load=/p/libounce-llvm22.so";
         let mut flags = shlex::split(line).unwrap();
-        assert_eq!(remove(&mut flags).len(), 6);
+        assert_eq!(remove(&mut flags).len(), 5);
         assert_eq!(flags, ["-Oz", "-fpass-plugin=/ounce/other.so", "-mllvm", "-stats"]);
         assert!(remove(&mut flags).is_empty());
     }

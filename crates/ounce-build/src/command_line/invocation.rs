@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::objects::Contents;
+use crate::files::{Contents, resolved};
 
 const LAUNCHERS: [&str; 6] = ["ccache", "sccache", "distcc", "icecc", "buildcache", "env"];
 const SHELL_OPERATORS: [&str; 4] = ["&&", "||", ";", "|"];
@@ -32,13 +32,18 @@ impl Role {
     pub fn of(program: &Path) -> Option<Self> {
         let name = program.file_name()?.to_str()?;
         // Otherwise it would pass for a launcher of the system's `cc`.
-        if crate::toolchain::is_zig(name) {
+        if is_zig(name) {
             return Some(Self::Driver);
         }
         let found = TOOL_NAME.captures(name)?;
         let roles = [Self::Driver, Self::Linker, Self::Archiver, Self::Assembler];
         roles.into_iter().zip(1..).find_map(|(role, group)| found.get(group).map(|_| role))
     }
+}
+
+/// The name may be a whole `$CC`, and PyPI's is `python-zig`.
+pub(crate) fn is_zig(name: &str) -> bool {
+    name.split(' ').next().is_some_and(|word| word == "zig" || word.ends_with("-zig"))
 }
 
 /// A program, with where and how it runs.
@@ -144,19 +149,6 @@ pub fn values_of<'a>(words: &'a [impl AsRef<str>], option: &str) -> impl Iterato
             joined if option.starts_with("--") => joined.strip_prefix('='),
             joined => Some(joined),
         }
-    })
-}
-
-/// The one name of a file that need not exist yet.
-pub fn resolved(path: &Path) -> PathBuf {
-    // No file has a longer path, and the steps below would take quadratic time on one.
-    if path.as_os_str().len() > nix::libc::PATH_MAX as usize {
-        return path.to_owned();
-    }
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolved(parent).join(name),
-        (Some(parent), None) => resolved(parent).parent().unwrap_or(parent).to_owned(),
-        (None, _) => path.to_owned(),
     })
 }
 

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use ounce_formats::function_sizes::Functions;
+
 use crate::command_line::Invocation;
-use crate::image::{LinkedFunction, map};
+use crate::image::map;
 use crate::project::{StepGraph, corpus, database};
 
 /// Reads shell lines, as Ninja, CMake's Makefiles and recordings supply them, into steps.
@@ -23,6 +25,6 @@ pub fn corpus(folder: &Path) {
 }
 
 pub fn linker_map(text: &str) {
-    let mut functions = (0..256).map(|address| (address, LinkedFunction::default())).collect();
-    map::add_tables(text, &mut functions);
+    let functions = (0..256).map(|address| ((0, address), Default::default()));
+    map::add_tables(text, &mut Functions(functions.collect()));
 }

@@ -4,6 +4,7 @@ pub mod dataset;
 pub mod decisions;
 pub mod features;
 pub mod file;
+pub mod function_sizes;
 mod identity;
 pub mod log;
 mod model_ids;

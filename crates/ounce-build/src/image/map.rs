@@ -2,9 +2,8 @@
 
 use ounce_formats::TABLE_PREFIXES;
 use ounce_formats::file::Format;
+use ounce_formats::function_sizes::Functions;
 use rustc_hash::FxHashMap;
-
-use super::FunctionsByAddress;
 
 pub(super) static FORMAT: Format = Format {
     name: "linker map",
@@ -32,7 +31,7 @@ fn input_section(line: &str) -> Option<InputSection<'_>> {
     Some(InputSection { address: fields[0], bytes: fields[2], object, name })
 }
 
-pub(crate) fn add_tables(map: &str, functions: &mut FunctionsByAddress) {
+pub(crate) fn add_tables(map: &str, functions: &mut Functions) {
     let sections: Vec<_> = map.lines().filter_map(input_section).collect();
     let owned_by = |prefixes: &'static [&str]| {
         sections.iter().filter_map(move |section| {
@@ -42,16 +41,13 @@ pub(crate) fn add_tables(map: &str, functions: &mut FunctionsByAddress) {
     };
     let code: FxHashMap<_, _> = owned_by(&CODE_PREFIXES).collect();
     for (owner, table) in owned_by(&TABLE_PREFIXES) {
-        if let Some(function) = code.get(&owner).and_then(|code| functions.get_mut(&code.address)) {
-            function.bytes = function.bytes.saturating_add(table.bytes);
-        }
+        code.get(&owner).inspect(|it| functions.add_bytes((0, it.address), table.bytes as i64));
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::image::LinkedFunction;
 
     #[test]
     fn a_table_goes_to_the_function_of_its_own_object() {
@@ -62,8 +58,8 @@ mod tests {
              200  200    30     1             pick(int)
              230  230    11     1     b.o:(.text.pick)";
         let mut functions =
-            FunctionsByAddress::from([0x200, 0x230].map(|at| (at, LinkedFunction::default())));
+            Functions([0x200, 0x230].map(|at| ((0, at), Default::default())).into());
         add_tables(map, &mut functions);
-        assert_eq!((functions[&0x200].bytes, functions[&0x230].bytes), (0x28, 0));
+        assert!(functions.0.values().map(|one| one.bytes).eq([0x28, 0]));
     }
 }

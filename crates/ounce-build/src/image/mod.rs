@@ -3,7 +3,6 @@
 mod crossings;
 pub(crate) mod map;
 mod outlined;
-mod unwind;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,32 +10,10 @@ use std::path::{Path, PathBuf};
 pub use crossings::Crossing;
 use object::elf::{SHF_ALLOC, SHT_NOBITS};
 use object::read::elf::{ElfFile, FileHeader, SectionHeader};
-use object::{Architecture, File, Object, ObjectSection, ObjectSymbol, SymbolKind};
+use object::{File, Object, ObjectSection};
+use ounce_formats::function_sizes::{Function, Functions, Symbol};
 
 use crate::{Error, Result};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Symbol {
-    pub name: String,
-    /// For a local symbol, the name of its source file, without folders.
-    pub file: Option<String>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct LinkedFunction {
-    /// More than one where aliases or identical code share an address.
-    pub symbols: Vec<Symbol>,
-    /// The symbol's size.
-    pub code_bytes: u64,
-    /// Its share of the code that the machine outliner took out of it.
-    pub outlined_bytes: u64,
-    /// With that share, its unwind entry and its exception and jump tables, and without padding.
-    pub bytes: u64,
-    /// The index of its output section.
-    pub section: usize,
-    /// Its calls into other output sections, once [`Image::find_crossings`] has run.
-    pub crossings: Vec<Crossing>,
-}
 
 /// A memory region of the linker script that the image does not fit in.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -60,7 +37,9 @@ pub struct Image {
     pub bytes: u64,
     /// The name and bytes of each section that counts.
     pub sections: Vec<(String, u64)>,
-    pub functions: Vec<LinkedFunction>,
+    pub functions: Vec<Function>,
+    /// Known once [`Image::find_crossings`] has run. Each has the index of the calling function.
+    pub crossings: Vec<(usize, Crossing)>,
     pub overflows: Vec<Overflow>,
     /// In the link of all objects, each symbol that none defines, with some functions that use it.
     pub unresolved: BTreeMap<String, Vec<String>>,
@@ -70,9 +49,6 @@ pub struct Image {
     /// Where the user's own build writes this binary.
     pub original: Option<PathBuf>,
 }
-
-/// By address.
-type FunctionsByAddress = BTreeMap<u64, LinkedFunction>;
 
 impl Image {
     /// `map` is lld's map of the same link. It shows which tables belong to which function.
@@ -92,18 +68,17 @@ impl Image {
         } else {
             sections.iter().map(|(_, bytes)| bytes).sum()
         };
-        let mut functions = functions(&file);
-        unwind::add_entries(&file, &mut functions)
-            .map_err(|error| unreadable(error.to_string()))?;
+        let mut functions =
+            Functions::read(&file).map_err(|error| unreadable(error.to_string()))?;
         if let Some(map) = map {
             map::add_tables(&String::from_utf8_lossy(&map::FORMAT.read(map)?), &mut functions);
         }
-        outlined::share_among_callers(&file, &mut functions);
+        functions.share_outlined_code(&outlined::calls(&file, &functions));
         Ok(Self {
             name: name.to_owned(),
             bytes,
             sections,
-            functions: functions.into_values().collect(),
+            functions: functions.0.into_values().collect(),
             wasm_opt: is_wasm.then_some(false),
             ..Self::default()
         })
@@ -150,26 +125,4 @@ fn stripped_wasm_bytes(file: &File<'_>, length: u64) -> u64 {
         Some(1 + leb128_bytes(contents) + contents)
     });
     length - custom_bytes.sum::<u64>()
-}
-
-fn functions(file: &File<'_>) -> FunctionsByAddress {
-    // The lowest bit of an Arm function's address says that it is Thumb code.
-    let address_mask = if file.architecture() == Architecture::Arm { !1 } else { !0 };
-    let (mut functions, mut source) = (FunctionsByAddress::new(), None);
-    for symbol in file.symbols() {
-        let name = String::from_utf8_lossy(symbol.name_bytes().unwrap_or_default()).into_owned();
-        match symbol.kind() {
-            SymbolKind::File if !name.is_empty() => source = Some(name),
-            SymbolKind::Text if symbol.size() > 0 && !name.is_empty() => {
-                let function = functions.entry(symbol.address() & address_mask).or_default();
-                function
-                    .symbols
-                    .push(Symbol { name, file: source.clone().filter(|_| symbol.is_local()) });
-                (function.code_bytes, function.bytes) = (symbol.size(), symbol.size());
-                function.section = symbol.section_index().map_or(0, |index| index.0);
-            }
-            _ => {}
-        }
-    }
-    functions
 }

@@ -1,52 +1,36 @@
-//! Gives the bytes of the machine outliner's functions back to their callers.
+//! Finds the calls to the machine outliner's functions.
 //!
 //! A link keeps no relocations, so the calls are read from the code. Data cannot easily pass for
 //! one, since it would have to name the first byte of an outlined function.
 
 use object::{Architecture, File, Object, ObjectSection, SectionIndex};
-use ounce_formats::OUTLINED_PREFIX;
-use rustc_hash::FxHashMap;
-
-use super::{FunctionsByAddress, LinkedFunction};
+use ounce_formats::function_sizes::{Function, Functions, Place};
 
 /// Reads the distance of a direct call or jump from eight bytes of code.
 type Decoder = fn(u64) -> Option<i64>;
 
-pub(super) fn share_among_callers(file: &File<'_>, functions: &mut FunctionsByAddress) {
+/// Each with its caller and its callee.
+pub(super) fn calls(file: &File<'_>, Functions(functions): &Functions) -> Vec<(Place, Place)> {
     let (decode, alignment): (Decoder, _) = match file.architecture() {
         Architecture::Arm => (thumb, 2),
         Architecture::Aarch64 => (aarch64, 4),
         Architecture::Riscv32 | Architecture::Riscv64 => (riscv, 2),
-        _ => return,
+        _ => return Vec::new(),
     };
-    let is_outlined = |one: &LinkedFunction| one.symbols[0].name.starts_with(OUTLINED_PREFIX);
-    let outlined = functions.iter().filter(|(_, function)| is_outlined(function));
-    let mut callers: FxHashMap<_, _> = outlined.map(|(&start, _)| (start, Vec::new())).collect();
-    for (&start, function) in functions.iter().filter(|(_, function)| !is_outlined(function)) {
+    let mut calls = Vec::new();
+    for (&caller @ (_, start), function) in functions.iter().filter(|(_, it)| !it.is_outlined()) {
         let section = file.section_by_index(SectionIndex(function.section)).ok();
         let code = section.and_then(|it| it.data_range(start, function.code_bytes).ok()?);
         let code = [code.unwrap_or_default(), &[0; 7]].concat();
         for at in (0..code.len()).step_by(alignment) {
             let word = code[at..].first_chunk().copied().map(u64::from_le_bytes);
             let distance = word.and_then(decode);
-            let target = distance.map(|distance| (start + at as u64).wrapping_add_signed(distance));
-            if let Some(all) = target.and_then(|target| callers.get_mut(&target)) {
-                all.push(start);
-            }
+            let target = distance.map(|it| (0, (start + at as u64).wrapping_add_signed(it)));
+            let callee = target.filter(|it| functions.get(it).is_some_and(Function::is_outlined));
+            calls.extend(callee.map(|callee| (caller, callee)));
         }
     }
-    for (start, callers) in callers.into_iter().filter(|(_, all)| !all.is_empty()) {
-        let Some(shared) = functions.get_mut(&start) else { continue };
-        let (bytes, code) = (std::mem::take(&mut shared.bytes), shared.code_bytes);
-        for (index, caller) in (0..).zip(&callers) {
-            // The shares add up to the whole.
-            let share = |whole: u64| (whole + index) / callers.len() as u64;
-            functions.entry(*caller).and_modify(|caller| {
-                caller.bytes += share(bytes);
-                caller.outlined_bytes += share(code);
-            });
-        }
-    }
+    calls
 }
 
 /// Joins fields, each given by its lowest bit and its width, into a signed number.

@@ -60,7 +60,6 @@ pub fn read(base: &Survey<'_>, trial: &Built, harmed: &[String], batch: &[Move])
         Footprint { places: if is_local { reach.clone() } else { reached.collect() }, is_local }
     };
     let footprints: Vec<_> = batch.iter().map(footprint).collect();
-    let (before, after) = (crossings_by_place(base), crossings_by_place(&trial));
     let reading = |((tried, footprint), mut changes): ((&Move, &Footprint), Option<Vec<i64>>)| {
         if batch.len() == 1 {
             // Alone, it also answers for code that no trace names, such as a library's.
@@ -70,7 +69,7 @@ pub fn read(base: &Survey<'_>, trial: &Built, harmed: &[String], batch: &[Move])
         }
         let reach = &footprint.places;
         // Fewer are no better: code that a linker script placed has then left its section.
-        let keeps_crossings = within(&before, reach) == within(&after, reach);
+        let keeps_crossings = crossings(base, reach) == crossings(&trial, reach);
         let gain = changes.as_ref().map(|changes| -changes.iter().sum::<i64>());
         let callee = tried.callees().next();
         let mut callers = callee.into_iter().flat_map(|callee| base.callers(callee));
@@ -110,26 +109,11 @@ fn shares(tried: &Move, both: [&Survey<'_>; 2]) -> Vec<Share> {
     callers.into_iter().map(share).collect()
 }
 
-/// Each call between sections, with its image.
-type Crossings<'a> = Vec<(FunctionPlace, (usize, &'a Crossing))>;
-
-fn crossings_by_place<'a>(survey: &Survey<'a>) -> Crossings<'a> {
-    let mut all = Vec::new();
-    for (index, image) in survey.images.iter().enumerate() {
-        for function in image.functions.iter().filter(|one| !one.crossings.is_empty()) {
-            let Some(place) = survey.place_of_linked(function) else { continue };
-            all.extend(function.crossings.iter().map(|crossing| (place, (index, crossing))));
-        }
-    }
-    all
-}
-
-fn within<'a>(
-    all: &Crossings<'a>,
+/// The calls between sections that some functions make, each with its image.
+fn crossings<'a>(
+    survey: &Survey<'a>,
     places: &FxHashSet<FunctionPlace>,
 ) -> Vec<(usize, &'a Crossing)> {
-    let mut found: Vec<_> =
-        all.iter().filter(|(place, _)| places.contains(place)).map(|&(_, call)| call).collect();
-    found.sort();
-    found
+    let among = survey.crossings.iter().filter(|(place, ..)| places.contains(place));
+    among.map(|&(_, image, call)| (image, call)).collect()
 }

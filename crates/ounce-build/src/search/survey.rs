@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use ounce_formats::decisions::Line;
+use ounce_formats::function_sizes::Function;
 use ounce_formats::trace::{Choice, InlinerTrace, TracedPasses};
 use ounce_formats::{Decision, FunctionKey, Phase, Stage, Target};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::image::{Image, LinkedFunction};
+use crate::image::{Crossing, Image};
 use crate::trial::Built;
 
 /// A function, as far as both a trace and a symbol table can tell it from others.
@@ -57,6 +58,8 @@ pub struct Survey<'a> {
     pub bodies: FxHashMap<FunctionPlace, u32>,
     /// Over all images.
     pub sizes: Sizes,
+    /// Each call between sections, with its caller and its image. Sorted by image and call.
+    pub crossings: Vec<(FunctionPlace, usize, &'a Crossing)>,
     /// Sorted by flip.
     pub candidates: Vec<PossibleFlip<'a>>,
     /// LTO renames and merges files, and wasm records none.
@@ -118,6 +121,13 @@ impl<'a> Survey<'a> {
         for (place, bytes) in Vec::from_iter(built.images.iter().flat_map(|it| survey.linked(it))) {
             *survey.sizes.entry(place).or_default() += bytes;
         }
+        for (index, image) in built.images.iter().enumerate() {
+            for (caller, call) in &image.crossings {
+                let place = survey.place_of_linked(&image.functions[*caller]);
+                survey.crossings.extend(place.map(|place| (place, index, call)));
+            }
+        }
+        survey.crossings.sort_by_key(|&(_, image, call)| (image, call));
         for unit in built.units.iter().filter(|unit| !unit.is_always_built) {
             for InlinerTrace { functions, sites, phase, .. } in &unit.traces.inliner {
                 let places: Vec<_> = functions.iter().map(|it| survey.place_of(&it.key)).collect();
@@ -163,7 +173,7 @@ impl<'a> Survey<'a> {
     }
 
     /// `None` for code that the inliner never saw, such as a library's or the outliner's.
-    pub fn place_of_linked(&self, function: &LinkedFunction) -> Option<FunctionPlace> {
+    pub fn place_of_linked(&self, function: &Function) -> Option<FunctionPlace> {
         // The linker also makes hidden symbols local, so a file is only a hint.
         let mut keys = function.symbols.iter().flat_map(|symbol| {
             [symbol.file.as_deref(), None].map(|file| FunctionKey::new(&symbol.name, file))

@@ -1,12 +1,12 @@
 //! Pairs the functions that reached code generation with the sizes of their symbols.
 
 use object::{Object, ObjectSymbol, SymbolKind};
+use ounce_formats::function_sizes::Symbol;
 use ounce_formats::trace::EmittedFunction;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Built;
 use crate::Result;
-use crate::image::Symbol;
 
 impl Built {
     /// Each function's source, its trace and its bytes of code, outlined code included. A function

@@ -9,8 +9,8 @@ use crate::image::Image;
 const LEAST_ORPHANS: usize = 4;
 
 /// Counts each such section as the one that the linker has put it after.
-pub fn adopt(Image { sections, functions, .. }: &mut Image) {
-    if functions.iter().all(|function| function.crossings.is_empty()) {
+pub fn adopt(Image { sections, functions, crossings, .. }: &mut Image) {
+    if crossings.is_empty() {
         return;
     }
     let symbols = functions.iter().flat_map(|function| &function.symbols);
@@ -23,8 +23,8 @@ pub fn adopt(Image { sections, functions, .. }: &mut Image) {
             homes.insert(name, home);
         }
     }
-    for function in functions.iter_mut().filter(|_| homes.len() >= LEAST_ORPHANS) {
-        function.crossings.retain_mut(|call| {
+    if homes.len() >= LEAST_ORPHANS {
+        crossings.retain_mut(|(_, call)| {
             for end in [&mut call.from, &mut call.to] {
                 if let Some(&home) = homes.get(end) {
                     home.clone_into(end);

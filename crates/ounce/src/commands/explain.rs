@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use ounce_build::trial::{Built, Purpose};
+use ounce_formats::function_sizes::Symbol;
 use ounce_formats::passes::SAVING_SCALE;
 use ounce_formats::settings::AlwaysInline;
 use ounce_formats::trace::{InlinerTrace, SCORE_SCALE, TracedSite};
@@ -124,7 +125,7 @@ fn explain(out: &mut impl Write, built: &Built, function: &FunctionKey) -> std::
 }
 
 fn fate(built: &Built, function: &FunctionKey) -> String {
-    let is_it = |symbol: &ounce_build::image::Symbol| {
+    let is_it = |symbol: &Symbol| {
         let files = function.file.as_ref().zip(symbol.file.as_ref());
         FunctionKey::new(&symbol.name, None).name == function.name
             && files.is_none_or(|(path, name)| {

@@ -14,7 +14,6 @@ use ounce_build::image::{Image, Overflow};
 use ounce_build::project::Project;
 use ounce_build::trial::{AsFound, Built};
 use ounce_formats::FunctionKey;
-use ounce_formats::OUTLINED_PREFIX;
 use serde::Serialize;
 
 use crate::names;
@@ -180,13 +179,9 @@ impl Binary {
 
 fn function_sizes(image: &Image) -> Vec<(String, u64)> {
     let named = image.functions.iter().filter_map(|function| {
-        let name = function
-            .symbols
-            .iter()
-            .map(|symbol| FunctionKey::new(&symbol.name, None).name)
-            .min()?;
+        let names = function.symbols.iter().map(|symbol| FunctionKey::new(&symbol.name, None).name);
         Some((
-            if name.starts_with(OUTLINED_PREFIX) { "(outlined code)".into() } else { name },
+            if function.is_outlined() { "(outlined code)".into() } else { names.min()? },
             function.bytes,
         ))
     });

@@ -11,9 +11,7 @@ use crate::trial::Built;
 pub fn added_crossings<'a>(old: &Image, new: &'a Image) -> Vec<&'a Crossing> {
     fn counts(image: &Image) -> BTreeMap<&Crossing, usize> {
         let mut counts = BTreeMap::new();
-        for crossing in image.functions.iter().flat_map(|function| &function.crossings) {
-            *counts.entry(crossing).or_default() += 1;
-        }
+        image.crossings.iter().for_each(|(_, call)| *counts.entry(call).or_default() += 1);
         counts
     }
     let old = counts(old);

@@ -2,10 +2,7 @@
 
 use std::path::Path;
 
-use ounce_formats::function_sizes::Functions;
-
 use crate::command_line::Invocation;
-use crate::image::map;
 use crate::project::{StepGraph, corpus, database};
 
 /// Reads shell lines, as Ninja, CMake's Makefiles and recordings supply them, into steps.
@@ -22,9 +19,4 @@ pub fn compilation_database(path: &Path) {
 
 pub fn corpus(folder: &Path) {
     drop(corpus::read(folder, "clang".as_ref()));
-}
-
-pub fn linker_map(text: &str) {
-    let functions = (0..256).map(|address| ((0, address), Default::default()));
-    map::add_tables(text, &mut Functions(functions.collect()));
 }

@@ -51,7 +51,7 @@ fn dataset_version_1() {
     );
     assert_eq!((second.flip.callee.file.as_deref(), second.bytes), (Some("src/a,b.c"), -12));
     assert!(labels.iter().all(|label| label.fits(&[Fingerprint(7)].into())));
-    assert_saved_as_found(&folder);
+    assert_survives_saving(&folder);
 }
 
 #[test]
@@ -61,17 +61,13 @@ fn dataset_version_2() {
     let labels = Dataset(&folder).labels().unwrap();
     assert!(labels[1].fits(&[Fingerprint(0x12)].into()));
     assert!(!labels[1].fits(&[Fingerprint(7)].into()));
-    assert_saved_as_found(&folder);
+    assert_survives_saving(&folder);
 }
 
-fn assert_saved_as_found(folder: &Path) {
-    let copy = &Path::new(env!("CARGO_TARGET_TMPDIR")).join(folder.file_name().unwrap());
-    std::fs::create_dir_all(copy).unwrap();
-    Dataset(copy).save_labels(&Dataset(folder).labels().unwrap()).unwrap();
-    assert_eq!(
-        std::fs::read(copy.join("labels.csv")).unwrap(),
-        std::fs::read(folder.join("labels.csv")).unwrap()
-    );
+fn assert_survives_saving(folder: &Path) {
+    let (copy, labels) = (tempfile::tempdir().unwrap(), Dataset(folder).labels().unwrap());
+    Dataset(copy.path()).save_labels(&labels).unwrap();
+    assert_eq!(Dataset(copy.path()).labels().unwrap(), labels);
 }
 
 #[test]

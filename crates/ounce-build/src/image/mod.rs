@@ -1,7 +1,7 @@
 //! The size of a linked program, in all and by function.
 
 mod crossings;
-pub(crate) mod map;
+mod map;
 mod outlined;
 
 use std::collections::BTreeMap;
@@ -71,7 +71,10 @@ impl Image {
         let mut functions =
             Functions::read(&file).map_err(|error| unreadable(error.to_string()))?;
         if let Some(map) = map {
-            map::add_tables(&String::from_utf8_lossy(&map::FORMAT.read(map)?), &mut functions);
+            map::add_tables(
+                &String::from_utf8_lossy(&ounce_image::map::FORMAT.read(map)?),
+                &mut functions,
+            );
         }
         functions.share_outlined_code(&outlined::calls(&file, &functions));
         Ok(Self {

@@ -1,7 +1,7 @@
 //! The folder that `ounce collect` writes and `ounce-train` reads.
 //!
-//! `dataset.json`, `labels.csv` and `passes.csv` hold what is dear to measure. The other files hold
-//! features, which one build recomputes.
+//! `dataset.json`, `labels.csv` and `passes.csv` hold what is expensive to measure. The other files
+//! hold features, which one build recomputes.
 
 mod passes;
 
@@ -69,9 +69,8 @@ struct LabelRow {
     stage: Option<Stage>,
     direction: Decision,
     bytes: i64,
-    /// Labels of version 1 alone are written without the column.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    fingerprints: Option<String>,
+    #[serde(default)]
+    fingerprints: String,
 }
 
 /// The features of the call at which one module chose against a label's flip.
@@ -127,8 +126,7 @@ impl Dataset<'_> {
         let rows = csv::Reader::from_reader(&bytes[..]).into_deserialize().map(|row| {
             let LabelRow { callee: name, file, stage, direction, bytes, fingerprints } = row?;
             let flip = Flip { callee: FunctionKey { name, file }, stage, direction };
-            let fingerprints =
-                fingerprints.iter().flat_map(|all| all.split_whitespace()).map(str::parse);
+            let fingerprints = fingerprints.split_whitespace().map(str::parse);
             Ok(Label { flip, bytes, fingerprints: fingerprints.collect::<Result<_, _>>()? })
         });
         rows.collect::<Result<_, Box<dyn Error>>>().map_err(|error| FORMAT.error(&path, error))
@@ -137,13 +135,12 @@ impl Dataset<'_> {
     pub fn save_labels(&self, labels: &[Label]) -> Result<(), FileError> {
         let mut sorted: Vec<&Label> = labels.iter().collect();
         sorted.sort_by_key(|label| &label.flip);
-        let has_fingerprints = labels.iter().any(|label| !label.fingerprints.is_empty());
         self.save_csv(LABELS, |writer| {
             sorted.into_iter().try_for_each(|Label { flip, bytes, fingerprints }| {
                 let FunctionKey { name: callee, file } = flip.callee.clone();
                 let (Flip { stage, direction, .. }, bytes) = (flip.clone(), *bytes);
                 let words: Vec<_> = fingerprints.iter().map(ToString::to_string).collect();
-                let fingerprints = has_fingerprints.then(|| words.join(" "));
+                let fingerprints = words.join(" ");
                 writer.serialize(LabelRow { callee, file, stage, direction, bytes, fingerprints })
             })
         })

@@ -1,8 +1,7 @@
 //! Boosted trees with several outputs, each the scaled sum of its own trees.
 
-use super::Embedded;
 use super::tree::{Node, sum_leaves};
-use crate::{ArrayView1, ModelError, ModelEvaluator, TensorSpec};
+use crate::{ArrayView1, ModelError};
 
 pub(super) struct Ensembles {
     pub inputs: &'static [(&'static str, usize)],
@@ -16,23 +15,8 @@ pub(super) struct Ensembles {
 }
 
 impl Ensembles {
-    pub fn evaluator(&'static self) -> Embedded<Self> {
-        let names: Vec<_> = self.outputs.iter().map(|&(name, _)| name).collect();
-        Embedded::new(self, self.inputs, &names)
-    }
-}
-
-impl ModelEvaluator for Embedded<Ensembles> {
-    fn inputs(&self) -> &[TensorSpec] {
-        &self.inputs
-    }
-
-    fn outputs(&self) -> &[TensorSpec] {
-        &self.outputs
-    }
-
-    fn evaluate(&self, inputs: &[ArrayView1<'_, i64>]) -> Result<Vec<f64>, ModelError> {
-        let Ensembles { outputs, nodes, factor: (position, offset), divisor, .. } = self.tables;
+    pub fn evaluate(&self, inputs: &[ArrayView1<'_, i64>]) -> Result<Vec<f64>, ModelError> {
+        let Self { outputs, nodes, factor: (position, offset), divisor, .. } = self;
         let row: Vec<i64> = inputs.iter().flatten().copied().collect();
         let scaled = |sum: i64| sum.saturating_mul(row[*position] + offset) / divisor;
         Ok(outputs.iter().map(|(_, roots)| scaled(sum_leaves(nodes, roots, &row)) as f64).collect())

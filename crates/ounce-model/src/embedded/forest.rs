@@ -1,8 +1,7 @@
 //! Boosted trees whose summed score is compared with a threshold that some inputs select.
 
-use super::Embedded;
 use super::tree::{Node, sum_leaves};
-use crate::{ArrayView1, ModelError, ModelEvaluator, TensorSpec};
+use crate::{ArrayView1, ModelError};
 
 pub(super) struct Forest {
     pub inputs: &'static [(&'static str, usize)],
@@ -18,34 +17,17 @@ pub(super) struct Forest {
 }
 
 impl Forest {
-    pub fn evaluator(&'static self) -> Embedded<Self> {
-        let outputs =
-            ["inlining_decision", "score", "is_trained", "decides_group", "wants_look_ahead"];
-        Embedded::new(self, self.inputs, &outputs)
-    }
-}
-
-impl ModelEvaluator for Embedded<Forest> {
-    fn inputs(&self) -> &[TensorSpec] {
-        &self.inputs
-    }
-
-    fn outputs(&self) -> &[TensorSpec] {
-        &self.outputs
-    }
-
-    fn evaluate(&self, inputs: &[ArrayView1<'_, i64>]) -> Result<Vec<f64>, ModelError> {
-        let forest = self.tables;
+    pub fn evaluate(&self, inputs: &[ArrayView1<'_, i64>]) -> Result<Vec<f64>, ModelError> {
         let index: i64 =
-            forest.selectors.iter().map(|&(input, stride)| inputs[input][0] * stride).sum();
+            self.selectors.iter().map(|&(input, stride)| inputs[input][0] * stride).sum();
         let threshold = usize::try_from(index)
             .ok()
-            .and_then(|index| forest.thresholds.get(index))
+            .and_then(|index| self.thresholds.get(index))
             .ok_or_else(|| ModelError::Evaluation(format!("no threshold at index {index}")))?;
         let row: Vec<i64> = inputs.iter().map(|input| input[0]).collect();
-        let score = sum_leaves(forest.nodes, forest.roots, &row);
-        let is_trained = threshold.abs() < forest.unreachable;
-        let is_unsure = (score - threshold).abs() < forest.doubt;
+        let score = sum_leaves(self.nodes, self.roots, &row);
+        let is_trained = threshold.abs() < self.unreachable;
+        let is_unsure = (score - threshold).abs() < self.doubt;
         let inlines = score > *threshold;
         Ok(vec![inlines.into(), score as f64, is_trained.into(), 1.0, is_unsure.into()])
     }

@@ -13,7 +13,7 @@ use forest::Forest;
 use network::Network;
 use tree::Node;
 
-use crate::{ModelEvaluator, TensorSpec};
+use crate::{ArrayView1, ModelError, ModelEvaluator, TensorSpec};
 
 include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 
@@ -22,30 +22,45 @@ pub const SIZE_ONNX: &[u8] = include_bytes!("../../../../models/size.onnx");
 pub const PASSES_ONNX: &[u8] = include_bytes!("../../../../models/passes.onnx");
 
 pub fn passes() -> impl ModelEvaluator {
-    PASSES.evaluator()
+    let outputs: Vec<_> = PASSES.outputs.iter().map(|&(name, _)| name).collect();
+    Embedded::new(PASSES.inputs, &outputs, |inputs| PASSES.evaluate(inputs))
 }
 
 pub fn policy() -> impl ModelEvaluator {
-    POLICY.evaluator()
+    let outputs = ["inlining_decision", "score", "is_trained", "decides_group", "wants_look_ahead"];
+    Embedded::new(POLICY.inputs, &outputs, |inputs| POLICY.evaluate(inputs))
 }
 
 pub fn size() -> impl ModelEvaluator {
-    SIZE.evaluator()
+    Embedded::new(SIZE.inputs, &["native_bytes"], |inputs| SIZE.evaluate(inputs))
 }
 
-/// A table with the signature that [`ModelEvaluator`] asks for.
-struct Embedded<T: 'static> {
-    tables: &'static T,
+type Evaluate = fn(&[ArrayView1<'_, i64>]) -> Result<Vec<f64>, ModelError>;
+
+struct Embedded {
     inputs: Vec<TensorSpec>,
     outputs: Vec<TensorSpec>,
+    evaluate: Evaluate,
 }
 
-impl<T> Embedded<T> {
-    fn new(tables: &'static T, inputs: &[(&str, usize)], outputs: &[&str]) -> Self {
-        Self {
-            tables,
-            inputs: inputs.iter().map(|&(name, length)| TensorSpec::int64(name, length)).collect(),
-            outputs: outputs.iter().map(|name| TensorSpec::int64(name, 1)).collect(),
-        }
+impl Embedded {
+    fn new(inputs: &[(&str, usize)], outputs: &[&str], evaluate: Evaluate) -> Self {
+        let inputs = inputs.iter().map(|&(name, length)| TensorSpec::int64(name, length)).collect();
+        let outputs = outputs.iter().map(|name| TensorSpec::int64(name, 1)).collect();
+        Self { inputs, outputs, evaluate }
+    }
+}
+
+impl ModelEvaluator for Embedded {
+    fn inputs(&self) -> &[TensorSpec] {
+        &self.inputs
+    }
+
+    fn outputs(&self) -> &[TensorSpec] {
+        &self.outputs
+    }
+
+    fn evaluate(&self, inputs: &[ArrayView1<'_, i64>]) -> Result<Vec<f64>, ModelError> {
+        (self.evaluate)(inputs)
     }
 }

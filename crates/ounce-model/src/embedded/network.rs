@@ -2,8 +2,7 @@
 
 use ndarray::{Array1, ArrayView2};
 
-use super::Embedded;
-use crate::{ArrayView1, ModelError, ModelEvaluator, TensorSpec};
+use crate::{ArrayView1, ModelError};
 
 pub(super) struct Network {
     pub inputs: &'static [(&'static str, usize)],
@@ -19,10 +18,6 @@ pub(super) struct Network {
 }
 
 impl Network {
-    pub fn evaluator(&'static self) -> Embedded<Self> {
-        Embedded::new(self, self.inputs, &["native_bytes"])
-    }
-
     fn hidden(&self, inputs: &[ArrayView1<'_, i64>]) -> Array1<i64> {
         let mut hidden = self.hidden_bias.to_vec();
         let rows = self.hidden_weights.chunks(hidden.len());
@@ -35,28 +30,17 @@ impl Network {
         }
         Array1::from(hidden).mapv_into(|sum| sum.max(0))
     }
-}
 
-impl ModelEvaluator for Embedded<Network> {
-    fn inputs(&self) -> &[TensorSpec] {
-        &self.inputs
-    }
-
-    fn outputs(&self) -> &[TensorSpec] {
-        &self.outputs
-    }
-
-    fn evaluate(&self, inputs: &[ArrayView1<'_, i64>]) -> Result<Vec<f64>, ModelError> {
-        let network = self.tables;
-        let shape = (network.head_bias.len(), network.hidden_bias.len());
-        let heads = ArrayView2::from_shape(shape, network.head_weights)
+    pub fn evaluate(&self, inputs: &[ArrayView1<'_, i64>]) -> Result<Vec<f64>, ModelError> {
+        let shape = (self.head_bias.len(), self.hidden_bias.len());
+        let heads = ArrayView2::from_shape(shape, self.head_weights)
             .map_err(|error| ModelError::Evaluation(error.to_string()))?;
-        let selected: i64 = network.selectors.iter().map(|&input| inputs[input][0]).sum();
+        let selected: i64 = self.selectors.iter().map(|&input| inputs[input][0]).sum();
         let head = usize::try_from(selected)
             .ok()
             .filter(|&head| head < heads.nrows())
             .ok_or_else(|| ModelError::Evaluation(format!("no output head {selected}")))?;
-        let sum = heads.row(head).dot(&network.hidden(inputs)) + network.head_bias[head];
-        Ok(vec![(sum.max(0) / network.divisor) as f64])
+        let sum = heads.row(head).dot(&self.hidden(inputs)) + self.head_bias[head];
+        Ok(vec![(sum.max(0) / self.divisor) as f64])
     }
 }

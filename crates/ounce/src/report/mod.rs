@@ -105,12 +105,10 @@ pub fn delta(old: u64, new: u64) -> i64 {
 
 impl Report {
     pub fn new(project: &Project, as_built: Option<&Built>, stock: &Built, ounce: &Built) -> Self {
-        let pairs = stock.images.iter().zip(&ounce.images).enumerate();
-        let binaries = pairs.map(|(index, (stock, ounce))| Binary {
-            as_built_bytes: as_built.map(|built| built.images[index].bytes),
-            ..Binary::new(stock, ounce)
-        });
-        let binaries: Vec<_> = binaries.collect();
+        let mut binaries = Binary::all(&stock.images, &ounce.images);
+        for (binary, image) in binaries.iter_mut().zip(as_built.iter().flat_map(|it| &it.images)) {
+            binary.as_built_bytes = Some(image.bytes);
+        }
         let as_typed = &as_built.unwrap_or(stock).images;
         let decisions = ounce.variant.as_ref().map(|variant| &variant.decisions);
         let mut notes = notes(project, ounce, as_typed, &stock.images, &ounce.images);
@@ -147,8 +145,8 @@ impl Report {
 }
 
 impl Binary {
-    pub fn new(stock: &Image, ounce: &Image) -> Self {
-        Self {
+    pub fn all(stock: &[Image], ounce: &[Image]) -> Vec<Self> {
+        let binary = |(stock, ounce): (&Image, &Image)| Self {
             name: stock.name.clone(),
             as_built_bytes: None,
             stock_bytes: stock.bytes,
@@ -167,7 +165,8 @@ impl Binary {
                 .collect(),
             sections: changes([stock, ounce].map(|image| image.sections.clone())),
             functions: changes([stock, ounce].map(function_sizes)),
-        }
+        };
+        stock.iter().zip(ounce).map(binary).collect()
     }
 
     /// A sentence, if it is larger than stock.

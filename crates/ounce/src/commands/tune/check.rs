@@ -63,8 +63,7 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
     let mut notes = notes(&project, &tuned, &stock.images, &stock.images, &tuned.images);
     notes.extend(changed);
     let stale = stale_lines(&variant.decisions, &tuned);
-    let images = stock.images.iter().zip(&tuned.images);
-    let binaries: Vec<_> = images.map(|(old, new)| Binary::new(old, new)).collect();
+    let binaries = Binary::all(&stock.images, &tuned.images);
     let mut failures: Vec<_> = binaries.iter().filter_map(Binary::growth).collect();
     failures.extend(hidden_costs(&stock, &tuned));
     if let Some(bytes) = flag_bytes.filter(|&bytes| bytes < tuned.bytes()) {

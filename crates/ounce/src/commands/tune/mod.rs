@@ -85,8 +85,7 @@ impl Tune {
         }
         .run()?;
         warn_of_failures(&tuned.failures);
-        let binaries: Vec<_> =
-            tuned.stock.iter().zip(&tuned.images).map(|(old, new)| Binary::new(old, new)).collect();
+        let binaries = Binary::all(&tuned.stock, &tuned.images);
         let out = &mut stdout();
         let activity = Activity::new(&project, &tuned.built, &binaries);
         writeln!(out, "{} {}", activity.summary, link_description(&project))?;

@@ -8,7 +8,7 @@ __attribute__((noinline)) unsigned fill(volatile char *buffer, unsigned size) {
   return buffer[0] + buffer[size - 1];
 }
 
-// Short bodies with two calls each: cheap in bytes, dear in stack.
+// Short bodies with two calls each: cheap in bytes, expensive in stack.
 static unsigned left(void) {
   char b[2048];
   return fill(b, sizeof b) + fill(b, 9);

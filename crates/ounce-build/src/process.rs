@@ -87,7 +87,7 @@ pub(crate) fn attempt_with(
     let file = || tempfile::tempfile().map_err(Error::NoTemporaryFolder);
     let (mut stdout, mut stderr) = (file()?, file()?);
     command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    // A cache that poses as the compiler would skip the plugin's traces.
+    // A cache in the compiler's place would skip the plugin's traces.
     command.env("CCACHE_DISABLE", "1").env("LC_MESSAGES", "C").env_remove("LC_ALL");
     // A fallback to LLVM's advice must never be measured as the model.
     command.env("OUNCE_STRICT", "1");

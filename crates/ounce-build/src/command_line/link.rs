@@ -70,7 +70,7 @@ impl LinkStep {
         let word = |text: &str, is_for_linker| Word { text: text.to_owned(), is_for_linker };
         for (position, argument) in line.arguments.iter().enumerate() {
             match *argument {
-                DriverArgument::Flag([carrier, flag]) if carrier == "-Xlinker" => {
+                DriverArgument::Flag([option, flag]) if option == "-Xlinker" => {
                     words.push(word(flag, true))
                 }
                 DriverArgument::Flag([list]) if list.starts_with("-Wl,") => {

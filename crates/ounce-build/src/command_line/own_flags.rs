@@ -14,8 +14,8 @@ pub const CONFIG_FILE: &str = "ounce.cfg";
 /// a tool that it never runs.
 pub const WATCHER: [&str; 2] = ["-Xcuda-fatbinary", "-fsanitize-blacklist="];
 
-/// Words that only hand the next one on.
-const CARRIERS: [&str; 5] = ["-Xclang", "-mllvm", "--mllvm", "--config", WATCHER[0]];
+/// Options that only forward the next word.
+const FORWARDERS: [&str; 5] = ["-Xclang", "-mllvm", "--mllvm", "--config", WATCHER[0]];
 const LOADERS: [&str; 4] = ["fpass-plugin=", "fplugin=", "load-pass-plugin=", "load="];
 /// LLVM's names for the plugin's options, which a stock clang rejects.
 const ALIASES: [&str; 4] = [
@@ -26,7 +26,7 @@ const ALIASES: [&str; 4] = [
 ];
 const ALIASED: [&str; 4] = ["mode", "model", "size-model", "log"];
 
-/// Takes a compiler's flags or a linker's. Returns those that were ounce's, without carriers.
+/// Takes a compiler's flags or a linker's. Returns ounce's own, without [`FORWARDERS`].
 pub fn remove(flags: &mut Vec<String>) -> Vec<String> {
     if !flags.iter().any(|flag| plugin_folder(bare(flag)).is_some()) {
         return Vec::new();
@@ -40,7 +40,7 @@ pub fn remove(flags: &mut Vec<String>) -> Vec<String> {
         if flag.starts_with('-') && (is_option || watches_ours || plugin_folder(bare).is_some())
             || Path::new(&flag).ends_with(CONFIG_FILE)
         {
-            while kept.pop_if(|last| CARRIERS.contains(&last.as_str())).is_some() {}
+            while kept.pop_if(|last| FORWARDERS.contains(&last.as_str())).is_some() {}
             ours.push(flag);
         } else {
             kept.push(flag);

@@ -82,7 +82,7 @@ fn without_quotes(name: &str, folder: &Path, scratch: &Path, copies: &mut usize)
     std::fs::write(&copy, &*text).map_or(name.to_owned(), |()| copy.display().to_string())
 }
 
-/// For `-Wl,@file`, ninja puts all of the file's words after the comma. Gives each its own carrier.
+/// For `-Wl,@file`, ninja puts all of the file's words after the comma. Gives each its own `-Xlinker`.
 fn passed_on(typed: &str, expanded: &str) -> Option<String> {
     let (before, name) = typed.split_once("-Wl,@")?;
     let after = name.find(' ').map_or("", |end| &name[end..]);

@@ -58,7 +58,7 @@ impl StepGraph {
         path
     }
 
-    /// As [`Self::adopt`], for a build that was not watched: its files tell what is left to tell.
+    /// As [`Self::adopt`], for a build that was not recorded, from the files that it left.
     pub(super) fn adopt_from_disk(&mut self) {
         let is_made =
             |path: &PathBuf| self.compiles.contains_key(path) || self.links.contains_key(path);

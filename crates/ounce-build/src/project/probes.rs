@@ -25,11 +25,13 @@ impl StepGraph {
             !is_lost && !is_probe && output != Path::new(NOWHERE)
         });
         let built: FxHashSet<_> = self.links.keys().cloned().collect();
-        let is_fleeting =
+        let is_temporary =
             |file: &PathBuf| self.compiles.get(file).map_or(!built.contains(file), is_saved);
         self.links.retain(|output, link| {
             output != Path::new(NOWHERE)
-                && (output.exists() || !link.makes_binary() || !link.inputs.iter().all(is_fleeting))
+                && (output.exists()
+                    || !link.makes_binary()
+                    || !link.inputs.iter().all(is_temporary))
         });
         let used: FxHashSet<_> = self.links.values().flat_map(|link| &link.inputs).collect();
         self.compiles

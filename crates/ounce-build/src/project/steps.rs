@@ -26,7 +26,7 @@ pub struct Steps {
     /// The binaries behind which no compile by clang is known.
     pub foreign: Vec<LinkStep>,
     /// Whether only the steps that had ounce's flags get the plugin.
-    pub keeps_own_reach: bool,
+    pub follows_own_flags: bool,
     /// The header behind each precompiled one.
     pub(super) headers: BTreeMap<PathBuf, PathBuf>,
 }

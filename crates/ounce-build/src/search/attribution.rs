@@ -12,11 +12,11 @@ const NEGLIGIBLE_BYTES: i64 = 3;
 /// The functions that one move may have changed, in either build.
 pub struct Footprint {
     pub places: FxHashSet<FunctionPlace>,
-    /// Whether it acts only after inlining, so that no other function can feel it.
+    /// Whether it acts only after inlining, so that no other function is affected.
     pub is_local: bool,
 }
 
-/// For each move, the change in each image, or `None` where its effect met another's.
+/// For each move, the change in each image, or `None` where its effect was mixed with another's.
 pub fn attribute(
     base: &Survey<'_>,
     trial: &Survey<'_>,
@@ -44,8 +44,8 @@ pub fn attribute(
         trial.linked(after).for_each(|(place, bytes)| *deltas.entry(place).or_default() += bytes);
         base.linked(before).for_each(|(place, bytes)| *deltas.entry(place).or_default() -= bytes);
         for (place, delta) in deltas.into_iter().filter(|&(_, delta)| delta != 0) {
-            // A function outside every move's reach has died or been specialised through a
-            // caller, or has learnt something of a callee.
+            // A function outside every move's reach was removed or specialised because of a
+            // caller, or simplified because of a callee.
             let suspects = [
                 owners.get(&place).into_iter().flatten().copied().collect(),
                 moves_at(&mut both.iter().flat_map(|survey| survey.callers(place))),

@@ -14,8 +14,8 @@ use ounce_formats::{Decision, ModelIds, Stage};
 
 use super::engine::{Engine, Goal, State};
 use super::history::MoveHistory;
-use super::moves::{Edit, Maker, Move};
-use super::reading::Reading;
+use super::moves::{Edit, Move, MoveFactory};
+use super::outcome::Outcome;
 use super::{Limit, PossibleFlip, Progress, Survey};
 use crate::trial::{Builder, Built, Variant};
 use crate::{Error, Result};
@@ -124,17 +124,17 @@ struct Labelling<'a> {
 }
 
 impl Goal for Labelling<'_> {
-    fn propose(&self, maker: &Maker<'_, '_>, _: &MoveHistory) -> Vec<Move> {
-        let open = maker.survey.candidates.iter().filter(|one| self.label_of(one).is_none());
+    fn propose(&self, factory: &MoveFactory<'_, '_>, _: &MoveHistory) -> Vec<Move> {
+        let open = factory.survey.candidates.iter().filter(|one| self.label_of(one).is_none());
         let mut moves: Vec<_> =
-            open.map(|one| (one, maker.make(vec![Edit::Add(one.line.clone())], 0.0))).collect();
+            open.map(|one| (one, factory.make(vec![Edit::Add(one.line.clone())], 0.0))).collect();
         moves.sort_by_cached_key(|(candidate, step)| rank(candidate, step));
         moves.into_iter().map(|(_, step)| step).collect()
     }
 
-    fn keep(&mut self, engine: &mut Engine<'_>, measured: Vec<(Move, Reading)>) -> Result<()> {
-        for (tried, reading) in measured {
-            let (line, Some(gain)) = (tried.edits[0].line(), reading.gain) else { continue };
+    fn keep(&mut self, engine: &mut Engine<'_>, measured: Vec<(Move, Outcome)>) -> Result<()> {
+        for (tried, outcome) in measured {
+            let (line, Some(gain)) = (tried.edits[0].line(), outcome.gain) else { continue };
             let (flip, fingerprints) = (flip_of(line), line.fingerprints.clone());
             self.labels.insert(flip.clone(), Label { flip, fingerprints, bytes: -gain });
         }
@@ -185,8 +185,8 @@ fn rank(candidate: &PossibleFlip<'_>, step: &Move) -> u64 {
     let (room, chance) = (step.reach.len() as f64, step.id >> 48);
     // An LTO link inlines nine in ten of these calls after all, so the flip changes nothing.
     let is_undone = (stage, direction) == (Some(Stage::Compile), Decision::Keep);
-    let dullness = if is_undone { 30.0 } else { 1.0 };
-    ((1.0 + certainty) * room.sqrt() * dullness * chance as f64) as u64
+    let penalty = if is_undone { 30.0 } else { 1.0 };
+    ((1.0 + certainty) * room.sqrt() * penalty * chance as f64) as u64
 }
 
 fn save_functions(dataset: &Dataset<'_>, built: &Built) -> Result<()> {

@@ -1,4 +1,4 @@
-//! The search: propose moves, pack those that do not meet, build, attribute, and confirm.
+//! The search: propose moves, pack independent ones, build, attribute, and confirm.
 //!
 //! A round measures many moves in a few parallel trials, all against one build. The engine knows
 //! of a move only which functions it changes, and how to apply it.
@@ -14,8 +14,8 @@ use rayon::prelude::*;
 
 use super::Survey;
 use super::history::MoveHistory;
-use super::moves::{Maker, Move};
-use super::reading::{Reading, read};
+use super::moves::{Move, MoveFactory};
+use super::outcome::{Outcome, read};
 use crate::trial::{Builder, Built, Variant, lock};
 use crate::{Error, Result};
 
@@ -30,15 +30,15 @@ const MAX_TRIAL_BUILDS: usize = 16;
 /// What a search is for.
 pub trait Goal: Sync {
     /// The moves that are worth measuring, best first.
-    fn propose(&self, maker: &Maker<'_, '_>, history: &MoveHistory) -> Vec<Move>;
+    fn propose(&self, factory: &MoveFactory<'_, '_>, history: &MoveHistory) -> Vec<Move>;
 
-    /// The names of the functions in which a trial did what no gain makes up for.
-    fn harmed(&self, _trial: &Built) -> Vec<String> {
+    /// The names of the functions that make a trial unacceptable, whatever it saves.
+    fn offenders(&self, _trial: &Built) -> Vec<String> {
         Vec::new()
     }
 
     /// Takes what a round has measured.
-    fn keep(&mut self, engine: &mut Engine<'_>, measured: Vec<(Move, Reading)>) -> Result<()>;
+    fn keep(&mut self, engine: &mut Engine<'_>, measured: Vec<(Move, Outcome)>) -> Result<()>;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -120,7 +120,7 @@ impl<'a> Engine<'a> {
         loop {
             let survey = Survey::new(&self.current.built);
             let mut moves =
-                goal.propose(&Maker::new(&survey, &self.current.variant), &self.history);
+                goal.propose(&MoveFactory::new(&survey, &self.current.variant), &self.history);
             moves.retain(|one| self.history.is_open(one));
             self.progress.open_moves = moves.len();
             (self.report)(self.progress);
@@ -136,9 +136,9 @@ impl<'a> Engine<'a> {
             }
             self.progress.trials += trials.len();
             let measured: Vec<_> = trials.into_iter().flatten().collect();
-            for (tried, reading) in &measured {
-                self.progress.measured_moves += usize::from(reading.gain.is_some());
-                self.history.record(tried, reading);
+            for (tried, outcome) in &measured {
+                self.progress.measured_moves += usize::from(outcome.gain.is_some());
+                self.history.record(tried, outcome);
             }
             goal.keep(self, measured)?;
             round_trials = (round_trials + 2).min(MAX_ROUND_TRIALS);
@@ -176,23 +176,23 @@ impl<'a> Engine<'a> {
         goal: &impl Goal,
         survey: &Survey<'_>,
         batch: Vec<Move>,
-    ) -> Result<Vec<(Move, Reading)>> {
+    ) -> Result<Vec<(Move, Outcome)>> {
         let began = Instant::now();
-        let mut readings = vec![Reading::default(); batch.len()];
+        let mut outcomes = vec![Outcome::default(); batch.len()];
         in_halves(batch.len(), MAX_TRIAL_BUILDS, self.deadline, |part| {
             let moves = &batch[part.clone()];
             let attempt = || self.attempt(moves.iter().map(|one| (None, one)));
             let mut trial = attempt()?;
             if trial.is_none() && moves.len() == 1 {
                 // A tool can also fail by chance.
-                (trial, readings[part.start].breaks_build) = (attempt()?, true);
+                (trial, outcomes[part.start].breaks_build) = (attempt()?, true);
             }
             let Some(trial) = trial else { return Ok(false) };
-            readings.splice(part, read(survey, &trial.built, &goal.harmed(&trial.built), moves));
+            outcomes.splice(part, read(survey, &trial.built, &goal.offenders(&trial.built), moves));
             Ok(true)
         })?;
         *lock(&self.trial_time) = began.elapsed();
-        Ok(batch.into_iter().zip(readings).collect())
+        Ok(batch.into_iter().zip(outcomes).collect())
     }
 
     /// Builds moves that paid, each with its gain, together. A set that `holds` on the current

@@ -4,59 +4,59 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::FunctionPlace;
 use super::moves::Move;
-use super::reading::Reading;
+use super::outcome::Outcome;
 
-/// A move whose effect meets another's this often is given up.
+/// A move is given up once its effect could not be told from another's this often.
 const ATTEMPTS: u32 = 3;
 
-pub struct Memory {
-    pub reading: Reading,
+pub struct Record {
+    pub outcome: Outcome,
     /// See [`Move::context`].
     pub context: u64,
     attempts: u32,
 }
 
 #[derive(Default)]
-pub struct MoveHistory(FxHashMap<u64, Memory>);
+pub struct MoveHistory(FxHashMap<u64, Record>);
 
 impl MoveHistory {
-    pub fn last(&self, tried: &Move) -> Option<&Memory> {
+    pub fn last(&self, tried: &Move) -> Option<&Record> {
         self.0.get(&tried.id)
     }
 
     /// The last measurement, if it still holds.
-    pub fn current(&self, tried: &Move) -> Option<&Memory> {
-        self.last(tried).filter(|memory| memory.context == tried.context)
+    pub fn current(&self, tried: &Move) -> Option<&Record> {
+        self.last(tried).filter(|record| record.context == tried.context)
     }
 
-    pub fn record(&mut self, tried: &Move, reading: &Reading) {
-        let attempts = self.current(tried).map_or(0, |memory| memory.attempts) + 1;
-        let reading = Reading { shares: Vec::new(), ..*reading };
-        self.0.insert(tried.id, Memory { reading, context: tried.context, attempts });
+    pub fn record(&mut self, tried: &Move, outcome: &Outcome) {
+        let attempts = self.current(tried).map_or(0, |record| record.attempts) + 1;
+        let outcome = Outcome { shares: Vec::new(), ..*outcome };
+        self.0.insert(tried.id, Record { outcome, context: tried.context, attempts });
     }
 
     /// Has a move measured again, because it paid and could not be taken yet.
     pub fn postpone(&mut self, tried: &Move) {
-        if let Some(memory) = self.0.get_mut(&tried.id).filter(|one| one.attempts < ATTEMPTS) {
-            memory.context = !tried.context;
+        if let Some(record) = self.0.get_mut(&tried.id).filter(|one| one.attempts < ATTEMPTS) {
+            record.context = !tried.context;
         }
     }
 
     /// Whether a trial could still tell something of the move.
     pub fn is_open(&self, one: &Move) -> bool {
-        let is_settled = |it: &Memory| it.reading.gain.is_some() || it.attempts >= ATTEMPTS;
+        let is_settled = |it: &Record| it.outcome.gain.is_some() || it.attempts >= ATTEMPTS;
         !self.current(one).is_some_and(is_settled)
-            && !self.last(one).is_some_and(|memory| memory.reading.breaks_build)
+            && !self.last(one).is_some_and(|record| record.outcome.breaks_build)
     }
 
     /// Fills up to `trials` batches, in order. No two moves of one batch change the same function.
     pub fn pack(&self, moves: Vec<Move>, trials: usize) -> Vec<Vec<Move>> {
         let mut batches = vec![Batch::default(); trials];
         for next in moves {
-            // A move that has met others before is tried in less company.
-            let is_shy = self.last(&next).is_some_and(|one| one.reading.gain.is_none());
+            // If its effect was mixed with another's before, it goes into a smaller batch.
+            let was_ambiguous = self.last(&next).is_some_and(|one| one.outcome.gain.is_none());
             let mut fitting = batches.iter_mut().filter(|batch| batch.has_room_for(&next));
-            if let Some(batch) = if is_shy { fitting.next_back() } else { fitting.next() } {
+            if let Some(batch) = if was_ambiguous { fitting.next_back() } else { fitting.next() } {
                 batch.add(next);
             }
         }

@@ -9,7 +9,7 @@ pub mod collect;
 mod engine;
 mod history;
 mod moves;
-mod reading;
+mod outcome;
 mod survey;
 pub mod tune;
 

@@ -24,7 +24,7 @@ impl Edit {
         line
     }
 
-    /// The way that it turns the line's calls.
+    /// The decision that the line's calls then get.
     pub fn direction(&self) -> Decision {
         match self {
             Self::Add(line) => line.decision,
@@ -105,14 +105,14 @@ impl Move {
 }
 
 /// Makes the moves that start from one build.
-pub struct Maker<'s, 'b> {
+pub struct MoveFactory<'s, 'b> {
     pub survey: &'s Survey<'b>,
     pub variant: &'s Variant,
     /// The tuned lines for single callers, by callee.
     exceptions: FxHashMap<FunctionPlace, Vec<&'s Line>>,
 }
 
-impl<'s, 'b> Maker<'s, 'b> {
+impl<'s, 'b> MoveFactory<'s, 'b> {
     pub fn new(survey: &'s Survey<'b>, variant: &'s Variant) -> Self {
         let mut exceptions: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for line in &variant.decisions.lines {

@@ -36,7 +36,7 @@ pub struct PossibleFlip<'a> {
     pub choices: Vec<(&'a str, &'a Choice)>,
 }
 
-/// The line, as yet for any body, that turns the calls to one of a trace's functions.
+/// The line that flips the calls to one of a trace's functions. It has no fingerprint yet.
 pub fn flip(trace: &InlinerTrace, callee: usize, from: Decision) -> Line {
     let (callee, stage) = (trace.functions[callee].key.clone(), trace.phase.stage());
     let (caller, fingerprints, saved_bytes) = Default::default();

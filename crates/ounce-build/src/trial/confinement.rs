@@ -23,8 +23,8 @@ const DENIED: &str = "Permission denied";
 /// Longer commands go through a response file.
 const MAX_DIRECT_BYTES: usize = 32 << 10;
 
-/// Words that only hand the next one on.
-const CARRIERS: [&str; 2] = ["-Xlinker", "-Xclang"];
+/// Options that only forward the next word.
+const FORWARDERS: [&str; 2] = ["-Xlinker", "-Xclang"];
 /// Options whose value ends up in the image, and so must stay as it is.
 const IN_IMAGE: [&str; 6] = ["-D", "-R", "-rpath", "-soname", "-dynamic-linker", "-prefix-map"];
 
@@ -159,7 +159,7 @@ fn denials(said: &Output) -> Vec<&str> {
 /// Without those that are plainly inputs, or ours.
 fn values<'a>(words: &'a [String], directory: &Path, scratch: &Path) -> Vec<Value<'a>> {
     let value = |(index, word): (usize, &'a String)| {
-        let before = words[..index].iter().rfind(|word| !CARRIERS.contains(&word.as_str()));
+        let before = words[..index].iter().rfind(|word| !FORWARDERS.contains(&word.as_str()));
         let (option, text) = match before {
             _ if word.starts_with('-') => word.rsplit_once(['=', ','])?,
             Some(before) if before.starts_with('-') && !before.contains('=') => {

@@ -45,7 +45,7 @@ struct Known {
     linker: Linker,
     as_found: Vec<AsFound>,
     /// Whether [`RELOCATIONS_FLAG`] left its image as it was. Later runs then need no second link.
-    bears_relocations: OnceLock<bool>,
+    allows_relocations: OnceLock<bool>,
 }
 
 pub struct Replay<'a> {
@@ -221,18 +221,18 @@ impl Link<'_> {
         if trial.replay.uses_lto && linker == Linker::Lld {
             flags.push(frames::LINKER_FLAG.into());
             let plugin =
-                trial.plugin.filter(|_| !steps.keeps_own_reach || !step.own_flags.is_empty());
+                trial.plugin.filter(|_| !steps.follows_own_flags || !step.own_flags.is_empty());
             flags.extend(plugin.map(|plugin| HostKind::Lld.load_flag(plugin)));
         }
-        let has_relocations = known.get().and_then(|it| it.bears_relocations.get()) == Some(&true);
+        let has_relocations = known.get().and_then(|it| it.allows_relocations.get()) == Some(&true);
         flags.extend(has_relocations.then(|| RELOCATIONS_FLAG.into()));
         let (said, overflows) = self.link_even_if_too_large(linker, &mut flags, &output)?;
         fs_err::hard_link(&output, trial.mirror.path(&step.output))?;
-        let Known { bears_relocations, .. } = known.get_or_init(|| {
+        let Known { allows_relocations, .. } = known.get_or_init(|| {
             let TrialLinks { replay: Replay { tree, .. }, mirror, compiled, .. } = trial;
             let compiled = compiled.get_or_init(|| inputs::compiled(steps, mirror));
             let as_found = inputs::as_found(steps, tree, step, &said.stdout, mirror, compiled);
-            Known { linker, as_found, bears_relocations: OnceLock::new() }
+            Known { linker, as_found, allows_relocations: OnceLock::new() }
         });
         let Some(name) = &step.name else { return Ok(None) };
         let mut image = Image::read(name, &output, (linker == Linker::Lld).then_some(&map))?;
@@ -255,7 +255,7 @@ impl Link<'_> {
             flags.push(RELOCATIONS_FLAG.into());
             self.run.run(&self.command(&flags, &second))?;
             let relinked = Image::read(name, &second, None)?;
-            bears_relocations.get_or_init(|| {
+            allows_relocations.get_or_init(|| {
                 relinked.sections == image.sections && relinked.symbols().eq(image.symbols())
             });
             image.find_crossings(&second)?;

@@ -103,7 +103,7 @@ impl<'a> Workspace<'a> {
         let folder = tempfile::tempdir_in(self.scratch.path())?;
         let object = folder.path().join(format!("{index}.o"));
         let mut command = step.command();
-        let is_left_out = self.steps.keeps_own_reach && step.own_flags.is_empty();
+        let is_left_out = self.steps.follows_own_flags && step.own_flags.is_empty();
         let plugin = settings.filter(|_| step.takes_plugin() && !is_left_out);
         let plugin = plugin.map(|it| tracing(folder.path(), &self.library, it)).transpose()?;
         command.args(plugin.as_ref().map(|plugin| HostKind::Clang.load_flag(plugin)));

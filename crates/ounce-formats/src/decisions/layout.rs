@@ -29,16 +29,17 @@ impl Decisions {
         }
         let new = self.entries();
         // For each old line, the new one that takes its place. An unchanged one has the first claim.
-        let (mut heirs, mut is_placed) = (vec![None; old.len()], vec![false; new.len()]);
+        let (mut replacements, mut is_placed) = (vec![None; old.len()], vec![false; new.len()]);
         let keys: [fn(&Entry) -> &String; 2] = [|entry| &entry.text, |entry| &entry.subject];
         for key in keys {
             let mut open: BTreeMap<_, VecDeque<_>> = BTreeMap::new();
             for index in (0..new.len()).filter(|&index| !is_placed[index]) {
                 open.entry(key(&new[index])).or_default().push_back(index);
             }
-            for ((_, entry, _), heir) in old.iter().zip(&mut heirs) {
-                *heir = heir.or_else(|| open.get_mut(key(entry.as_ref()?))?.pop_front());
-                heir.inspect(|&index| is_placed[index] = true);
+            for ((_, entry, _), replacement) in old.iter().zip(&mut replacements) {
+                *replacement =
+                    replacement.or_else(|| open.get_mut(key(entry.as_ref()?))?.pop_front());
+                replacement.inspect(|&index| is_placed[index] = true);
             }
         }
         // An added line follows the one that sorts before it, unless that one is the user's.
@@ -52,15 +53,17 @@ impl Decisions {
             }
         }
         let mut lines: Vec<String> = Vec::new();
-        for ((line, entry, comment), heir) in old.iter().zip(heirs) {
-            match (entry, heir) {
+        for ((line, entry, comment), replacement) in old.iter().zip(replacements) {
+            match (entry, replacement) {
                 (None, _) => lines.push(line.to_string()),
                 (Some(entry), Some(index)) => {
                     let text = &new[index].text;
                     let is_same = entry.text == *text && entry.subject != MAGIC;
                     let renewed = format!("{text}  {comment}").trim_end().to_owned();
                     lines.push(if is_same { line.to_string() } else { renewed });
-                    lines.extend(followers.remove(&heir).into_iter().flatten().map(String::from));
+                    lines.extend(
+                        followers.remove(&replacement).into_iter().flatten().map(String::from),
+                    );
                 }
                 (Some(_), None) => {
                     lines.extend((!comment.is_empty()).then(|| comment.to_string()));

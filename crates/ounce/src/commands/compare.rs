@@ -91,7 +91,7 @@ impl Compare {
             let own = project.own_settings().context(unusable)?;
             source = "has the default settings, since the plugin that they name is gone";
             if let (Some(Some(settings)), Build::Clang(steps)) = (own.first(), &mut project.build) {
-                (*variant, steps.keeps_own_reach) =
+                (*variant, steps.follows_own_flags) =
                     (variant_of(settings.clone()).context(unusable)?, true);
                 source = match own.len() {
                     1 => "has the build's own settings",

@@ -63,14 +63,15 @@ fn chooses_passes(ounce: &Built) -> bool {
 
 /// The files in which the plugin met no code to decide on.
 fn idle_files(project: &Project, ounce: &Built) -> Vec<Idle> {
-    let keeps_own_reach = matches!(&project.build, Build::Clang(steps) if steps.keeps_own_reach);
+    let follows_own_flags =
+        matches!(&project.build, Build::Clang(steps) if steps.follows_own_flags);
     let mut idle: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (step, unit) in project.compiles().iter().zip(&ounce.units) {
         let reason = match step.kind {
             _ if unit.is_active() => continue,
             _ if step.is_assembly() => "in assembly",
             SourceKind::Foreign => "built by another compiler",
-            _ if keeps_own_reach && step.own_flags.is_empty() => "built without ounce's flags",
+            _ if follows_own_flags && step.own_flags.is_empty() => "built without ounce's flags",
             SourceKind::Source if step.is_at_oz() => "without a function to optimise",
             _ => "not at -Oz",
         };

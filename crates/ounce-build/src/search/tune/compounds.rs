@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::forecast::{DRIFT_BYTES, expected_gain};
 use crate::search::FunctionPlace;
 use crate::search::history::MoveHistory;
-use crate::search::moves::{Edit, Maker, Move};
+use crate::search::moves::{Edit, Move, MoveFactory};
 
 /// Two flips that lose more than this apart are not tried together.
 const MAX_PAIR_LOSS: i64 = 60;
@@ -17,44 +17,49 @@ const MAX_PAIR_LOSS: i64 = 60;
 const MAX_SIBLINGS: usize = 6;
 
 /// A move as it was measured on the current build.
-pub struct Loser<'a> {
+pub struct LosingMove<'a> {
     pub step: &'a Move,
     pub gain: i64,
     /// Whether it also changed where its callers are inlined.
     pub has_cascaded: bool,
 }
 
-impl<'a> Loser<'a> {
+impl<'a> LosingMove<'a> {
     pub fn of(step: &'a Move, history: &MoveHistory) -> Option<Self> {
-        let reading = &history.current(step)?.reading;
-        let gain = reading.allowed_gain().filter(|&gain| gain <= 0)?;
-        Some(Self { step, gain, has_cascaded: reading.has_cascaded })
+        let outcome = &history.current(step)?.outcome;
+        let gain = outcome.allowed_gain().filter(|&gain| gain <= 0)?;
+        Some(Self { step, gain, has_cascaded: outcome.has_cascaded })
     }
 }
 
-fn join(maker: &Maker<'_, '_>, parts: &[&Loser<'_>]) -> Option<Move> {
+fn join(factory: &MoveFactory<'_, '_>, parts: &[&LosingMove<'_>]) -> Option<Move> {
     let gain: i64 = parts.iter().map(|part| part.gain).sum();
     (gain >= -MAX_PAIR_LOSS).then(|| {
         let edits = parts.iter().flat_map(|part| part.step.edits.clone()).collect();
-        maker.make(edits, expected_gain(gain as f64, 2.0 * DRIFT_BYTES) / 4.0)
+        factory.make(edits, expected_gain(gain as f64, 2.0 * DRIFT_BYTES) / 4.0)
     })
 }
 
-/// Each loser with a flip of one of its callers, and, where it changed how its callers are inlined,
+/// Each losing move with a flip of one of its callers, and, where it changed how its callers are inlined,
 /// with those held as they are. `flips` are the moves for all callers, measured or not.
-pub fn with_callers(maker: &Maker<'_, '_>, flips: &[&Move], losers: &[Loser<'_>]) -> Vec<Move> {
+pub fn with_callers(
+    factory: &MoveFactory<'_, '_>,
+    flips: &[&Move],
+    losers: &[LosingMove<'_>],
+) -> Vec<Move> {
     let lost: FxHashMap<_, _> = losers.iter().map(|loser| (loser.step.id, loser)).collect();
     let mut by_callee: FxHashMap<FunctionPlace, Vec<&Move>> = FxHashMap::default();
     flips.iter().for_each(|one| by_callee.entry(one.calls[0].callee).or_default().push(one));
     let mut compounds = Vec::new();
     for loser in flips.iter().filter_map(|one| lost.get(&one.id)) {
         let callee = loser.step.calls[0].callee;
-        let mut callers: Vec<_> = maker.survey.callers(callee).filter(|&it| it != callee).collect();
+        let mut callers: Vec<_> =
+            factory.survey.callers(callee).filter(|&it| it != callee).collect();
         callers.sort();
         let mut held = loser.step.edits.clone();
         for moves in callers.iter().filter_map(|caller| by_callee.get(caller)) {
             let others = moves.iter().filter_map(|other| lost.get(&other.id));
-            compounds.extend(others.filter_map(|other| join(maker, &[loser, other])));
+            compounds.extend(others.filter_map(|other| join(factory, &[loser, other])));
             // With one flip only, all the caller's calls go the same way.
             if let [only] = moves[..]
                 && let [Edit::Add(line)] = &only.edits[..]
@@ -63,19 +68,19 @@ pub fn with_callers(maker: &Maker<'_, '_>, flips: &[&Move], losers: &[Loser<'_>]
             }
         }
         if loser.has_cascaded && held.len() > 1 {
-            compounds.push(maker.make(held, loser.step.worth / 2.0));
+            compounds.push(factory.make(held, loser.step.worth / 2.0));
         }
     }
     compounds
 }
 
-/// The losers that change one caller, in pairs, and those that inline, all at once. A frame, a
+/// The losing moves that change one caller, in pairs, and those that inline, all at once. A frame, a
 /// saved register or an object on the stack may go only with the last of several calls.
-pub fn with_siblings(maker: &Maker<'_, '_>, losers: &[Loser<'_>]) -> Vec<Move> {
-    let mut by_caller: BTreeMap<FunctionPlace, Vec<&Loser<'_>>> = BTreeMap::new();
+pub fn with_siblings(factory: &MoveFactory<'_, '_>, losers: &[LosingMove<'_>]) -> Vec<Move> {
+    let mut by_caller: BTreeMap<FunctionPlace, Vec<&LosingMove<'_>>> = BTreeMap::new();
     for loser in losers {
         let calls = loser.step.calls[0];
-        let mut callers = maker.survey.callers(calls.callee);
+        let mut callers = factory.survey.callers(calls.callee);
         let only = calls.caller.or_else(|| callers.next().filter(|_| callers.next().is_none()));
         if let Some(caller) = only {
             by_caller.entry(caller).or_default().push(loser);
@@ -93,11 +98,12 @@ pub fn with_siblings(maker: &Maker<'_, '_>, losers: &[Loser<'_>]) -> Vec<Move> {
         });
         siblings.sort_by_key(|one| one.step.id);
         for (index, first) in siblings.iter().enumerate() {
-            compounds.extend(siblings[..index].iter().filter_map(|two| join(maker, &[two, first])));
+            compounds
+                .extend(siblings[..index].iter().filter_map(|two| join(factory, &[two, first])));
         }
         siblings.retain(|one| one.step.edits[0].direction() == Decision::Inline);
         if siblings.len() > 2 {
-            compounds.extend(join(maker, &siblings));
+            compounds.extend(join(factory, &siblings));
         }
     }
     compounds

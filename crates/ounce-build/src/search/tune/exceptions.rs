@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::forecast::{DRIFT_BYTES, expected_gain};
 use super::short_paths::ShortPaths;
-use crate::search::moves::{Edit, Maker, Move};
-use crate::search::reading::Share;
+use crate::search::moves::{Edit, Move, MoveFactory};
+use crate::search::outcome::Share;
 use crate::search::survey::flip;
 use crate::search::{Calls, FunctionPlace, Survey};
 
@@ -42,22 +42,22 @@ impl Shares {
         }
     }
 
-    pub fn exceptions(&self, maker: &Maker<'_, '_>, paths: &ShortPaths) -> Vec<Exception> {
+    pub fn exceptions(&self, factory: &MoveFactory<'_, '_>, paths: &ShortPaths) -> Vec<Exception> {
         let mut exceptions = Vec::new();
         let mut revivals: BTreeMap<FunctionPlace, Vec<(Edit, i64)>> = BTreeMap::new();
-        for (line, share) in self.open_lines(maker.survey) {
+        for (line, share) in self.open_lines(factory.survey) {
             let gain = if line.decision == share.direction { share.gain } else { -share.gain };
             let callee = share.calls.callee;
             let is_same = |old: &&Line| (&old.caller, old.stage) == (&line.caller, line.stage);
-            let edit = match maker.exceptions(callee).find(is_same) {
+            let edit = match factory.exceptions(callee).find(is_same) {
                 Some(old) if old.decision == line.decision => continue,
                 Some(old) => Edit::Remove(old.clone()),
                 None => Edit::Add(paths.shorten(line)),
             };
-            if edit.direction() == Decision::Keep && !maker.survey.sizes.contains_key(&callee) {
+            if edit.direction() == Decision::Keep && !factory.survey.sizes.contains_key(&callee) {
                 revivals.entry(callee).or_default().extend((gain > 0).then_some((edit, gain)));
             } else if gain >= -MAX_LOSS {
-                let step = maker.make(vec![edit], expected_gain(gain as f64, DRIFT_BYTES));
+                let step = factory.make(vec![edit], expected_gain(gain as f64, DRIFT_BYTES));
                 let is_current = step.context == share.context;
                 exceptions.push(Exception { step, gain, is_current });
             }
@@ -67,14 +67,14 @@ impl Shares {
             let (edits, gains): (Vec<_>, Vec<_>) = wanted.into_iter().unzip();
             let gain = gains.iter().sum::<i64>() - self.callee_bytes[&callee];
             if gain > 0 {
-                let step = maker.make(edits, expected_gain(gain as f64, DRIFT_BYTES));
+                let step = factory.make(edits, expected_gain(gain as f64, DRIFT_BYTES));
                 exceptions.push(Exception { step, gain, is_current: false });
             }
         }
         exceptions
     }
 
-    /// For each measured caller, the lines that would turn its calls the other way. They are sorted.
+    /// For each measured caller, the lines that would flip its calls. They are sorted.
     fn open_lines(&self, survey: &Survey<'_>) -> Vec<(Line, &Share)> {
         let mut open = BTreeMap::new();
         for (trace, places) in &survey.traces {

@@ -40,35 +40,35 @@ pub fn hidden_costs(stock: &Built, built: &Built) -> Vec<String> {
             format!("{name} has more calls from {} into {} than stock", call.from, call.to)
         }));
     }
-    causes.extend(harms(stock, built).into_iter().map(|harm| harm.cause));
+    causes.extend(violations(stock, built).into_iter().map(|it| it.cause));
     causes
 }
 
-/// A cost that the sizes do not show.
-pub struct Harm {
+/// A limit that some functions exceed, which the sizes do not show.
+pub struct Violation {
     /// Those that are known to cause it.
     pub functions: Vec<String>,
     pub cause: String,
 }
 
 /// Frames past the limit, and symbols that only this side needs from outside its objects.
-pub fn harms(stock: &Built, built: &Built) -> Vec<Harm> {
+pub fn violations(stock: &Built, built: &Built) -> Vec<Violation> {
     let limit = built.variant.as_ref().map_or(0, |variant| variant.resolved().stack_growth);
-    let mut harms = Vec::new();
+    let mut violations = Vec::new();
     for (name, before, after) in built.grown_frames(stock) {
         if after - before > limit.max(before / 10) {
             let cause = format!("the stack frame of {name} grows from {before} to {after} bytes");
-            harms.push(Harm { functions: vec![name.to_owned()], cause });
+            violations.push(Violation { functions: vec![name.to_owned()], cause });
         }
     }
     for (old, new) in stock.images.iter().zip(&built.images) {
         let added = new.unresolved.iter().filter(|(name, _)| !old.unresolved.contains_key(*name));
-        harms.extend(added.map(|(name, users)| Harm {
+        violations.extend(added.map(|(name, users)| Violation {
             functions: users.iter().map(|user| FunctionKey::new(user, None).name).collect(),
             cause: format!("it needs {name}, which stock does not"),
         }));
     }
-    harms
+    violations
 }
 
 /// What the search lowers. The functions' bytes show gains that padding still hides in the total.

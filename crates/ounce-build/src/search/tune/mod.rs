@@ -2,12 +2,12 @@
 //!
 //! The moves that pay in a round are built together, and kept only if the linked images confirm it.
 
-mod agenda;
 mod compounds;
 mod exceptions;
 mod forecast;
 mod judge;
 mod passes;
+mod proposer;
 mod short_paths;
 mod start;
 mod unjudged;
@@ -16,20 +16,20 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use agenda::Agenda;
-use judge::{Harm, harms};
+use judge::{Violation, violations};
 pub use judge::{added_crossings, broken_promises, hidden_costs};
 use ounce_formats::ModelIds;
 use ounce_formats::decisions::Decisions;
 use ounce_formats::file::write_atomically;
-use start::Opening;
+use proposer::Proposer;
 pub use start::Start;
+use start::Starter;
 
 use super::check::stale_lines;
 use super::engine::{Engine, Goal, State};
 use super::history::MoveHistory;
-use super::moves::{Maker, Move, stable_hash};
-use super::reading::Reading;
+use super::moves::{Move, MoveFactory, stable_hash};
+use super::outcome::Outcome;
 use super::{Ending, Limit, Progress};
 use crate::image::Image;
 use crate::project::{Build, Project};
@@ -103,24 +103,24 @@ impl Tuning<'_> {
         self.judge_budget(2 * whole_build - front_end + last_build, trial_time);
 
         let seed = self.earlier.as_ref().map(|file| stable_hash(file.to_string()));
-        let mut agenda = Agenda::new(self.project, &self.variant.settings, seed);
+        let mut proposer = Proposer::new(self.project, &self.variant.settings, seed);
         let limit = || match self.limit {
             Limit::Time(budget) => Limit::Time(budget.saturating_sub(began.elapsed() + last_build)),
             trials => trials,
         };
         let (tuning, builder, deadline) = (self, &*trials, limit().deadline());
         let (failures, unjudged) = Default::default();
-        let mut opening = Opening {
+        let mut starter = Starter {
             tuning,
             builder,
             stock: &stock,
-            agenda: &mut agenda,
+            proposer: &mut proposer,
             failures,
             deadline,
             unjudged,
         };
-        let (start, current) = opening.choose()?;
-        let Opening { failures, mut unjudged, .. } = opening;
+        let (start, current) = starter.choose()?;
+        let Starter { failures, mut unjudged, .. } = starter;
         // The tuned lines that are stale by now were kept on purpose.
         let mut stale = stale_lines(&current.variant.decisions, &current.built);
         stale.retain(|line, _| line.is_tuned());
@@ -148,17 +148,17 @@ impl Tuning<'_> {
         let mut engine = Engine::new(builder, current, limit(), &report);
         (engine.trial_time, engine.failures) = (trial_time.into(), failures.into());
         engine.progress.saved_bytes = tuned.saved_bytes();
-        let mut climb = Climb { tuning, stock, agenda, unjudged, tuned };
-        let ending = engine.run(&mut climb).and_then(|ending| {
+        let mut minimizer = Minimizer { tuning, stock, proposer, unjudged, tuned };
+        let ending = engine.run(&mut minimizer).and_then(|ending| {
             let has_result = engine.progress.trials > 0 || ending == Ending::NothingLeft;
-            (has_result && !is_exact).then(|| climb.verify(first)).transpose().map(|_| ending)
+            (has_result && !is_exact).then(|| minimizer.verify(first)).transpose().map(|_| ending)
         });
         let ending = match ending {
             Err(Error::Interrupted) => Ending::Interrupted,
             other => other?,
         };
         let (progress, built) = (engine.progress, std::mem::take(&mut engine.current.built));
-        Ok(Tuned { ending, progress, built, failures: engine.into_failures()?, ..climb.tuned })
+        Ok(Tuned { ending, progress, built, failures: engine.into_failures()?, ..minimizer.tuned })
     }
 
     fn save(&self, decisions: &Decisions) -> Result<()> {
@@ -186,30 +186,30 @@ impl Tuned {
     }
 }
 
-struct Climb<'a> {
+struct Minimizer<'a> {
     tuning: &'a Tuning<'a>,
     stock: Built,
-    agenda: Agenda,
-    /// See [`Opening::unjudged`].
+    proposer: Proposer,
+    /// See [`Starter::unjudged`].
     unjudged: BTreeSet<String>,
     /// The engine's build runs ahead of it while padding hides the gains.
     tuned: Tuned,
 }
 
-impl Goal for Climb<'_> {
-    fn propose(&self, maker: &Maker<'_, '_>, history: &MoveHistory) -> Vec<Move> {
-        self.agenda.propose(maker, history)
+impl Goal for Minimizer<'_> {
+    fn propose(&self, factory: &MoveFactory<'_, '_>, history: &MoveHistory) -> Vec<Move> {
+        self.proposer.propose(factory, history)
     }
 
-    fn harmed(&self, trial: &Built) -> Vec<String> {
-        harms(&self.stock, trial).into_iter().flat_map(|harm| harm.functions).collect()
+    fn offenders(&self, trial: &Built) -> Vec<String> {
+        violations(&self.stock, trial).into_iter().flat_map(|it| it.functions).collect()
     }
 
-    fn keep(&mut self, engine: &mut Engine<'_>, measured: Vec<(Move, Reading)>) -> Result<()> {
+    fn keep(&mut self, engine: &mut Engine<'_>, measured: Vec<(Move, Outcome)>) -> Result<()> {
         let mut winners = Vec::new();
-        for (tried, reading) in measured {
-            self.agenda.shares.record(&reading.shares, reading.callee_bytes);
-            winners.extend(reading.allowed_gain().filter(|&it| it > 0).map(|gain| (gain, tried)));
+        for (tried, outcome) in measured {
+            self.proposer.shares.record(&outcome.shares, outcome.callee_bytes);
+            winners.extend(outcome.allowed_gain().filter(|&it| it > 0).map(|gain| (gain, tried)));
         }
         winners.sort_by_key(|&(gain, _)| -gain);
         let mut chosen: Vec<(i64, Move)> = Vec::new();
@@ -226,7 +226,7 @@ impl Goal for Climb<'_> {
     }
 }
 
-impl Climb<'_> {
+impl Minimizer<'_> {
     /// Takes `next` if it is a step forward.
     fn advance(&mut self, current: &State, next: &mut State) -> Result<bool> {
         // Hand-written lines, and the names of Rust's symbols, can hold a binary above stock.
@@ -234,11 +234,11 @@ impl Climb<'_> {
         let is_within = |other: &[Image], built: &Built| {
             judge::is_within(&self.stock.images, built) || judge::is_within(other, built)
         };
-        let old_harms = harms(&self.stock, &current.built);
-        let is_known = |new: &Harm| old_harms.iter().any(|old| old.cause == new.cause);
+        let known = violations(&self.stock, &current.built);
+        let is_known = |new: &Violation| known.iter().any(|old| old.cause == new.cause);
         if !is_within(&current.built.images, &next.built)
             || judge::weight(&next.built) >= judge::weight(&current.built)
-            || !harms(&self.stock, &next.built).iter().all(is_known)
+            || !violations(&self.stock, &next.built).iter().all(is_known)
         {
             return Ok(false);
         }

@@ -8,15 +8,15 @@ use ounce_formats::{Decider, Target};
 
 use super::forecast::expected_gain;
 use super::short_paths::ShortPaths;
-use crate::search::moves::{Maker, Move, PassEdit};
+use crate::search::moves::{Move, MoveFactory, PassEdit};
 
 /// Most choices leave most functions as they are.
 const CHANCE_OF_EFFECT: f64 = 0.3;
 /// The like for an early pass whose loop or switch is not there, unless that pass has removed it.
 const CHANCE_OF_HIDDEN_EFFECT: f64 = 0.03;
 
-pub fn moves(maker: &Maker<'_, '_>, paths: &ShortPaths) -> Vec<Move> {
-    let (survey, index) = (maker.survey, DecisionIndex::new(&maker.variant.decisions));
+pub fn moves(factory: &MoveFactory<'_, '_>, paths: &ShortPaths) -> Vec<Move> {
+    let (survey, index) = (factory.survey, DecisionIndex::new(&factory.variant.decisions));
     // Of a function that several modules emit, the link keeps the first.
     let by_body =
         survey.emitted.iter().rev().map(|&it| ((&it.function.key, it.function.fingerprint), it));
@@ -47,7 +47,7 @@ pub fn moves(maker: &Maker<'_, '_>, paths: &ShortPaths) -> Vec<Move> {
             let chance =
                 if likely.contains(choice) { CHANCE_OF_EFFECT } else { CHANCE_OF_HIDDEN_EFFECT };
             let worth = chance * expected_gain(gain, spread);
-            moves.push(maker.make_passes(key, PassEdit { line: line.clone(), choice }, worth));
+            moves.push(factory.make_passes(key, PassEdit { line: line.clone(), choice }, worth));
         }
     }
     moves

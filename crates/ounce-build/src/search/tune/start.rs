@@ -8,7 +8,7 @@ use ounce_formats::decisions::{AnyLine, Base, Decisions, Pattern};
 use ounce_formats::settings::{AlwaysInline, FixedPolicy, Passes, Settings};
 
 use super::unjudged::unjudged_lines;
-use super::{Agenda, Event, Tuning, judge};
+use super::{Event, Proposer, Tuning, judge};
 use crate::search::Survey;
 use crate::search::check::{has_tuned_lines, stale_lines};
 use crate::search::engine::State;
@@ -61,11 +61,11 @@ impl Tuning<'_> {
 }
 
 /// The builds before the search.
-pub struct Opening<'a> {
+pub struct Starter<'a> {
     pub tuning: &'a Tuning<'a>,
     pub builder: &'a dyn Builder,
     pub stock: &'a Built,
-    pub agenda: &'a mut Agenda,
+    pub proposer: &'a mut Proposer,
     pub failures: Vec<Error>,
     /// After it, only the builds that the file needs are made.
     pub deadline: Option<Instant>,
@@ -73,32 +73,32 @@ pub struct Opening<'a> {
     pub unjudged: BTreeSet<String>,
 }
 
-/// A sound start, or else the build that was not, if there is one.
+/// A start that keeps the promises, or else the build that broke one, if there is any.
 type Candidate<T> = std::result::Result<T, Option<Box<State>>>;
 
 /// What came of building a start.
 enum Attempt {
-    Sound(State),
+    Valid(State),
     /// It breaks a promise.
-    Unsound(State),
+    Invalid(State),
     Failed(Error),
 }
 
-impl Opening<'_> {
+impl Starter<'_> {
     /// The smallest start that keeps the promises. An earlier file's tuned lines give way only to
     /// a start that was measured to be smaller.
     pub fn choose(&mut self) -> Result<(Start, State)> {
         let Tuning { earlier, output, project, .. } = self.tuning;
         let plain = self.tuning.policy_variant();
         let Some(earlier) = earlier.as_ref().filter(|file| has_tuned_lines(file)) else {
-            return self.afresh(plain);
+            return self.fresh_start(plain);
         };
         let kept = |cause: String| Error::EarlierFileKept { path: output.to_path_buf(), cause };
         let variant = self.with_lines_of(earlier, &plain);
-        let (mut resumed, is_sound) =
+        let (mut resumed, is_valid) =
             match self.try_start("building the earlier file", variant, self.stock)? {
-                Attempt::Sound(state) => (state, true),
-                Attempt::Unsound(state) => (state, false),
+                Attempt::Valid(state) => (state, true),
+                Attempt::Invalid(state) => (state, false),
                 Attempt::Failed(failure) => return Err(kept(failure.to_string())),
             };
         let as_written = self.as_written(earlier, &resumed).map_err(|error| match error {
@@ -108,21 +108,21 @@ impl Opening<'_> {
         self.unjudged = unjudged_lines(project, earlier, &resumed.built, as_written.as_ref());
         resumed.drop_stale_lines(&self.unjudged);
 
-        let is_pinned = !self.unjudged.is_empty();
-        let other = if is_sound && (is_pinned || self.is_late()) {
+        let has_unjudged = !self.unjudged.is_empty();
+        let other = if is_valid && (has_unjudged || self.is_overdue()) {
             None
-        } else if is_pinned {
+        } else if has_unjudged {
             self.without_judged_lines(&resumed)?.map(|state| (Start::EarlierFile, state))
-        } else if is_sound && resumed.built.bytes() < self.stock.bytes() {
+        } else if is_valid && resumed.built.bytes() < self.stock.bytes() {
             self.best_with_policy(&plain, &resumed.built)?.ok()
         } else {
-            Some(self.afresh(plain)?)
+            Some(self.fresh_start(plain)?)
         };
         let bytes = as_written.iter().map(Built::bytes).fold(resumed.built.bytes(), u64::min);
         // A tie is no reason to lose lines, unless they break a promise.
-        match other.filter(|(_, state)| state.built.bytes() < bytes + u64::from(!is_sound)) {
+        match other.filter(|(_, state)| state.built.bytes() < bytes + u64::from(!is_valid)) {
             Some(other) => Ok(other),
-            None if is_sound => Ok((Start::EarlierFile, resumed)),
+            None if is_valid => Ok((Start::EarlierFile, resumed)),
             None => {
                 Err(kept(judge::broken_promises(self.stock, &resumed.built).join(", and ") + "."))
             }
@@ -157,7 +157,7 @@ impl Opening<'_> {
         };
         let attempt =
             self.try_start("building without the earlier lines", variant, &resumed.built)?;
-        Ok(self.if_sound(attempt).ok())
+        Ok(self.if_valid(attempt).ok())
     }
 
     /// The smaller of the policy alone and the file that the settings name. The error holds a
@@ -165,33 +165,33 @@ impl Opening<'_> {
     fn best_with_policy(
         &mut self,
         plain: &Variant,
-        near: &Built,
+        similar: &Built,
     ) -> Result<Candidate<(Start, State)>> {
         let (project, given) = (self.tuning.project, &self.tuning.variant.decisions);
         let mut best = None;
         if has_tuned_lines(given) {
             let variant = self.with_lines_of(given, plain);
-            let attempt = self.try_start("building the given file", variant, near)?;
-            if let Ok(mut state) = self.if_sound(attempt) {
+            let attempt = self.try_start("building the given file", variant, similar)?;
+            if let Ok(mut state) = self.if_valid(attempt) {
                 state.drop_stale_lines(&unjudged_lines(project, given, &state.built, None));
                 best = Some((Start::EarlierFile, state));
             }
         }
-        if let Some(best) = best.take_if(|_| self.is_late()) {
+        if let Some(best) = best.take_if(|_| self.is_overdue()) {
             return Ok(Ok(best));
         }
-        let attempt = self.try_start("building with the policy", plain.clone(), near)?;
-        Ok(match (best, self.if_sound(attempt)) {
+        let attempt = self.try_start("building with the policy", plain.clone(), similar)?;
+        Ok(match (best, self.if_valid(attempt)) {
             (Some(best), Ok(policy)) if best.1.built.bytes() <= policy.built.bytes() => Ok(best),
             (Some(best), Err(_)) => Ok(best),
             (_, policy) => policy.map(|state| (Start::Policy, state)),
         })
     }
 
-    fn if_sound(&mut self, attempt: Attempt) -> Candidate<State> {
+    fn if_valid(&mut self, attempt: Attempt) -> Candidate<State> {
         match attempt {
-            Attempt::Sound(state) => Ok(state),
-            Attempt::Unsound(state) => Err(Some(state.into())),
+            Attempt::Valid(state) => Ok(state),
+            Attempt::Invalid(state) => Err(Some(state.into())),
             Attempt::Failed(failure) => {
                 self.failures.push(failure);
                 Err(None)
@@ -200,7 +200,7 @@ impl Opening<'_> {
     }
 
     /// The best start that has none of the earlier file's tuned lines.
-    fn afresh(&mut self, plain: Variant) -> Result<(Start, State)> {
+    fn fresh_start(&mut self, plain: Variant) -> Result<(Start, State)> {
         let is_stock = plain.decisions.base == Some(Base::Stock);
         let rejected = match self.best_with_policy(&plain, self.stock)? {
             Ok((from, start))
@@ -214,14 +214,14 @@ impl Opening<'_> {
         };
         (self.tuning.report)(Event::Step("building the start from stock"));
         let mut variant = self.on_stock(plain);
-        if let Some(other) = rejected.filter(|_| variant.is_idle() && self.is_late()) {
+        if let Some(other) = rejected.filter(|_| variant.is_idle() && self.is_overdue()) {
             // Its sizes are stock's, and no trial will be measured against its build.
             variant.decisions.target = other.variant.decisions.target;
             return Ok((Start::Stock, State { variant, built: other.built }));
         }
         if variant.decisions.always_inline == Some(AlwaysInline::Weigh) {
             let attempt = self.try_start("weighing always_inline", variant.clone(), self.stock)?;
-            if let Ok(start) = self.if_sound(attempt) {
+            if let Ok(start) = self.if_valid(attempt) {
                 return Ok((Start::Stock, start));
             }
             variant.decisions.always_inline = Some(AlwaysInline::Keep);
@@ -229,7 +229,7 @@ impl Opening<'_> {
         Ok((Start::Stock, self.build(variant, self.stock)?))
     }
 
-    fn is_late(&self) -> bool {
+    fn is_overdue(&self) -> bool {
         self.deadline.is_some_and(|end| Instant::now() >= end)
     }
 
@@ -244,25 +244,30 @@ impl Opening<'_> {
         variant
     }
 
-    /// Functions that it harms get `stock` lines. Compiles of `near` are reused.
-    fn try_start(&mut self, step: &'static str, variant: Variant, near: &Built) -> Result<Attempt> {
+    /// Functions that cause a violation get `stock` lines. Compiles of `similar` are reused.
+    fn try_start(
+        &mut self,
+        step: &'static str,
+        variant: Variant,
+        similar: &Built,
+    ) -> Result<Attempt> {
         (self.tuning.report)(Event::Step(step));
-        let (mut built, mut repairs) = (self.build(variant, near), 0);
+        let (mut built, mut repairs) = (self.build(variant, similar), 0);
         loop {
             let state = match built {
                 Err(failure @ Error::Failed { .. }) => return Ok(Attempt::Failed(failure)),
                 other => other?,
             };
-            self.agenda.learn_scores(&Survey::new(&state.built));
+            self.proposer.learn_scores(&Survey::new(&state.built));
             if judge::broken_promises(self.stock, &state.built).is_empty() {
-                return Ok(Attempt::Sound(state));
+                return Ok(Attempt::Valid(state));
             }
             let mut variant = state.variant.clone();
-            let harms = judge::harms(self.stock, &state.built);
-            let harmed = harms.into_iter().flat_map(|harm| harm.functions);
-            variant.decisions.stock.extend(harmed.map(Pattern::Function));
-            if repairs == MAX_REPAIRS || variant == state.variant || self.is_late() {
-                return Ok(Attempt::Unsound(state));
+            let violations = judge::violations(self.stock, &state.built);
+            let offenders = violations.into_iter().flat_map(|it| it.functions);
+            variant.decisions.stock.extend(offenders.map(Pattern::Function));
+            if repairs == MAX_REPAIRS || variant == state.variant || self.is_overdue() {
+                return Ok(Attempt::Invalid(state));
             }
             (built, repairs) = (self.build(variant, &state.built), repairs + 1);
         }

@@ -43,7 +43,7 @@ pub fn as_found(
         let (file, member) = usual.or(older).unwrap_or((line, line));
         files.entry(file).or_default().extend(member.rsplit('/').next());
     }
-    // A partial link answers for its own inputs.
+    // The inputs of a partial link are checked when that link runs.
     let is_partial =
         |it: &&LinkStep| matches!(it.recipe, Recipe::Link { .. }) && !it.makes_binary();
     let partial = steps.links.iter().flatten().filter(is_partial);

@@ -14,11 +14,11 @@ const FORBIDDEN: i64 = -1000;
 
 /// What a trial showed of one move.
 #[derive(Clone, Default)]
-pub struct Reading {
-    /// Over all images. `None` where its effect met another's.
+pub struct Outcome {
+    /// Over all images. `None` where its effect cannot be told from another's.
     pub gain: Option<i64>,
-    /// Whether it grew an image, changed the calls between sections, or harmed a function.
-    pub does_harm: bool,
+    /// Whether it grew an image, changed the calls between sections, or caused a violation.
+    pub is_forbidden: bool,
     pub breaks_build: bool,
     /// Whether it also changed where its callers are inlined.
     pub has_cascaded: bool,
@@ -28,9 +28,9 @@ pub struct Reading {
     pub callee_bytes: i64,
 }
 
-impl Reading {
+impl Outcome {
     pub fn allowed_gain(&self) -> Option<i64> {
-        self.gain.map(|gain| if gain > 0 && self.does_harm { FORBIDDEN } else { gain })
+        self.gain.map(|gain| if gain > 0 && self.is_forbidden { FORBIDDEN } else { gain })
     }
 }
 
@@ -45,9 +45,15 @@ pub struct Share {
     pub context: u64,
 }
 
-pub fn read(base: &Survey<'_>, trial: &Built, harmed: &[String], batch: &[Move]) -> Vec<Reading> {
+pub fn read(
+    base: &Survey<'_>,
+    trial: &Built,
+    offenders: &[String],
+    batch: &[Move],
+) -> Vec<Outcome> {
     let trial = Survey::new(trial);
-    let harmed: FxHashSet<_> = harmed.iter().flat_map(|name| trial.places_named(name)).collect();
+    let offenders: FxHashSet<_> =
+        offenders.iter().flat_map(|name| trial.places_named(name)).collect();
     let sizes = [&base.sizes, &trial.sizes];
     // The last call to a callee, or the first, changes what LLVM advises for the others.
     let widened = |&calls: &Calls| {
@@ -60,9 +66,9 @@ pub fn read(base: &Survey<'_>, trial: &Built, harmed: &[String], batch: &[Move])
         Footprint { places: if is_local { reach.clone() } else { reached.collect() }, is_local }
     };
     let footprints: Vec<_> = batch.iter().map(footprint).collect();
-    let reading = |((tried, footprint), mut changes): ((&Move, &Footprint), Option<Vec<i64>>)| {
+    let outcome = |((tried, footprint), mut changes): ((&Move, &Footprint), Option<Vec<i64>>)| {
         if batch.len() == 1 {
-            // Alone, it also answers for code that no trace names, such as a library's.
+            // Alone, it is also charged with code that no trace names, such as a library's.
             let bytes = |image: &Image| image.function_bytes() as i64;
             let images = base.images.iter().zip(trial.images);
             changes = Some(images.map(|(old, new)| bytes(new) - bytes(old)).collect());
@@ -73,10 +79,10 @@ pub fn read(base: &Survey<'_>, trial: &Built, harmed: &[String], batch: &[Move])
         let gain = changes.as_ref().map(|changes| -changes.iter().sum::<i64>());
         let callee = tried.callees().next();
         let mut callers = callee.into_iter().flat_map(|callee| base.callers(callee));
-        Reading {
+        Outcome {
             gain,
-            does_harm: !keeps_crossings
-                || !harmed.is_disjoint(reach)
+            is_forbidden: !keeps_crossings
+                || !offenders.is_disjoint(reach)
                 || changes.iter().flatten().any(|&bytes| bytes > 0),
             breaks_build: false,
             has_cascaded: callers.any(|one| base.inlined_into(one) != trial.inlined_into(one)),
@@ -84,7 +90,7 @@ pub fn read(base: &Survey<'_>, trial: &Built, harmed: &[String], batch: &[Move])
             callee_bytes: sizes.iter().find_map(|all| all.get(&callee?).copied()).unwrap_or(0),
         }
     };
-    batch.iter().zip(&footprints).zip(attribute(base, &trial, &footprints)).map(reading).collect()
+    batch.iter().zip(&footprints).zip(attribute(base, &trial, &footprints)).map(outcome).collect()
 }
 
 /// What a single flip did to each caller. A callee with one caller has no use for that.

@@ -11,6 +11,8 @@ mod history;
 mod moves;
 mod outcome;
 mod survey;
+#[cfg(test)]
+mod tests;
 pub mod tune;
 
 pub use engine::{Ending, Limit, Progress};

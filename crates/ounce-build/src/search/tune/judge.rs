@@ -75,3 +75,42 @@ pub fn violations(stock: &Built, built: &Built) -> Vec<Violation> {
 pub fn weight(built: &Built) -> u64 {
     built.images.iter().map(|image| image.bytes + image.function_bytes()).sum()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::search::tests::function;
+
+    /// Stock's `f` has a frame of `frame` bytes, one call out of RAM, and needs `memcpy`.
+    fn refusals(frame: u64, change: fn(&mut Built)) -> Vec<String> {
+        let [stock, mut built] = [None, Some(Default::default())].map(|variant| {
+            let mut image = Image { name: "app".into(), bytes: 100, ..Image::default() };
+            image.functions.push(function("f", 10));
+            image.crossings.push((0, Crossing { from: ".ram".into(), to: ".text".into() }));
+            image.unresolved.insert("memcpy".into(), Vec::new());
+            let link_frames = crate::trial::Frames([("f".into(), frame)].into());
+            Built { variant, link_frames, images: vec![image], ..Built::default() }
+        });
+        change(&mut built);
+        broken_promises(&stock, &built)
+    }
+
+    #[test]
+    fn a_binary_may_not_grow_or_gain_a_crossing_or_a_symbol() {
+        assert!(refusals(0, |it| it.images[0].crossings.clear()).is_empty());
+        assert_eq!(refusals(0, |it| it.images[0].bytes += 1), ["app is larger than stock"]);
+        let crosses = refusals(0, |it| it.images[0].crossings.extend_from_within(..));
+        assert_eq!(crosses, ["app has more calls from .ram into .text than stock"]);
+        let needs = refusals(0, |it| _ = it.images[0].unresolved.insert("exp".into(), Vec::new()));
+        assert_eq!(needs, ["it needs exp, which stock does not"]);
+    }
+
+    #[test]
+    fn a_frame_may_grow_by_the_limit_or_by_a_tenth() {
+        let to_1100 = |it: &mut Built| _ = it.link_frames.0.insert("f".into(), 1100);
+        let to_100 = |it: &mut Built| _ = it.link_frames.0.insert("f".into(), 100);
+        assert!(refusals(36, to_100).is_empty() && refusals(1000, to_1100).is_empty());
+        assert_eq!(refusals(35, to_100), ["the stack frame of f grows from 35 to 100 bytes"]);
+        assert_eq!(refusals(999, to_1100).len(), 1);
+    }
+}

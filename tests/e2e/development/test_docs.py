@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 
-from tools import CLANG, NEWEST, PROGRAMS, ROOT, run
+from support import CLANG, NEWEST, PROGRAMS, ROOT, run
 
 
 def test_the_development_walkthrough_runs(tmp_path):
@@ -12,7 +12,7 @@ def test_the_development_walkthrough_runs(tmp_path):
         source = (PROGRAMS / name).read_text().replace("main(", f"main_{name[:-2]}(")
         (tmp_path / name).write_text(source)
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/development.md").read_text(), re.DOTALL)
-    output = run("bash", "-euc", "".join(blocks), cwd=tmp_path)
+    output = run("bash", "-euc", "".join(blocks), cwd=tmp_path).stdout
     assert "held-out modules of labels" in output and "byte-weighted error" in output
     assert "input  X" in output and "column callee_bytes" in output
     assert "<svg" in (tmp_path / "size.html").read_text()
@@ -20,10 +20,11 @@ def test_the_development_walkthrough_runs(tmp_path):
 
 def test_size_reports_the_symbols_sizes(tmp_path):
     source = shutil.copy(PROGRAMS / "recursion_scc.c", tmp_path)
-    report = json.loads(run("ounce", "size", source, "--json", "--policy=stock"))
+    report = json.loads(run("ounce", "size", source, "--json", "--policy=stock").stdout)
     run(CLANG, "-Oz", "-ffunction-sections", "-c", source, "-o", tmp_path / "a.o")
     symbols = map(
-        str.split, run(f"llvm-nm-{NEWEST}", "-S", "--defined-only", tmp_path / "a.o").splitlines()
+        str.split,
+        run(f"llvm-nm-{NEWEST}", "-S", "--defined-only", tmp_path / "a.o").stdout.splitlines(),
     )
     sizes = {name: int(size, 16) for _, size, kind, name in symbols if kind in "tT"}
     assert {one["name"]: one["actual_bytes"] for one in report["functions"]} == sizes
@@ -34,4 +35,4 @@ def test_size_reports_the_symbols_sizes(tmp_path):
 def test_the_feature_reference_is_current():
     page = (ROOT / "docs/features.md").read_text()
     for kind in ("policy", "size"):
-        assert run("ounce", "model", "features", kind) in page
+        assert run("ounce", "model", "features", kind).stdout in page

@@ -1,7 +1,7 @@
 """What stock -Oz links and runs, ounce must link and run. Each source says what it leans on."""
 
 import pytest
-from tools import CLANG, NEWEST, ROOT, attempt, plugin, run
+from support import CLANG, NEWEST, ROOT, attempt, plugin, run
 
 SOURCES = ROOT / "tests/behaviour"
 POLICIES = [[], ["--policy=always"], ["--policy=never"], ["--policy=random:1"]]
@@ -33,23 +33,25 @@ def link(main, *others):
 def test_the_function_that_seeds_the_canary_does_not_check_it(tmp_path):
     protected = ["-fstack-protector-strong", "-mstack-protector-guard=global"]
     for one in objects("canary.c", tmp_path, *protected):
-        assert run(link(one, SOURCES / "canary_host.c", "-fno-stack-protector")) == "booted\n", one
+        assert (
+            run(link(one, SOURCES / "canary_host.c", "-fno-stack-protector")).stdout == "booted\n"
+        ), one
 
 
 def test_a_mask_becomes_no_branch_and_no_address(tmp_path):
     for one in objects("masked_copy.cpp", tmp_path):
         program = link(one, SOURCES / "masked_copy_host.c")
-        assert run("valgrind", "--quiet", "--error-exitcode=1", program) == "3\n", one
+        assert run("valgrind", "--quiet", "--error-exitcode=1", program).stdout == "3\n", one
 
 
 def test_a_fiber_that_moves_finds_the_new_threads_variable(tmp_path):
     for one in objects("fiber.c", tmp_path):
-        assert run(link(one, SOURCES / "fiber_host.c", "-pthread")) == "two records\n", one
+        assert run(link(one, SOURCES / "fiber_host.c", "-pthread")).stdout == "two records\n", one
 
 
 def test_a_threaded_interpreter_keeps_its_sibling_calls(tmp_path):
     for one in objects("threaded.c", tmp_path):
-        assert run("prlimit", f"--stack={8 << 20}", "--core=0", link(one)) == "0\n", one
+        assert run("prlimit", f"--stack={8 << 20}", "--core=0", link(one)).stdout == "0\n", one
 
 
 def test_the_reset_handler_leaves_the_fpu_alone_until_it_is_on(tmp_path):
@@ -75,17 +77,17 @@ def test_the_reset_handler_leaves_the_fpu_alone_until_it_is_on(tmp_path):
     ],
 )
 def test_what_stock_folds_away_needs_no_symbol(source, flags, tmp_path):
-    assert run(f"llvm-nm-{NEWEST}", "-uAj", *objects(source, tmp_path, *flags)).split() == []
+    assert run(f"llvm-nm-{NEWEST}", "-uAj", *objects(source, tmp_path, *flags)).stdout.split() == []
 
 
 def test_weighing_keeps_a_system_call_in_place(tmp_path):
     for one in objects("vfork.c", tmp_path, weigh=True):
-        assert run(link(one)) == "parent\n", one
+        assert run(link(one)).stdout == "parent\n", one
 
 
 def test_weighing_makes_no_call_that_the_target_cannot(tmp_path):
     for one in objects("six_arguments.c", tmp_path, "--target=bpf", weigh=True):
-        assert "six" not in run(f"llvm-nm-{NEWEST}", one).split(), one
+        assert "six" not in run(f"llvm-nm-{NEWEST}", one).stdout.split(), one
 
 
 def test_a_profile_of_stocks_build_still_matches(tmp_path):

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import onnx
 import pytest
+from linear_models import write_linear_model
 from onnx import TensorProto
-from tools import (
+from support import (
     CLANG,
     NEWEST,
     PROGRAMS,
@@ -14,7 +15,6 @@ from tools import (
     plugin,
     read_log,
     run,
-    write_linear_model,
 )
 
 SOURCE = PROGRAMS / "containers.cpp"
@@ -142,7 +142,7 @@ def test_only_an_external_model_needs_the_library_beside_the_plugin(tmp_path):
 
 def test_ounce_plugin_puts_a_lost_library_back():
     command = ["ounce", "plugin", "--policy=random:404"]
-    library = Path(run(*command).strip()).with_name("libounce-onnx.so")
+    library = Path(run(*command).stdout.strip()).with_name("libounce-onnx.so")
     library.unlink()
     run(*command)
     assert library.is_file()
@@ -154,18 +154,18 @@ def test_the_plugin_and_the_command_are_small():
 
 
 def test_the_schema_names_the_features_and_their_values():
-    schema = json.loads(run("ounce", "model", "features", "size", "--json"))
+    schema = json.loads(run("ounce", "model", "features", "size", "--json").stdout)
     assert {one["name"]: one["shape"] for one in schema["features"]}["blocks"] == [1]
     assert schema["values"]["language"][:2] == ["c", "c++"]
 
 
 def test_inspect_and_stats(tmp_path):
     model = write_linear_model(tmp_path / "model.onnx", "blocks", "native_bytes", 10, 7)
-    assert json.loads(run("ounce", "model", "inspect", model, "--json")) == {
+    assert json.loads(run("ounce", "model", "inspect", model, "--json").stdout) == {
         "inputs": [{"name": "blocks", "type": "int64", "shape": [1]}],
         "outputs": [{"name": "native_bytes", "type": "int64", "shape": [1]}],
     }
-    tensors = json.loads(run("ounce", "model", "stats", model, "--json"))["tensors"]
+    tensors = json.loads(run("ounce", "model", "stats", model, "--json").stdout)["tensors"]
     assert [(one["name"], one["mean"]) for one in tensors] == [("factor", 10), ("offset", 7)]
     model.write_bytes(model.read_bytes()[:40])
     result = attempt("ounce", "model", "stats", model)
@@ -176,6 +176,8 @@ def test_stats_along_an_axis_match_numpy(tmp_path):
     run("ounce", "model", "export", "size", "-o", tmp_path / "size.onnx")
     weights = {one.name: one for one in onnx.load(tmp_path / "size.onnx").graph.initializer}
     expected = onnx.numpy_helper.to_array(weights["hidden_weights"]).var(axis=0)
-    rows = json.loads(run("ounce", "model", "stats", tmp_path / "size.onnx", "--axis=1", "--json"))
+    rows = json.loads(
+        run("ounce", "model", "stats", tmp_path / "size.onnx", "--axis=1", "--json").stdout
+    )
     found = [one["variance"] for one in rows["tensors"] if one["name"] == "hidden_weights"]
     assert found == pytest.approx(list(expected))

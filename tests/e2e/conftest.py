@@ -3,6 +3,9 @@ import os
 import pytest
 from support import PROGRAM, write
 
+# A plugin that falls back to LLVM's advice would pass most tests, so it must fail the compile.
+os.environ["OUNCE_STRICT"] = "1"
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_home(tmp_path_factory):

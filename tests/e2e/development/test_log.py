@@ -5,7 +5,8 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
-from tools import (
+from linear_models import write_linear_model
+from support import (
     CLANG,
     NEWEST,
     PROGRAMS,
@@ -14,7 +15,6 @@ from tools import (
     plugin,
     read_log,
     run,
-    write_linear_model,
 )
 
 SOURCE = PROGRAMS / "debug_info.c"
@@ -52,7 +52,7 @@ def test_logging_changes_no_byte_and_parses_as_a_sequence_example(tmp_path):
     pool = descriptor_pool.DescriptorPool()
     pool.Add(text_format.Parse(EXAMPLE_PROTO, descriptor_pb2.FileDescriptorProto()))
     example = message_factory.GetMessageClass(pool.FindMessageTypeByName("SequenceExample"))()
-    text_format.Parse(run("ounce", "log", log, "--format", "textproto"), example)
+    text_format.Parse(run("ounce", "log", log, "--format", "textproto").stdout, example)
     lists = example.feature_lists.feature_list
     assert set(lists) == set(records[0]) - {"context", "observation"}
     for name, values in lists.items():

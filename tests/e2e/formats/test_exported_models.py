@@ -21,7 +21,7 @@ from sklearn.base import is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from tools import CLANG, PROGRAMS, attempt, plugin, run
+from support import CLANG, PROGRAMS, attempt, plugin, run
 from xgboost import XGBClassifier, XGBRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -56,7 +56,7 @@ class Compiler:
         unoptimised = ["-Oz", "-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes"]
         run(CLANG, *unoptimised, PROGRAMS / "containers.cpp", "-o", self.bitcode)
         self.schemas = {
-            role: json.loads(run("ounce", "model", "features", role, "--json"))["features"]
+            role: json.loads(run("ounce", "model", "features", role, "--json").stdout)["features"]
             for role in OPTIONS
         }
         self.embedded = self.trace()
@@ -257,7 +257,7 @@ def test_external_weights_reach_the_plugins_folder_and_its_hash(tmp_path: Path) 
     weights = {
         one.name: onnx.numpy_helper.to_array(one) for one in onnx.load(model).graph.initializer
     }
-    rows = json.loads(run("ounce", "model", "stats", model, "--json"))["tensors"]
+    rows = json.loads(run("ounce", "model", "stats", model, "--json").stdout)["tensors"]
     means = {name: one.mean() for name, one in weights.items()}
     assert {one["name"]: one["mean"] for one in rows} == pytest.approx(means, abs=1e-6)
 
@@ -266,10 +266,10 @@ def test_external_weights_reach_the_plugins_folder_and_its_hash(tmp_path: Path) 
         run(CLANG, "-Oz", "-c", source, f"-fpass-plugin={library}", "-o", tmp_path / "a.o")
         return (tmp_path / "a.o").read_bytes()
 
-    first = run("ounce", "plugin", "--model", model).strip()
+    first = run("ounce", "plugin", "--model", model).stdout.strip()
     before = compiled(first)
     data.write_bytes(bytes(data.stat().st_size))
-    second = run("ounce", "plugin", "--model", model).strip()
+    second = run("ounce", "plugin", "--model", model).stdout.strip()
     data.unlink()
     assert compiled(first) == before != compiled(second)
     result = attempt("ounce", "plugin", "--model", model)
@@ -305,7 +305,9 @@ def test_inspect_shows_the_columns_and_a_map(tmp_path: Path) -> None:
     model = export(STUMP, np.eye(2, dtype=np.float32), np.array([0, 1]))
     onnx.helper.set_model_props(model, {"feature_names": str(TWO["feature_names"])})
     onnx.save(model, tmp_path / "tree.onnx")
-    assert json.loads(run("ounce", "model", "inspect", tmp_path / "tree.onnx", "--json")) == TWO | {
+    assert json.loads(
+        run("ounce", "model", "inspect", tmp_path / "tree.onnx", "--json").stdout
+    ) == TWO | {
         "inputs": [{"name": "X", "type": "float32", "shape": [None, 2]}],
         "outputs": [
             {"name": "output_label", "type": "int64", "shape": [None]},

@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from tools import CLANG, NEWEST, ROOT, attempt, compile_object, on_each_host, plugin, run
+from support import CLANG, NEWEST, ROOT, attempt, compile_object, on_each_host, plugin, run
 
 RULERS = "void draw(int, int, int, int);\n" + "".join(
     f"void ruler{n}(int from, int to) {{\n"
@@ -22,7 +22,7 @@ int main(int count, char **words) { rulers[0](count, 4), rulers[1](count, 3); }
 
 
 def text_bytes(path):
-    return int(run(f"llvm-size-{NEWEST}", path).split()[6])
+    return int(run(f"llvm-size-{NEWEST}", path).stdout.split()[6])
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_measuring_works_inside_a_link(lto, major, rulers, tmp_path):
         load = f"-Wl,--load-pass-plugin={plugin(f'ld.lld-{major}', '--passes', passes)}"
         link = [f"-flto={lto}", "-fuse-ld=lld", load, f"-Wl,--threads={threads}"]
         run(f"clang-{major}", "-Oz", *link, rulers, tmp_path / "main.c", "-o", program)
-        return text_bytes(program), run(program), program.read_bytes()
+        return text_bytes(program), run(program).stdout, program.read_bytes()
 
     stock, measured = build("stock"), build("measure")
     assert measured[0] < stock[0] and measured[1] == stock[1]
@@ -57,7 +57,7 @@ def test_rusts_prebuilt_library_gets_choices_only_at_z(tmp_path, monkeypatch):
         flags = [f"-Copt-level={level}", "-Clto=fat", "-Cpanic=abort"]
         load = f"-Zllvm-plugins={plugin('rustc', '--passes', passes)}"
         run("rustc", *flags, load, source, "-o", program)
-        assert run(program) == "1\n"
+        assert run(program).stdout == "1\n"
         return text_bytes(program)
 
     # The program's own code is a few hundred bytes.
@@ -102,13 +102,13 @@ def test_labels_are_real_savings_and_a_model_learns_them(rulers, tmp_path):
 
 
 def test_explain_names_the_choices_and_who_made_them(rulers):
-    text = run("ounce", "explain", rulers, "ruler2", "--passes=measure")
+    text = run("ounce", "explain", rulers, "ruler2", "--passes=measure").stdout
     assert re.search(r"passes: \S*skip-lsr\S*; decided by measurement", text)
     assert "skip-lsr: Strength reduction" in text
 
 
 def test_the_manual_has_every_feature_and_every_choice(tmp_path):
-    features = run("ounce", "model", "features", "passes").splitlines()
+    features = run("ounce", "model", "features", "passes").stdout.splitlines()
     assert set(features) <= set((ROOT / "docs/features.md").read_text().splitlines())
 
     (tmp_path / "typo").write_text("ounce-decisions 2\npasses f none\n")

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from tools import CLANG, NEWEST, PROGRAMS, attempt, plugin, run
+from support import CLANG, NEWEST, PROGRAMS, attempt, plugin, run
 
 SOURCE = PROGRAMS / "debug_info.c"
 FLAGS = ["-fno-pic"]
@@ -41,7 +41,7 @@ def test_labels_read_from_one_link_equal_flips_built_alone(tmp_path):
         (tmp_path / "flip").write_text(f"ounce-decisions 1\nbase stock\n{line}\n")
         options = [f"-fpass-plugin={plugin()}", "-mllvm", f"-ounce-decisions={tmp_path / 'flip'}"]
         run(CLANG, "-Oz", "-c", source, "-o", tmp_path / "a.o", *FLAGS, *options)
-        return int(run(f"llvm-size-{NEWEST}", tmp_path / "a.o").split()[6])
+        return int(run(f"llvm-size-{NEWEST}", tmp_path / "a.o").stdout.split()[6])
 
     measured, stock = labels(tmp_path / "labels"), code_and_unwind_bytes("")
     assert len(measured) == 3
@@ -88,9 +88,9 @@ def test_a_label_is_not_joined_to_a_function_that_has_changed(tmp_path):
     run(*collect(folder, source=source))
     before = labels(folder)
     source.write_text(source.read_text().replace("work(x++);", "work(x); work(-x); work(~x);", 1))
-    assert run(*collect(folder, "--trials=0", source=source)).startswith("2 measured labels")
+    assert run(*collect(folder, "--trials=0", source=source)).stdout.startswith("2 measured labels")
     assert "callee0" not in (folder / "samples.csv").read_text()
-    assert "1 trial in" in run(*collect(folder, source=source))
+    assert "1 trial in" in run(*collect(folder, source=source)).stdout
     assert "callee0" in (folder / "samples.csv").read_text()
     assert [callee for (callee, _), _ in labels(folder).items() - before.items()] == ["callee0"]
 
@@ -127,11 +127,14 @@ def test_outlined_code_counts_for_its_callers(tmp_path, target):
     ))  # fmt: skip
     run(CLANG, "-Oz", "-ffunction-sections", *flags, "-c", source, "-o", tmp_path / "a.o")
     symbols = [
-        line.split() for line in run(f"llvm-nm-{NEWEST}", "-SU", tmp_path / "a.o").splitlines()
+        line.split()
+        for line in run(f"llvm-nm-{NEWEST}", "-SU", tmp_path / "a.o").stdout.splitlines()
     ]
     sizes = {name: int(size, 16) for _, size, _, name in symbols}
     outlined = sum(size for name, size in sizes.items() if name.startswith("OUTLINED"))
 
-    report = json.loads(run("ounce", "size", source, "--json", "--policy=stock", "--", *flags))
+    report = json.loads(
+        run("ounce", "size", source, "--json", "--policy=stock", "--", *flags).stdout
+    )
     shares = [one["actual_bytes"] - sizes[one["name"]] for one in report["functions"]]
     assert outlined > 0 and sum(shares) == outlined and min(shares) > 0

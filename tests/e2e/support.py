@@ -1,5 +1,6 @@
 """Runs the installed `ounce` and the user's tools, and measures what they make."""
 
+import functools
 import hashlib
 import json
 import os
@@ -8,8 +9,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
+PROGRAMS = ROOT / "tests/programs"
 # The build embeds those that OUNCE_LLVM lists, or else those that are installed.
 MAJORS = [
     major
@@ -18,6 +22,8 @@ MAJORS = [
 ]
 NEWEST, OLDEST = MAJORS[0], MAJORS[-1]
 CLANG = f"clang-{NEWEST}"
+# scripts/test-hosts runs the tests that have this mark.
+on_each_host = pytest.mark.parametrize("major", MAJORS, ids="llvm{}".format)
 
 # LLVM keeps the call to `mix` in `first`. Inlining it pays, as each caller uses only one branch.
 PROGRAM = """
@@ -36,17 +42,37 @@ int main(void) { return first() + second() - 3; }
 ALWAYS = ["--policy", "always", "--always-inline", "keep"]
 
 
-def run(*words, cwd=None, status=0, env=None):
-    command = [str(word) for word in words]
-    done = subprocess.run(
-        command, cwd=cwd, env=env, text=True, capture_output=True, stdin=subprocess.DEVNULL
-    )
-    assert done.returncode == status, f"{shlex.join(command)}\n{done.stdout}\n{done.stderr}"
+def attempt(*words, **options):
+    if "input" not in options:
+        options["stdin"] = subprocess.DEVNULL
+    return subprocess.run([str(word) for word in words], capture_output=True, text=True, **options)
+
+
+def run(*words, status=0, **options):
+    done = attempt(*words, **options)
+    assert done.returncode == status, f"{shlex.join(done.args)}\n{done.stdout}\n{done.stderr}"
     return done
 
 
 def ounce(*words, **options):
     return run("ounce", *words, **options)
+
+
+@functools.cache
+def plugin(host=CLANG, *settings):
+    return run("ounce", "plugin", host, *settings).stdout.strip()
+
+
+def compile_object(source, output, *options, load=None):
+    """Compile at -Oz with plugin options, and return the object's bytes."""
+    flags = [word for option in options for word in ("-mllvm", option)]
+    load = load or plugin()
+    run(CLANG, "-Oz", "-c", source, "-o", output, f"-fpass-plugin={load}", *flags)
+    return Path(output).read_bytes()
+
+
+def read_log(path):
+    return [json.loads(line) for line in run("ounce", "log", path).stdout.splitlines()]
 
 
 def flags(*settings, cwd=None):

@@ -5,7 +5,7 @@ import os
 from itertools import permutations
 
 import pytest
-from tools import CLANG, MAJORS, NEWEST, PROGRAMS, ROOT, attempt, on_each_host, plugin, run
+from support import CLANG, MAJORS, NEWEST, PROGRAMS, ROOT, attempt, on_each_host, plugin, run
 
 SETTINGS = [
     (),
@@ -18,7 +18,7 @@ SETTINGS = [
 def output_of(source, tmp_path, major, *flags):
     driver = ["clang++", "-std=c++20"] if source.suffix == ".cpp" else ["clang"]
     run(f"{driver[0]}-{major}", *driver[1:], "-Oz", source, "-o", tmp_path / "program", *flags)
-    return run(tmp_path / "program")
+    return run(tmp_path / "program").stdout
 
 
 @on_each_host
@@ -55,7 +55,7 @@ def test_debug_information_changes_no_code(settings, tmp_path):
     def code(*flags):
         load = f"-fpass-plugin={plugin(CLANG, *settings)}"
         run(CLANG, "-Oz", "-c", PROGRAMS / "debug_info.c", "-o", tmp_path / "a.o", load, *flags)
-        return run(f"llvm-objdump-{NEWEST}", "-d", tmp_path / "a.o")
+        return run(f"llvm-objdump-{NEWEST}", "-d", tmp_path / "a.o").stdout
 
     assert code("-g") == code()
 
@@ -123,10 +123,10 @@ def test_rustc_loads_the_plugin(tmp_path, monkeypatch):
             "-o",
             program,
         )
-        assert run(program) == "[false]\n"
+        assert run(program).stdout == "[false]\n"
         images.add(program.read_bytes())
     assert len(images) == 2
 
 
 def test_generated_programs():
-    assert ", 0 failed" in run(ROOT / "scripts/differential", "--count", "20")
+    assert ", 0 failed" in run(ROOT / "scripts/differential", "--count", "20").stdout

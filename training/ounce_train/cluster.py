@@ -16,6 +16,8 @@ from .errors import TrainError
 from .files import write_atomically
 
 CONNECT_SECONDS = 20
+# What a worker resumes from. It computes the other files of a dataset from these.
+MEASURED_FILES = ["dataset.json", "labels.csv", "passes.csv"]
 Files = dict[str, bytes]
 
 
@@ -47,7 +49,7 @@ def run_on_cluster(jobs: Sequence[Job], scheduler: str) -> Iterator[str]:
     with client:
         futures = {}
         for job in jobs:
-            earlier = _read(job.folder, ["dataset.json", "labels.csv"])
+            earlier = _read(job.folder, MEASURED_FILES)
             futures[client.submit(_collect_on_worker, job, earlier, pure=False)] = job
         for future in as_completed(futures):
             try:

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 PROGRAMS = Path(__file__).resolve().parents[2] / "tests/programs"
 NAMES = ["debug_info", "doubling_tree", "devirt_cycle", "recursion_scc"]
@@ -73,3 +73,21 @@ def test_a_killed_worker_changes_no_label(tmp_path, start, monkeypatch):
         assert len(client.nthreads()) == 1
     assert sum(path.name == "labels.csv" for path in files(tmp_path / "local")) > 1
     assert files(tmp_path / "cluster") == files(tmp_path / "local")
+
+
+def test_renewing_features_on_a_cluster_keeps_the_labels_of_passes(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    manifest = f"[one]\nsource = '{PROGRAMS}'\nfiles = ['recursion_scc.c']\n"
+    (tmp_path / "projects.toml").write_text(manifest)
+    command = ["ounce-train", "collect", tmp_path / "projects.toml", "-o", tmp_path / "labels"]
+    subprocess.run([*command, "--trials=1"], check=True)
+    samples = tmp_path / "labels/one/passes.json"
+    measured = json.loads(samples.read_text())
+    samples.unlink()
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, processes=False, **options) as cluster:
+        scheduler = f"--scheduler={cluster.scheduler_address}"
+        subprocess.run([*command, "--trials=0", scheduler], check=True)
+    assert measured["functions"] and json.loads(samples.read_text()) == measured

@@ -1,5 +1,6 @@
 """The docs are true: their commands run, and their tables come from the code."""
 
+import graphlib
 import json
 import re
 import shutil
@@ -36,3 +37,21 @@ def test_the_feature_reference_is_current():
     page = (ROOT / "docs/features.md").read_text()
     for kind in ("policy", "size"):
         assert run("ounce", "model", "features", kind).stdout in page
+
+
+def test_the_modules_of_ounce_build_form_no_cycle() -> None:
+    folder = ROOT / "crates/ounce-build/src"
+    imports: dict[str, set[str]] = {}
+    for file in folder.rglob("*.rs"):
+        module = file.relative_to(folder).parts[0].removesuffix(".rs")
+        paths = re.findall(r"crate::(\w+|\{[^}]*)", file.read_text())
+        imports.setdefault(module, set()).update(
+            set(re.findall(r"\w+", " ".join(paths))) - {module}
+        )
+    order = list(graphlib.TopologicalSorter(imports).static_order())
+    assert order.index("project") < order.index("trial") < order.index("search")
+
+
+def test_the_architecture_names_tests_that_exist() -> None:
+    paths = re.findall(r"`((?:tests|crates)/[\w./-]+)`", (ROOT / "ARCHITECTURE.md").read_text())
+    assert paths and [path for path in paths if not (ROOT / path).exists()] == []

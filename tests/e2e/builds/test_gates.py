@@ -3,9 +3,10 @@
 import os
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
-from support import ALWAYS, CLANG, compare, flags, ounce, record, run, size, write
+from support import ALWAYS, CLANG, NEWEST, compare, flags, ounce, record, run, size, write
 
 SCRIPT = """ENTRY(main)
 MEMORY { FLASH (rx) : ORIGIN = 0, LENGTH = 4K  RAM (rw) : ORIGIN = 1M, LENGTH = 64K }
@@ -58,6 +59,23 @@ def test_suggestions_have_the_sizes_that_their_flags_give(tmp_path):
         run(*link, *one["compile_flags"].split(), *one["link_flags"].split(), cwd=tmp_path)
         assert size(tmp_path / "app") == one["bytes"]
     assert "--icf=all" in (tmp_path / "page").read_text()
+
+
+def test_bare_metal_gets_driver_code_tried_and_flags_for_its_own_linker(tmp_path: Path) -> None:
+    # This compiler drops a function wherever the setting reaches it, whatever the guard would do.
+    settings = "$(echo \"$*\" | grep -o '/[^= ]*/libounce' | xargs -r dirname)/ounce-settings.json"
+    lifted = f'grep -qs \'"driver_code":"change"\' {settings} && set -- -DLIFTED "$@"'
+    source = "void _start(void) {}\n#ifndef LIFTED\nint unused(int x) { return x * 77; }\n#endif\n"
+    steps = f"./clang --target=thumbv7m-none-eabi -Oz -c $in && ld.lld-{NEWEST} app.o -o $out"
+    files = {
+        "clang": f'#!/bin/sh\n{lifted}\nexec {CLANG} "$@"\n',
+        "build.ninja": f"rule all\n command = {steps}\nbuild app: all app.c\n",
+    }
+    write(tmp_path, {"app.c": source, **files})
+    (tmp_path / "clang").chmod(0o755)
+    found = {one["name"]: one for one in compare(tmp_path, "--suggest")["suggestions"]}
+    assert found["driver-code"]["settings"] == "--driver-code change"
+    assert found["gc-sections"]["link_flags"] == "--gc-sections"
 
 
 def test_a_suggestion_that_fails_or_drops_the_program_is_left_out(tmp_path):

@@ -38,8 +38,7 @@ int first(void) { return mix(0) + 1; }
 int second(void) { return mix(1) + 2; }
 int main(void) { return first() + second() - 3; }
 """
-# With a choice of its own, `compare` makes no third build to try `weigh`.
-ALWAYS = ["--policy", "always", "--always-inline", "keep"]
+ALWAYS = ["--policy", "always"]
 
 
 def attempt(*words, **options):

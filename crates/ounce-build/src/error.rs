@@ -47,6 +47,11 @@ pub enum Error {
     EarlierFileKept { path: PathBuf, cause: String },
     #[error("cannot use '{}' as a project: {cause}", path.display())]
     Project { path: PathBuf, cause: String },
+    #[error(
+        "'{}' was not written. Review its hand-written lines: with them, {cause}.",
+        path.display()
+    )]
+    HandWrittenHazard { path: PathBuf, cause: String },
     #[error("cannot read the linked image '{}': {cause}", path.display())]
     Image { path: PathBuf, cause: String },
     #[error(

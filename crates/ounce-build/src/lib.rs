@@ -6,7 +6,7 @@ mod error;
 pub mod files;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
-pub mod image;
+pub mod linked;
 pub mod plugin_folder;
 pub mod process;
 pub mod project;

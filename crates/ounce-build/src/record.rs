@@ -17,12 +17,15 @@ use nix::sys::wait::{WaitPidFlag, waitpid};
 use notes::Notes;
 use safeptrace::{Event, ExitStatus, Options, Pid, Running, Stopped, Wait};
 
-use crate::command_line::Invocation;
+use crate::command_line::{Invocation, own_flags};
 use crate::project::Recording;
 use crate::{Error, Result};
 
+/// Edits that clang makes to its own arguments.
+const OVERRIDES: &str = "CCC_OVERRIDE_OPTIONS";
 /// The variables that change what a compiler or linker makes. No other is stored.
-const VARIABLES: [&str; 7] = [
+const VARIABLES: [&str; 8] = [
+    OVERRIDES,
     "CPATH",
     "C_INCLUDE_PATH",
     "CPLUS_INCLUDE_PATH",
@@ -44,6 +47,13 @@ pub fn record(command: &[OsString]) -> Result<Recorded> {
     // The shell stops itself, so that tracing starts before the build does.
     let mut shell = Command::new("sh");
     shell.args(["-c", r#"kill -STOP $$ && exec "$@""#, "ounce record"]).args(command);
+    // LeakSanitizer traces its own process at exit, and fails it if that is traced already. A
+    // build may set either variable itself, so both turn it off.
+    for name in ["ASAN_OPTIONS", "LSAN_OPTIONS"] {
+        let mut options = std::env::var_os(name).unwrap_or_default();
+        options.push(":detect_leaks=0");
+        shell.env(name, options);
+    }
     let child = shell.spawn().map_err(|cause| Error::NotRun { program: "sh".into(), cause })?;
     let build = Pid::from_raw(child.id().cast_signed());
     let untraceable = |cause: &dyn ToString| Error::Tracing(cause.to_string());
@@ -137,5 +147,21 @@ fn tool_in(pid: Pid) -> Option<Invocation> {
     invocation.environment.retain(|name, _| VARIABLES.contains(&name.as_str()));
     // Builds delete their response files. One that is unreadable now fails the tool as well.
     invocation.expand_response_files().ok()?;
+    spell_out_own_flags(&mut invocation);
     Some(invocation)
+}
+
+/// Where [`OVERRIDES`] adds ounce's flags, they become arguments, which the stock side can drop.
+fn spell_out_own_flags(Invocation { program, arguments, environment, .. }: &mut Invocation) {
+    let Some(edits) = environment.get_mut(OVERRIDES) else { return };
+    let added = edits.split_whitespace().filter_map(|edit| edit.strip_prefix('+'));
+    let added = Vec::from_iter(added.map(str::to_owned));
+    let is_clang = program.canonicalize().is_ok_and(|it| {
+        it.file_name().is_some_and(|name| name.to_string_lossy().contains("clang"))
+    });
+    if is_clang && !own_flags::remove(&mut added.clone()).is_empty() {
+        *edits =
+            Vec::from_iter(edits.split_whitespace().filter(|it| !it.starts_with('+'))).join(" ");
+        arguments.extend(added);
+    }
 }

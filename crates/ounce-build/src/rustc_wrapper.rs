@@ -31,9 +31,12 @@ pub(crate) fn user_wrapper(folder: &Path) -> Result<Option<PathBuf>> {
     if env::var_os(PLUGIN).is_some() {
         return Ok(env::var_os(INNER_WRAPPER).map(PathBuf::from));
     }
-    let configuration = cargo_config2::Config::load_with_cwd(folder)
-        .map_err(|error| unusable(folder, &format!("{error}. Correct cargo's configuration.")))?;
-    Ok(configuration.build.rustc_wrapper.filter(|path| !path.as_os_str().is_empty()))
+    Ok(configuration(folder)?.build.rustc_wrapper.filter(|path| !path.as_os_str().is_empty()))
+}
+
+pub(crate) fn configuration(folder: &Path) -> Result<cargo_config2::Config> {
+    cargo_config2::Config::load_with_cwd(folder)
+        .map_err(|error| unusable(folder, &format!("{error}. Correct cargo's configuration.")))
 }
 
 /// A cargo that runs this program as its rustc wrapper.

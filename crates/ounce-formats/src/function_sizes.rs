@@ -30,8 +30,6 @@ pub struct Symbol {
 pub struct Function {
     /// More than one where aliases or identical code share an address.
     pub symbols: Vec<Symbol>,
-    /// The index of its section.
-    pub section: usize,
     /// The symbol's size.
     pub code_bytes: u64,
     /// Its share of the code that the machine outliner took out of it.
@@ -53,7 +51,7 @@ impl Function {
     }
 }
 
-/// In an object, a section's index and an offset. In an image, 0 and an address.
+/// A section's index, with an offset in an object or an address in an image. Overlays share addresses.
 pub type Place = (usize, u64);
 
 #[derive(Default)]
@@ -62,8 +60,7 @@ pub struct Functions(pub BTreeMap<Place, Function>);
 pub fn place_of(file: &File<'_>, symbol: &object::Symbol<'_, '_>) -> Place {
     // The lowest bit of an Arm function's address says that it is Thumb code.
     let mask = if file.architecture() == Architecture::Arm { !1 } else { !0 };
-    let section = symbol.section_index().filter(|_| file.kind() == ObjectKind::Relocatable);
-    (section.map_or(0, |index| index.0), symbol.address() & mask)
+    (symbol.section_index().map_or(0, |index| index.0), symbol.address() & mask)
 }
 
 pub fn symbol_of<'a>(
@@ -87,7 +84,6 @@ impl Functions {
                     let function = all.0.entry(place_of(file, &symbol)).or_default();
                     let file = source.clone().filter(|_| symbol.is_local());
                     function.symbols.push(Symbol { name, file });
-                    function.section = symbol.section_index().map_or(0, |index| index.0);
                     function.code_bytes = symbol.size();
                 }
                 _ => {}
@@ -122,7 +118,11 @@ impl Functions {
             let CieOrFde::Fde(entry) = entry else { continue };
             let start = match open.get(&(entry.offset() + ADDRESS_OFFSET)) {
                 Some(&target) => symbol_of(file, target).map(|symbol| place_of(file, &symbol)),
-                None => Some((0, entry.parse(EhFrame::cie_from_offset)?.initial_address())),
+                None => {
+                    let address = entry.parse(EhFrame::cie_from_offset)?.initial_address();
+                    let mut places = file.sections().map(|section| (section.index().0, address));
+                    places.find(|place| self.0.contains_key(place))
+                }
             };
             start.inspect(|&at| self.add_bytes(at, (LENGTH_BYTES + entry.entry_len()) as i64));
         }

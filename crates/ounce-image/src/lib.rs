@@ -3,6 +3,7 @@
 
 pub mod check;
 mod code;
+mod costs;
 pub mod map;
 mod model;
 mod names;

@@ -9,7 +9,7 @@ use crate::code::Body;
 use crate::map::Map;
 use crate::regions::Region;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Architecture {
     Arm,
     AArch64,
@@ -21,6 +21,7 @@ pub enum Architecture {
     X86_64,
     Wasm,
     /// Its sizes are known, but its code is not read.
+    #[default]
     Other,
 }
 
@@ -57,6 +58,7 @@ pub struct Section {
     pub is_writable: bool,
     /// Its addresses are those of a template, or of nothing, so no code refers to them.
     pub(crate) is_unaddressed: bool,
+    pub(crate) index_in_file: usize,
     pub(crate) file_range: Range<usize>,
 }
 
@@ -117,7 +119,7 @@ pub(crate) enum LoadedWord {
     Import(String),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Image {
     pub architecture: Architecture,
     /// Whether an operating system or a wasm engine loads it.
@@ -154,26 +156,8 @@ const MAX_NESTED_SYMBOLS: usize = 8;
 
 impl Image {
     pub(crate) fn new(architecture: Architecture, sections: Vec<Section>) -> Self {
-        Self {
-            architecture,
-            is_hosted: true,
-            sections,
-            symbols: Vec::new(),
-            regions: Vec::new(),
-            map: None,
-            has_symbol_table: false,
-            exports: Vec::new(),
-            data_in_code: Vec::new(),
-            loaded_words: FxHashMap::default(),
-            relocated: None,
-            absolute_names: FxHashMap::default(),
-            global_pointer: None,
-            word_bytes: 4,
-            is_little_endian: true,
-            file: Vec::new(),
-            reach: OnceLock::new(),
-            bodies: OnceLock::new(),
-        }
+        let (is_hosted, word_bytes, is_little_endian) = (true, 4, true);
+        Self { architecture, is_hosted, sections, word_bytes, is_little_endian, ..Self::default() }
     }
 
     /// What gets programmed, without the gaps between sections. For wasm, the file without its

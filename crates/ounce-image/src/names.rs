@@ -17,6 +17,9 @@ static THUNK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
+/// In the name of one of lld's, its target follows this.
+const THUNK_INFIX: &str = "Thunk_";
+
 /// The first name that starts a path, as `heapless` does in `<&heapless::Vec as core::Debug>`.
 static CRATE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(\w+)::").expect("the pattern is valid"));
@@ -26,6 +29,9 @@ static CRATE: LazyLock<Regex> =
 pub fn lasting_name(symbol: &str) -> String {
     if is_outlined(symbol) {
         return OUTLINED_PREFIX.to_owned();
+    }
+    if let Some((kind, target)) = symbol.split_once(THUNK_INFIX).filter(|_| is_thunk(symbol)) {
+        return format!("{kind}{THUNK_INFIX}{}", FunctionKey::new(target, None).name);
     }
     FunctionKey::new(&CLONE_SUFFIX.replace(symbol, ""), None).name
 }
@@ -65,6 +71,10 @@ mod tests {
         for symbol in ["parse.llvm.77", "parse.3", "parse.constprop.0.isra.0", "parse.lto_priv.1"] {
             assert_eq!(lasting_name(symbol), "parse");
         }
+        assert_eq!(
+            lasting_name("__ARMV7PILongThunk__RNvCs1_3app3run"),
+            "__ARMV7PILongThunk_app::run"
+        );
         assert_eq!(lasting_name("task.partial"), "task.partial");
         assert_eq!(lasting_name("OUTLINED_FUNCTION_2"), lasting_name("OUTLINED_FUNCTION_9_1"));
     }

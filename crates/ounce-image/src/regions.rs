@@ -51,7 +51,9 @@ struct Placement {
 
 impl Image {
     /// Places every section in one of the `declared` regions, or else in one that is inferred.
-    pub fn set_regions(&mut self, declared: Vec<Region>) {
+    pub fn set_regions(&mut self, declared: &[Region]) {
+        let empty = |it: &Region| Some(Region::declared(&it.name, it.origin, it.capacity?));
+        let declared: Vec<_> = declared.iter().filter_map(empty).collect();
         let (mut regions, declared_count) = (declared.clone(), declared.len());
         // The latest region of flash, and of RAM, with the address at which it ends so far.
         let mut latest: FxHashMap<bool, (usize, u64)> = FxHashMap::default();
@@ -110,9 +112,10 @@ impl Image {
         placements
     }
 
-    /// The largest section of code.
+    /// `.text`, or else the largest section of code that runs where it is stored.
     pub(crate) fn main_code(&self) -> Option<SectionId> {
-        self.section_ids().filter(|&id| self[id].is_code).max_by_key(|&id| self[id].bytes)
+        let code = self.section_ids().filter(|&id| self[id].is_code);
+        code.max_by_key(|&id| (self[id].name == ".text", !self[id].is_copied(), self[id].bytes))
     }
 }
 

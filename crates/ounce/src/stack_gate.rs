@@ -1,6 +1,7 @@
 //! `--max-stack`, which `report`, `compare` and `tune` share.
 
 use anyhow::{Result, ensure};
+use ounce_build::linked::LinkedBinary;
 use ounce_image::stack::Stacks;
 use ounce_image::{Image, SymbolId};
 
@@ -62,6 +63,18 @@ impl StackGate {
             }
         }
         Ok(failures)
+    }
+
+    pub fn failures_in_build(&self, binaries: &[LinkedBinary]) -> Result<Vec<String>> {
+        self.failures(&Vec::from_iter(binaries.iter().map(|it| (&*it.name, &*it.image))))
+    }
+
+    /// Each function that a limit binds, with its bytes.
+    pub fn limits_in(&self, image: &Image) -> Vec<(SymbolId, u64)> {
+        let each = |limit: &Limit| {
+            Vec::from_iter(self.bound_by(limit, image).into_iter().map(|id| (id, limit.bytes)))
+        };
+        self.limits.iter().flat_map(each).collect()
     }
 
     /// A limit for one entry point takes the place of that for all.

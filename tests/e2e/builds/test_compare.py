@@ -44,10 +44,7 @@ def test_growth_is_reported_and_fails_the_gates(tmp_path):
 
     limit = report["ounce_bytes"]
     text = ounce("compare", *arguments, "--max-bytes", limit, cwd=tmp_path).stdout
-    assert (
-        "active in 1 of 2 files; 1 is without a function" in text
-        and "Stack frames that grew" in text
-    )
+    assert "active in 1 of 2 files; 1 is without a function" in text and "Worst-case stack" in text
     over = ounce("compare", *arguments, "--max-bytes", limit - 1, cwd=tmp_path, status=1)
     assert "1 over the limit" in over.stderr
 
@@ -56,9 +53,9 @@ def test_a_long_list_is_folded_in_the_text_alone(tmp_path):
     users = "".join(f"int f{n}(const Box<int> &a) {{ return (a < a) + {n}; }}\n" for n in range(9))
     write(tmp_path, {"box.cpp": TEMPLATES + users})
     text = ounce("compare", "box.cpp", *ALWAYS, "--html=page", cwd=tmp_path).stdout
-    frames = text.split("Stack frames that grew:\n")[1].split("\n\n")[0].splitlines()
-    assert len(frames) == 6 and frames[-1].endswith("and 6 more")
-    page = (tmp_path / "page").read_text().split("Stack frames that grew")[1]
+    entries = text.split("Worst-case stack in (all objects):\n")[1].split("\n\n")[0].splitlines()
+    assert len(entries) == 6 and entries[-1].endswith("and 6 more")
+    page = (tmp_path / "page").read_text().split("Worst-case stack")[1]
     assert page.count('scope="row"') == 11
 
 
@@ -111,9 +108,10 @@ def test_a_line_of_passes_that_matches_nothing_is_named(program):
 
 def test_weighing_is_suggested_with_its_saving(tmp_path):
     write(tmp_path, {"forced.c": FORCED})
-    report = compare("forced.c", "--policy", "stock", cwd=tmp_path)
-    saving = report["ounce_bytes"] - report["weigh_bytes"]
-    assert saving > 0 and f"weigh` would save {saving} more bytes" in report["notes"][-1]
+    assert "weigh_bytes" not in compare("forced.c", "--policy", "stock", cwd=tmp_path)
+    report = compare("forced.c", "--policy", "stock", "--suggest", cwd=tmp_path)
+    suggested = {one["name"]: one["bytes"] for one in report["suggestions"]}
+    assert suggested["weigh"] == report["weigh_bytes"] < report["ounce_bytes"]
     assert "always_inline" in ounce("explain", "forced.c", "scramble", cwd=tmp_path).stdout
 
 

@@ -97,4 +97,6 @@ exec {shutil.which(CLANG)} "$@"
     write(program, {"clang": wrapper})
     (program / "clang").chmod(0o755)
     env = os.environ | {"CC": f"ccache {program}/clang -g"}
-    assert "a panic" in ounce("compare", "app.c", cwd=program, env=env, status=2).stderr
+    assert (
+        "a panic" in ounce("compare", "app.c", "--suggest", cwd=program, env=env, status=2).stderr
+    )

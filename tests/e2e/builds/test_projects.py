@@ -2,9 +2,22 @@
 
 import json
 import shlex
+from pathlib import Path
 
 import pytest
-from support import ALWAYS, CLANG, PROGRAM, compare, ounce, record, run, size, snapshot, write
+from support import (
+    ALWAYS,
+    CLANG,
+    PROGRAM,
+    compare,
+    flags,
+    ounce,
+    record,
+    run,
+    size,
+    snapshot,
+    write,
+)
 
 FLAGS = ["-Oz", "-ffunction-sections", "-fdata-sections"]
 
@@ -166,3 +179,38 @@ def test_labels_are_collected_from_bitcode(program, options):
     write(program, {"compile_commands.json": json.dumps([entry])})
     ounce("collect", ".", "-o", "labels", "--policy", "stock", cwd=program)
     assert "mix" in (program / "labels/labels.csv").read_text()
+
+
+def test_a_multi_config_folder_is_measured_in_the_configuration_that_is_built(
+    program: Path,
+) -> None:
+    lists = "cmake_minimum_required(VERSION 3.20)\nproject(app C)\nadd_executable(app app.c)\n"
+    write(program, {"CMakeLists.txt": lists})
+    options = [f"-DCMAKE_C_COMPILER={CLANG}", "-DCMAKE_C_FLAGS_RELEASE=-Oz"]
+    run("cmake", "-GNinja Multi-Config", "-Bbuild", *options, cwd=program)
+    assert "build-Release.ninja" in ounce("compare", "build", cwd=program, status=2).stderr
+    run("cmake", "--build", "build", "--config", "Release", cwd=program)
+    stock = size(program / "build/Release/app")
+    assert compare("build", cwd=program)["stock_bytes"] == stock
+    run("cmake", "--build", "build", "--config", "Debug", cwd=program)
+    assert "more than one" in ounce("compare", "build", cwd=program, status=2).stderr
+    assert compare("build/build-Release.ninja", cwd=program)["stock_bytes"] == stock
+
+
+@pytest.mark.parametrize("has_own_flags", [False, True])
+def test_a_recording_keeps_clangs_edits_to_its_arguments(
+    program: Path, has_own_flags: bool
+) -> None:
+    run(CLANG, "-Oz", "app.c", "-o", "stock", cwd=program)
+    added = flags("--policy=always") if has_own_flags else []
+    edits = " ".join(["Oz", *(f"+{flag}" for flag in added)])
+    record(program, f"CCC_OVERRIDE_OPTIONS='{edits}' {CLANG} -O2 app.c -o app")
+    report = compare("recorded", "--policy=always", cwd=program)
+    assert report["ounce_bytes"] < report["stock_bytes"] == size(program / "stock")
+
+
+def test_a_build_may_run_a_tool_that_has_addresssanitizer(program: Path) -> None:
+    write(program, {"tool.c": "int main(void) {}"})
+    run(CLANG, "-fsanitize=address", "tool.c", "-o", "tool", cwd=program)
+    record(program, f"./tool; ASAN_OPTIONS=detect_leaks=1 ./tool; {CLANG} -Oz app.c -o app")
+    assert (program / "app").exists()

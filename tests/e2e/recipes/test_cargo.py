@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from support import compare, ounce, run, size, snapshot, tune, write
+import pytest
+from support import CLANG, PROGRAM, compare, flags, ounce, run, size, snapshot, tune, write
 
 MANIFEST = """
 [package]
@@ -139,9 +140,9 @@ def test_regions_and_sections_count_as_for_c(tmp_path):
     SECTIONS { .ram : { *(.text.erase) } >RAM  .text : { *(.text*) } >ROM
       /DISCARD/ : { *(.eh_frame* .note*) } }"""
     firmware(tmp_path, script=script)
-    report = compare(tmp_path, "--policy=never")
+    report = compare(tmp_path, "--policy=never", "--driver-code=change", status=1)
     assert [one["region"] for one in report["binaries"][0]["stock_overflows"]] == ["ROM"]
-    assert any("from section .ram into .text" in note for note in report["notes"])
+    assert [one["function"] for one in report["hazards"]] == ["erase"]
 
 
 def test_a_second_search_compiles_no_dependency(tmp_path):
@@ -156,3 +157,33 @@ def test_a_second_search_compiles_no_dependency(tmp_path):
     assert "--crate-name part" not in log.read_text()
     ounce("cargo", "--decisions", tmp_path / "second", "build", "--release", cwd=folder)
     assert size(folder / "target/release/demo") == first["demo"][1] <= first["demo"][0]
+
+
+BUILD_SCRIPT = """
+fn main() {
+    let compile = "CLANG -Oz -fPIC -Dmain=work $CFLAGS -c app.c -o $OUT_DIR/app.o";
+    assert!(std::process::Command::new("sh").args(["-c", compile]).status().unwrap().success());
+    println!("cargo::rustc-link-arg={}/app.o", std::env::var("OUT_DIR").unwrap());
+}
+""".replace("CLANG", CLANG)
+CALLS_C = """#![no_std]
+#![no_main]
+#[link(name = "c")] extern "C" { fn work() -> i32; }
+#[panic_handler] fn stop(_: &core::panic::PanicInfo) -> ! { loop {} }
+#[no_mangle] extern "C" fn main() -> i32 { unsafe { work() } }
+"""
+
+
+@pytest.mark.parametrize("is_forced", [False, True])
+def test_c_code_of_a_build_script_is_stock_on_the_stock_side(
+    tmp_path: Path, is_forced: bool
+) -> None:
+    files = {"app.c": PROGRAM, "build.rs": BUILD_SCRIPT, "src/main.rs": CALLS_C}
+    write(tmp_path, files | {"Cargo.toml": MANIFEST + 'panic = "abort"\nlto = true\n'})
+    run("cargo", "build", "--release", cwd=tmp_path)
+    value = " ".join(flags("--policy=always"))
+    config = f'[env]\nCFLAGS = {{ value = "{value}", force = true }}' if is_forced else ""
+    write(tmp_path, {".cargo/config.toml": config})
+    report = compare(".", cwd=tmp_path, env=os.environ | {"CFLAGS": "" if is_forced else value})
+    assert report["stock_bytes"] == size(tmp_path / "target/release/demo")
+    assert "mix" in [one["name"] for one in report["binaries"][0]["functions"]]

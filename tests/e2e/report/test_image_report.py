@@ -2,6 +2,8 @@
 
 import json
 import re
+from pathlib import Path
+from typing import Any
 
 import pytest
 from support import CLANG, EXAMPLES, NEWEST, ROOT, ounce, run, write
@@ -33,7 +35,9 @@ SECTIONS {
 }
 
 
-def build(folder, *flags, linker="lld", name="fw", extra="0"):
+def build(
+    folder: Path, *flags: str, linker: str = "lld", name: str = "fw", extra: str = "0"
+) -> Path:
     write(folder, FILES)
     run(*CC, *flags, f"-DEXTRA={extra}", "-c", "main.c", "my é/sum.c", cwd=folder)
     run(f"llvm-ar-{NEWEST}", "rcs", "my é/libsum.a", "sum.o", cwd=folder)
@@ -42,7 +46,7 @@ def build(folder, *flags, linker="lld", name="fw", extra="0"):
     return folder / name
 
 
-def report(*words, **options):
+def report(*words: object, **options: Any) -> Any:
     found = json.loads(ounce("report", "--json", *words, **options).stdout)
     for kind in ["regions", "sections", "libraries", "files", "symbols"]:
         for memory in ["flash_bytes", "ram_bytes"]:
@@ -50,12 +54,14 @@ def report(*words, **options):
     return found
 
 
-def sizes(rows):
+def sizes(rows: list[Any]) -> dict[str, tuple[int, int]]:
     return {row["name"]: (row["flash_bytes"], row["ram_bytes"]) for row in rows}
 
 
 @pytest.mark.parametrize("linker", LINKERS)
-def test_flash_is_what_gets_programmed_and_the_map_names_its_owners(tmp_path, linker):
+def test_flash_is_what_gets_programmed_and_the_map_names_its_owners(
+    tmp_path: Path, linker: str
+) -> None:
     image = build(tmp_path, linker=linker)
     run(f"llvm-objcopy-{NEWEST}", "-Obinary", "-R.stack", "-R.bss", image, tmp_path / "bin")
     found = report(image, "--map", tmp_path / "fw.map")
@@ -83,13 +89,13 @@ def test_flash_is_what_gets_programmed_and_the_map_names_its_owners(tmp_path, li
 
 
 @pytest.mark.parametrize("flags", [["-gdwarf-4"], ["-gdwarf-5", "-flto"]])
-def test_debug_information_names_the_files(tmp_path, flags):
+def test_debug_information_names_the_files(tmp_path: Path, flags: list[str]) -> None:
     rows = report(build(tmp_path, *flags))["symbols"]
     files = {row["name"]: row["file"] for row in rows}
     assert (files["reset"], files["table"], files["weights"]) == ("main.c", "main.c", "my é/sum.c")
 
 
-def test_a_stripped_image_gives_totals_and_says_what_it_lacks(tmp_path):
+def test_a_stripped_image_gives_totals_and_says_what_it_lacks(tmp_path: Path) -> None:
     image = build(tmp_path)
     whole = report(image)
     run(f"llvm-strip-{NEWEST}", image)
@@ -100,7 +106,7 @@ def test_a_stripped_image_gives_totals_and_says_what_it_lacks(tmp_path):
         assert "stripped" in ounce("report", image, option, status=2).stderr
 
 
-def test_why_follows_calls_and_tables(tmp_path):
+def test_why_follows_calls_and_tables(tmp_path: Path) -> None:
     image = build(tmp_path)
     chain = ["reset", "commands", "handle", "checksum", "weights"]
     assert report(image, "--why", "weights")["why"]["chain"] == chain
@@ -110,7 +116,7 @@ def test_why_follows_calls_and_tables(tmp_path):
     assert "Try checksum" in ounce("report", image, "--why", "check", status=2).stderr
 
 
-def test_run_time_code_is_pointed_out_with_its_chain(tmp_path):
+def test_run_time_code_is_pointed_out_with_its_chain(tmp_path: Path) -> None:
     source = """
     volatile double d; volatile long long n;
     __attribute__((noinline)) void scale(void) { d *= 1.5; }
@@ -125,7 +131,7 @@ def test_run_time_code_is_pointed_out_with_its_chain(tmp_path):
     }
 
 
-def test_a_base_is_an_image_or_a_report_and_gates_use_it(tmp_path):
+def test_a_base_is_an_image_or_a_report_and_gates_use_it(tmp_path: Path) -> None:
     old, new = build(tmp_path, name="old"), build(tmp_path, extra="text[1] * text[2] / text[3]")
     stored = tmp_path / "old.json"
     stored.write_text("\ufeff" + ounce("report", old, "--json").stdout, newline="\r\n")
@@ -145,12 +151,12 @@ def test_a_base_is_an_image_or_a_report_and_gates_use_it(tmp_path):
     assert "--base" in ounce("report", new, "--max-growth=1", status=2).stderr
 
 
-def test_a_report_of_version_1_is_still_a_base(tmp_path):
+def test_a_report_of_version_1_is_still_a_base(tmp_path: Path) -> None:
     stored = ROOT / "crates/ounce/tests/fixtures/report-v1.json"
     assert report(build(tmp_path), "--base", stored)["base"] == json.loads(stored.read_text())
 
 
-def test_rust_is_owned_by_crates_and_matched_across_hashes(tmp_path):
+def test_rust_is_owned_by_crates_and_matched_across_hashes(tmp_path: Path) -> None:
     source = """#![no_std]
 #![no_main]
 #[link(name = "c")] extern "C" {}
@@ -168,7 +174,7 @@ def test_rust_is_owned_by_crates_and_matched_across_hashes(tmp_path):
     assert "core" in sizes(found["libraries"]) and found["changes"]["symbols"] == []
 
 
-def test_wasm(tmp_path):
+def test_wasm(tmp_path: Path) -> None:
     source = EXAMPLES / "wasm/life.c"
     run(CLANG, "--target=wasm32-wasi", "-Oz", source, "-Wl,-Map=map", "-o", "a.wasm", cwd=tmp_path)
     found = report("a.wasm", "--map=map", "--why=write", cwd=tmp_path)
@@ -178,7 +184,7 @@ def test_wasm(tmp_path):
     assert found["why"]["chain"][0].startswith("_start") and found["stack"][0]["bytes"] > 0
 
 
-def test_names_stay_text(tmp_path):
+def test_names_stay_text(tmp_path: Path) -> None:
     name = "<script>x|`y`*@z*</script>"
     source = f'char big[999] __asm__("{name}") = {{1}}; void _start(void) {{}}'
     write(tmp_path, {"a.c": source})
@@ -191,7 +197,7 @@ def test_names_stay_text(tmp_path):
     assert row.count("|") == 4 and not re.search("<script|[`*@]", row)
 
 
-def test_bad_input_gets_a_clear_error(tmp_path):
+def test_bad_input_gets_a_clear_error(tmp_path: Path) -> None:
     image, other = build(tmp_path), build(tmp_path, name="other", extra="text[1] * text[2]")
     (tmp_path / "half").write_bytes(image.read_bytes()[:5000])
     write(tmp_path, {"empty": "", "future.json": '{"version": 9}', "compare.json": "{}"})

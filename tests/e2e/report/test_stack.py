@@ -2,6 +2,9 @@
 
 import json
 import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import pytest
 from support import CLANG, ROOT, ounce, run, write
@@ -22,7 +25,7 @@ TARGETS = {
 UNWRITTEN_BYTES = 32
 
 
-def link(folder, flags, *inputs, linker=()):
+def link(folder: Path, flags: str, *inputs: str | Path, linker: Sequence[str] = ()) -> Path:
     objects = [f"{number}.o" for number in range(len(inputs))]
     for source, output in zip(inputs, objects, strict=True):
         compile_flags = ["-Oz", "-ffreestanding", "-ffunction-sections", *flags.split()]
@@ -31,14 +34,14 @@ def link(folder, flags, *inputs, linker=()):
     return folder / "app"
 
 
-def stacks(image):
+def stacks(image: Path) -> dict[str, Any]:
     return {
         row["entry"]: row for row in json.loads(ounce("report", image, "--json").stdout)["stack"]
     }
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_an_exact_figure_is_what_the_program_uses(tmp_path, target):
+def test_an_exact_figure_is_what_the_program_uses(tmp_path: Path, target: str) -> None:
     flags, runner = TARGETS[target]
     image = link(tmp_path, flags, PROGRAMS / "exact.c", PROGRAMS / "paint.c")
     output = subprocess.run([*runner, image], capture_output=True, check=True).stdout
@@ -65,7 +68,7 @@ int looping(void) { return even(n) + 1; }
 
 
 @pytest.mark.parametrize("target", ["thumbv7em", "riscv32", "aarch64", "x86-64"])
-def test_each_reason_for_a_lower_bound_is_named(tmp_path, target):
+def test_each_reason_for_a_lower_bound_is_named(tmp_path: Path, target: str) -> None:
     returns = "bx lr" if target == "thumbv7em" else "ret"
     bare = f".text\n.globl bare\n.type bare, %function\nbare: {returns}\n"
     write(tmp_path, {"calls.c": CALLS, "fill.c": "void fill(char *p) { *p = 0; }", "bare.s": bare})
@@ -88,7 +91,7 @@ FAR = '__attribute__((section(".far"))) int far(int i) { volatile char b[400]; r
 
 
 @pytest.mark.parametrize("target", ["thumbv6m", "thumbv7em", "aarch64"])
-def test_a_call_is_followed_through_a_thunk(tmp_path, target):
+def test_a_call_is_followed_through_a_thunk(tmp_path: Path, target: str) -> None:
     script = "SECTIONS { .text 0x1000 : { *(.text*) } .far 0x20000000 : { *(.far) } }"
     write(tmp_path, {"near.c": NEAR, "far.c": FAR, "a.ld": script})
     image = link(tmp_path, TARGETS[target][0], "near.c", "far.c", linker=["-Ta.ld", "-enear"])
@@ -126,7 +129,7 @@ int outer(void) { int kept = n; return inner() + kept; }
 @pytest.mark.parametrize(
     ("flag", "sign"), [("-msave-restore", "__riscv_save_1"), ("-march=rv32imac_zcmp", "cm.push")]
 )
-def test_risc_v_frames_that_no_addition_makes(tmp_path, flag, sign):
+def test_risc_v_frames_that_no_addition_makes(tmp_path: Path, flag: str, sign: str) -> None:
     write(tmp_path, {"a.c": SAVING, "routines.s": SAVE_AND_RESTORE})
     image = link(tmp_path, f"{RISCV} {flag}", "a.c", "routines.s", linker=["-eouter"])
     assert (
@@ -138,7 +141,7 @@ def test_risc_v_frames_that_no_addition_makes(tmp_path, flag, sign):
     assert (row["bytes"], row["unknown"]) == (16 + 16 + 32, [])
 
 
-def test_a_handler_is_an_entry_point_even_if_it_is_called(tmp_path):
+def test_a_handler_is_an_entry_point_even_if_it_is_called(tmp_path: Path) -> None:
     source = """
     volatile int n;
     __attribute__((noinline)) void tick(void) { volatile char b[100]; b[n] = 1; }
@@ -160,7 +163,7 @@ def test_a_handler_is_an_entry_point_even_if_it_is_called(tmp_path):
     assert "no function 'tock'" in ounce("report", image, "--max-stack=tock=1", status=2).stderr
 
 
-def test_a_call_through_a_constant_register_is_direct_beside_a_jump_table(tmp_path):
+def test_a_call_through_a_constant_register_is_direct_beside_a_jump_table(tmp_path: Path) -> None:
     # For several calls in a row, LLVM loads the callee's address once.
     source = """
     volatile int n;
@@ -178,7 +181,7 @@ def test_a_call_through_a_constant_register_is_direct_beside_a_jump_table(tmp_pa
     assert (row["path"], row["unknown"]) == (["pick", "put"], [])
 
 
-def test_a_vendors_system_register_is_read_like_any_other(tmp_path):
+def test_a_vendors_system_register_is_read_like_any_other(tmp_path: Path) -> None:
     source = 'long id(void) { long x; __asm__("mrs %0, S3_1_C15_C2_1" : "=r"(x)); return x; }'
     write(tmp_path, {"a.c": source})
     row = stacks(link(tmp_path, TARGETS["aarch64"][0], "a.c", linker=["-eid"]))["id"]

@@ -125,7 +125,7 @@ def test_the_file_keeps_its_permissions(program):
 
 
 @pytest.mark.parametrize(("policy", "limit"), [("stock", 64), ("stock", 0), ("never", 0)])
-def test_no_real_frame_grows_past_the_limit(tmp_path, policy, limit):
+def test_no_entry_points_stack_grows_past_the_limit(tmp_path, policy, limit):
     # Keeping the calls pays, and makes `erase` save its return address.
     write(tmp_path, {"app.c": POKE})
     target = ["--", "--target=thumbv7m-none-eabi", "-mno-outline"]
@@ -221,13 +221,7 @@ def test_no_call_is_added_between_output_sections(tmp_path, placed, is_outlined)
     assert re.search(r"from erase .*\n.*ounce: (\w+)", explained)[1] == (
         "keep" if is_outlined else "inline"
     )
-
-    def adds_a_call(*settings):
-        notes = compare("recorded", *settings, "--always-inline", "keep", cwd=tmp_path)["notes"]
-        return any("from section .ram into .text" in note for note in notes)
-
-    assert not adds_a_call("--decisions", "tuned")
-    assert adds_a_call("--policy", "never") != is_outlined
+    assert compare("recorded", "--decisions", "tuned", cwd=tmp_path)["hazards"] == []
 
 
 def test_sections_that_the_script_leaves_unplaced_count_as_one(tmp_path):

@@ -13,7 +13,7 @@ pub(crate) use compile::{DEFAULT_FLAGS, precompiled_header};
 pub use driver::SourceKind;
 pub(crate) use driver::{DriverAction, DriverLine, kind_of};
 pub use invocation::{Invocation, Tool};
-pub(crate) use invocation::{Role, is_zig};
+pub(crate) use invocation::{Role, is_zig, values_of};
 pub use link::{LinkStep, Recipe, Word};
 pub(crate) use response_files::for_linker;
 

@@ -14,8 +14,8 @@ mod steps;
 use std::path::{Path, PathBuf};
 
 use ounce_formats::settings::Settings;
-pub use package::Package;
 pub(crate) use package::rustc_link;
+pub use package::{FlagVariable, Package};
 pub use recorded::Recording;
 use regex::Regex;
 pub(crate) use steps::StepGraph;
@@ -188,6 +188,8 @@ fn read(named: &Path, request: &Request) -> Result<(Option<HostProgram>, Build)>
         (path.clone(), marker.ok_or_else(|| unusable(named, remedy_for_folder(&path)))?)
     } else if let Some(marker) = MARKERS.into_iter().find(|marker| path.ends_with(marker)) {
         (path.ancestors().nth(marker.split('/').count()).unwrap_or(&path).to_owned(), marker)
+    } else if path.extension().is_some_and(|extension| extension == "ninja") {
+        (path.with_file_name(""), ninja::FILE_NAME)
     } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
         (path.clone(), database::FILE_NAME)
     } else {
@@ -205,7 +207,7 @@ fn read(named: &Path, request: &Request) -> Result<(Option<HostProgram>, Build)>
             graph.drop_probes();
             graph
         }
-        ninja::FILE_NAME => StepGraph::new(ninja::read(&folder)?)?,
+        ninja::FILE_NAME => StepGraph::new(ninja::read(&folder, &path)?)?,
         makefiles::FILE_NAME => StepGraph::new(makefiles::read(&folder)?)?,
         corpus::FILE_NAME => {
             return without_links(corpus::read(&folder, &default_clang(named, request)?)?);

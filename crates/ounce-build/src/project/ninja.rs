@@ -1,5 +1,6 @@
 //! Asks ninja for a build folder's commands. Its tools read the manifest and write nothing.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
@@ -27,7 +28,12 @@ struct Edge {
     command: String,
 }
 
-pub fn read(folder: &Path) -> Result<Vec<Invocation>> {
+/// `named` is what the user typed: the folder, or a manifest in it.
+pub fn read(folder: &Path, named: &Path) -> Result<Vec<Invocation>> {
+    let own = match named.file_name().filter(|&name| named.is_file() && name != FILE_NAME) {
+        Some(name) => name.to_string_lossy().into_owned(),
+        None => built_manifest(folder)?,
+    };
     let ask = |tool: &[&str]| -> Result<String> {
         Ok(run(Command::new("ninja").current_dir(folder).args(tool))?.stdout)
     };
@@ -42,15 +48,15 @@ pub fn read(folder: &Path) -> Result<Vec<Invocation>> {
         })
     };
     // Only `commands` knows the default targets, and only `compdb -x` has the response files.
-    let by_default = ask(&["-t", "commands"])?;
+    let by_default = ask(&["-f", &own, "-t", "commands"])?;
     let by_default: FxHashSet<_> = by_default.lines().collect();
-    let (typed, scratch) = (edges(&["-t", "compdb"])?, Scratch::new()?);
-    let mut manifest = FILE_NAME.to_owned();
+    let (typed, scratch) = (edges(&["-f", &own, "-t", "compdb"])?, Scratch::new()?);
+    let mut manifest = own.clone();
     if typed.iter().any(|edge| edge.command.contains("@\"") || edge.command.contains("@'")) {
-        manifest = without_quotes(FILE_NAME, folder, scratch.path(), &mut 0);
+        manifest = without_quotes(&own, folder, scratch.path(), &mut 0);
     }
     let plain =
-        if manifest == FILE_NAME { None } else { Some(edges(&["-f", &manifest, "-t", "compdb"])?) };
+        if manifest == own { None } else { Some(edges(&["-f", &manifest, "-t", "compdb"])?) };
     let expanded = edges(&["-f", &manifest, "-t", "compdb", "-x"])?;
     let mut invocations = Vec::new();
     for ((typed, plain), expanded) in
@@ -62,6 +68,38 @@ pub fn read(folder: &Path) -> Result<Vec<Invocation>> {
         invocations.extend(programs.into_iter().map(|one| Invocation { is_on_demand, ..one }));
     }
     Ok(invocations)
+}
+
+/// CMake's Ninja Multi-Config writes a manifest for each configuration, and `build.ninja` stands
+/// for the first, built or not.
+fn built_manifest(folder: &Path) -> Result<String> {
+    let entries = std::fs::read_dir(folder.join("CMakeFiles")).into_iter().flatten().flatten();
+    let all = BTreeSet::from_iter(entries.filter_map(|entry| {
+        Some(entry.file_name().to_str()?.strip_prefix("impl-")?.strip_suffix(".ninja")?.to_owned())
+    }));
+    if all.len() < 2 {
+        return Ok(FILE_NAME.to_owned());
+    }
+    // The log's fourth column has each output, and objects lie in a folder of their configuration.
+    let log = std::fs::read(folder.join(".ninja_log")).unwrap_or_default();
+    let log = String::from_utf8_lossy(&log);
+    let outputs = Vec::from_iter(log.lines().filter_map(|line| line.split('\t').nth(3)));
+    let is_built = |name: &&String| {
+        let part = format!(".dir/{name}/");
+        outputs.iter().any(|output| output.contains(&part) && folder.join(output).exists())
+    };
+    let manifest = |name: &String| format!("build-{name}.ninja");
+    let built = Vec::from_iter(all.iter().filter(is_built).map(manifest));
+    let (count, choices) = match &built[..] {
+        [only] => return Ok(only.clone()),
+        [] => ("no configuration", all.iter().map(manifest).collect()),
+        _ => ("more than one configuration", built),
+    };
+    let cause = format!(
+        "{count} of this Ninja Multi-Config folder is built. Name the manifest of one as the project: {}.",
+        choices.join(", ")
+    );
+    Err(unusable(folder, &cause))
 }
 
 /// ninja expands no response file whose name is quoted. Returns the path of a copy of the manifest

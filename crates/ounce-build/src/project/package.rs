@@ -1,5 +1,6 @@
 //! A Cargo package or workspace. Cargo runs its steps, so only the way to call it is kept.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -7,9 +8,10 @@ use cargo_metadata::MetadataCommand;
 
 use super::steps::Steps;
 use crate::Result;
-use crate::command_line::{Invocation, LinkStep};
+use crate::command_line::{Invocation, LinkStep, own_flags};
 use crate::error::unusable;
 use crate::process::run;
+use crate::rustc_wrapper::configuration;
 use crate::toolchain::HostProgram;
 
 pub const FILE_NAME: &str = "Cargo.toml";
@@ -25,6 +27,18 @@ pub struct Package {
     pub binaries: Vec<String>,
     /// The flags with which the user runs wasm-opt after cargo.
     pub wasm_opt: Option<Vec<String>>,
+    pub flag_variables: Vec<FlagVariable>,
+}
+
+/// A variable such as `CFLAGS`, through which build scripts get ounce's flags for their C code.
+#[derive(Clone, Debug)]
+pub struct FlagVariable {
+    pub name: String,
+    pub own_flags: Vec<String>,
+    /// The rest of its value.
+    pub for_stock: String,
+    /// Whether cargo's configuration sets it over the environment.
+    pub is_forced: bool,
 }
 
 impl Package {
@@ -67,6 +81,7 @@ impl Package {
             arguments,
             binaries: binaries.to_vec(),
             wasm_opt: None,
+            flag_variables: flag_variables(folder)?,
         };
         Ok((HostProgram::identify(&rustc)?, package))
     }
@@ -77,6 +92,23 @@ impl Package {
             words.find(|&word| word == "--profile").and(words.next()).unwrap_or("release");
         self.arguments.push(format!("--config=profile.{profile}.opt-level='z'"));
     }
+}
+
+fn flag_variables(folder: &Path) -> Result<Vec<FlagVariable>> {
+    let inherited = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, (value, false))));
+    let mut all = BTreeMap::from_iter(inherited);
+    for (name, set) in configuration(folder)?.env {
+        if set.force || !all.contains_key(&name) {
+            all.insert(name, (set.value, set.force));
+        }
+    }
+    let variables = all.into_iter().filter_map(|(name, (value, is_forced))| {
+        let mut words = value.to_str()?.split_whitespace().map(str::to_owned).collect();
+        let own_flags = Some(own_flags::remove(&mut words)).filter(|ours| !ours.is_empty())?;
+        Some(FlagVariable { name, own_flags, for_stock: words.join(" "), is_forced })
+    });
+    Ok(variables.collect())
 }
 
 /// The link that rustc would run, as the one step of a build.

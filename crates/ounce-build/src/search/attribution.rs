@@ -23,7 +23,7 @@ pub fn attribute(
     moves: &[Footprint],
 ) -> Vec<Option<Vec<i64>>> {
     let both = [base, trial];
-    let mut changes = vec![Some(vec![0; base.images.len()]); moves.len()];
+    let mut changes = vec![Some(vec![0; base.binaries.len()]); moves.len()];
     let mut owners: FxHashMap<FunctionPlace, Vec<usize>> = FxHashMap::default();
     for (index, Footprint { places, is_local }) in moves.iter().enumerate() {
         let [before, after] =
@@ -39,7 +39,7 @@ pub fn attribute(
         let all = places.filter_map(|place| owners.get(&place)).flatten().copied();
         all.filter(|&index| !moves[index].is_local).collect()
     };
-    for (image, (before, after)) in base.images.iter().zip(trial.images).enumerate() {
+    for (image, (before, after)) in base.binaries.iter().zip(trial.binaries).enumerate() {
         let mut deltas = Sizes::default();
         trial.linked(after).for_each(|(place, bytes)| *deltas.entry(place).or_default() += bytes);
         base.linked(before).for_each(|(place, bytes)| *deltas.entry(place).or_default() -= bytes);

@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 
 use super::attribution::{Footprint, attribute};
 use super::moves::{Move, context};
-use super::{Calls, FunctionPlace, Survey};
-use crate::image::{Crossing, Image};
+use super::{Calls, Survey};
+use crate::linked::LinkedBinary;
 use crate::trial::Built;
 
 /// The gain that stands for a move that must not be taken.
@@ -17,7 +17,7 @@ const FORBIDDEN: i64 = -1000;
 pub struct Outcome {
     /// Over all images. `None` where its effect cannot be told from another's.
     pub gain: Option<i64>,
-    /// Whether it grew an image, changed the calls between sections, or caused a violation.
+    /// Whether it grew a binary, or caused a violation.
     pub is_forbidden: bool,
     pub breaks_build: bool,
     /// Whether it also changed where its callers are inlined.
@@ -69,20 +69,17 @@ pub fn read(
     let outcome = |((tried, footprint), mut changes): ((&Move, &Footprint), Option<Vec<i64>>)| {
         if batch.len() == 1 {
             // Alone, it is also charged with code that no trace names, such as a library's.
-            let bytes = |image: &Image| image.function_bytes() as i64;
-            let images = base.images.iter().zip(trial.images);
-            changes = Some(images.map(|(old, new)| bytes(new) - bytes(old)).collect());
+            let bytes = |image: &LinkedBinary| image.function_bytes() as i64;
+            let binaries = base.binaries.iter().zip(trial.binaries);
+            changes = Some(binaries.map(|(old, new)| bytes(new) - bytes(old)).collect());
         }
         let reach = &footprint.places;
-        // Fewer are no better: code that a linker script placed has then left its section.
-        let keeps_crossings = crossings(base, reach) == crossings(&trial, reach);
         let gain = changes.as_ref().map(|changes| -changes.iter().sum::<i64>());
         let callee = tried.callees().next();
         let mut callers = callee.into_iter().flat_map(|callee| base.callers(callee));
         Outcome {
             gain,
-            is_forbidden: !keeps_crossings
-                || !offenders.is_disjoint(reach)
+            is_forbidden: !offenders.is_disjoint(reach)
                 || changes.iter().flatten().any(|&bytes| bytes > 0),
             breaks_build: false,
             has_cascaded: callers.any(|one| base.inlined_into(one) != trial.inlined_into(one)),
@@ -113,13 +110,4 @@ fn shares(tried: &Move, both: [&Survey<'_>; 2]) -> Vec<Share> {
         Share { calls, stage, direction, gain: before - after, context }
     };
     callers.into_iter().map(share).collect()
-}
-
-/// The calls between sections that some functions make, each with its image.
-fn crossings<'a>(
-    survey: &Survey<'a>,
-    places: &FxHashSet<FunctionPlace>,
-) -> Vec<(usize, &'a Crossing)> {
-    let among = survey.crossings.iter().filter(|(place, ..)| places.contains(place));
-    among.map(|&(_, image, call)| (image, call)).collect()
 }

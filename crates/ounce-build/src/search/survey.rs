@@ -9,7 +9,7 @@ use ounce_formats::trace::{Choice, InlinerTrace, TracedPasses};
 use ounce_formats::{Decision, FunctionKey, Phase, Stage, Target};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::image::{Crossing, Image};
+use crate::linked::LinkedBinary;
 use crate::trial::Built;
 
 /// A function, as far as both a trace and a symbol table can tell it from others.
@@ -49,7 +49,7 @@ type Edges = FxHashMap<FunctionPlace, FxHashSet<FunctionPlace>>;
 
 #[derive(Default)]
 pub struct Survey<'a> {
-    pub images: &'a [Image],
+    pub binaries: &'a [LinkedBinary],
     /// With the places of their functions.
     pub traces: Vec<(&'a InlinerTrace, Vec<FunctionPlace>)>,
     /// The functions that reached code generation.
@@ -58,8 +58,6 @@ pub struct Survey<'a> {
     pub bodies: FxHashMap<FunctionPlace, u32>,
     /// Over all images.
     pub sizes: Sizes,
-    /// Each call between sections, with its caller and its image. Sorted by image and call.
-    pub crossings: Vec<(FunctionPlace, usize, &'a Crossing)>,
     /// Sorted by flip.
     pub candidates: Vec<PossibleFlip<'a>>,
     /// LTO renames and merges files, and wasm records none.
@@ -80,7 +78,7 @@ impl<'a> Survey<'a> {
         let knows_files = built.inliner_traces().all(|trace| {
             trace.phase == Phase::NoLto && Target::of_triple(&trace.triple) != Target::Wasm32
         });
-        let mut survey = Self { images: &built.images, knows_files, ..Self::default() };
+        let mut survey = Self { binaries: &built.binaries, knows_files, ..Self::default() };
         let mut candidates: BTreeMap<Line, PossibleFlip<'a>> = BTreeMap::new();
         for trace in built.inliner_traces() {
             let places: Vec<_> =
@@ -118,16 +116,10 @@ impl<'a> Survey<'a> {
             let hash = survey.bodies.entry(place).or_default();
             *hash = hash.wrapping_add(final_fingerprint.0);
         }
-        for (place, bytes) in Vec::from_iter(built.images.iter().flat_map(|it| survey.linked(it))) {
+        for (place, bytes) in Vec::from_iter(built.binaries.iter().flat_map(|it| survey.linked(it)))
+        {
             *survey.sizes.entry(place).or_default() += bytes;
         }
-        for (index, image) in built.images.iter().enumerate() {
-            for (caller, call) in &image.crossings {
-                let place = survey.place_of_linked(&image.functions[*caller]);
-                survey.crossings.extend(place.map(|place| (place, index, call)));
-            }
-        }
-        survey.crossings.sort_by_key(|&(_, image, call)| (image, call));
         for unit in built.units.iter().filter(|unit| !unit.is_always_built) {
             for InlinerTrace { functions, sites, phase, .. } in &unit.traces.inliner {
                 let places: Vec<_> = functions.iter().map(|it| survey.place_of(&it.key)).collect();
@@ -182,7 +174,7 @@ impl<'a> Survey<'a> {
     }
 
     /// The place and the bytes of each function of an image.
-    pub fn linked(&self, image: &Image) -> impl Iterator<Item = (FunctionPlace, i64)> {
+    pub fn linked(&self, image: &LinkedBinary) -> impl Iterator<Item = (FunctionPlace, i64)> {
         image.functions.iter().filter_map(|it| Some((self.place_of_linked(it)?, it.bytes as i64)))
     }
 

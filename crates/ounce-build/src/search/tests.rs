@@ -11,7 +11,7 @@ use super::history::MoveHistory;
 use super::moves::{Edit, Move, MoveFactory};
 use super::outcome::Outcome;
 use super::{Ending, Limit};
-use crate::image::Image;
+use crate::linked::LinkedBinary;
 use crate::trial::{Builder, Built, Variant};
 use crate::{Error, Result};
 
@@ -21,7 +21,7 @@ const CHOICE: &str =
 /// Each call has a caller, a callee, and the bytes that inlining it saves or how the build then ends.
 struct FakeBuild<'a>(&'a [(&'a str, &'a str, std::result::Result<i64, &'a str>)], AtomicUsize);
 
-pub fn function(name: &str, bytes: u64) -> Function {
+fn function(name: &str, bytes: u64) -> Function {
     Function {
         symbols: vec![Symbol { name: name.into(), file: None }],
         bytes,
@@ -32,7 +32,8 @@ pub fn function(name: &str, bytes: u64) -> Function {
 impl Builder for FakeBuild<'_> {
     fn build(&self, variant: Option<&Variant>, _: Option<&Built>) -> Result<Built> {
         self.1.fetch_add(1, Ordering::Relaxed);
-        let (mut functions, mut sites, mut image) = (Vec::new(), Vec::new(), Image::default());
+        let (mut functions, mut sites, mut image) =
+            (Vec::new(), Vec::new(), LinkedBinary::default());
         for &(caller, callee, effect) in self.0 {
             let was_inlined =
                 variant.unwrap().decisions.lines.iter().any(|it| it.callee.name == callee);
@@ -55,7 +56,7 @@ impl Builder for FakeBuild<'_> {
             sites.push(site);
         }
         let (mut built, (source, triple)) =
-            (Built { images: vec![image], ..Built::default() }, Default::default());
+            (Built { binaries: vec![image], ..Built::default() }, Default::default());
         built.link_traces.inliner.push(InlinerTrace {
             source,
             triple,

@@ -97,7 +97,9 @@ impl<'a> Run<'a> {
             (outputs, said) = (more, again);
         }
         let mut writes = lock(self.writes);
-        self.values.iter().for_each(|value| _ = writes.entry(value.key.clone()).or_default());
+        // A driver that only lists its commands has not shown what they would write.
+        let tried = self.values.iter().filter(|_| !words.iter().any(|word| word == "-###"));
+        tried.for_each(|value| _ = writes.entry(value.key.clone()).or_default());
         writes.extend(outputs.iter().map(|value| (value.key.clone(), true)));
         Ok(said)
     }

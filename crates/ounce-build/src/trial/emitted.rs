@@ -14,7 +14,7 @@ impl Built {
     pub fn emitted_functions(&self) -> Result<Vec<(&str, &EmittedFunction, u64)>> {
         let (mut all, mut seen) = (Vec::new(), FxHashSet::default());
         let mut linked: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        for function in self.images.iter().flat_map(|image| &image.functions) {
+        for function in self.binaries.iter().flat_map(|image| &image.functions) {
             for Symbol { name, file } in &function.symbols {
                 linked.entry(name).or_default().push((file.as_deref(), function));
             }

@@ -5,9 +5,8 @@ mod cargo;
 mod change;
 mod confinement;
 mod emitted;
-mod frames;
+mod hazards;
 mod mirror;
-mod orphans;
 mod overflow;
 mod replay;
 mod synthetic_link;
@@ -20,13 +19,13 @@ use std::time::Duration;
 
 pub use as_found::AsFound;
 pub use cargo::act_as_rustc;
-pub use frames::Frames;
+pub use hazards::StackLimits;
 use ounce_formats::Resolved;
 use ounce_formats::decisions::Decisions;
 use ounce_formats::settings::{AlwaysInline, Passes, Settings};
 use ounce_formats::trace::{InlinerTrace, TracedPasses, Traces};
 
-use crate::image::Image;
+use crate::linked::LinkedBinary;
 use crate::project::{Build, Project};
 use crate::{Error, Result};
 
@@ -57,7 +56,6 @@ pub struct Unit {
     /// `None` for a crate. The file goes when the last build that uses it does.
     pub object: Option<PathBuf>,
     pub traces: Traces,
-    pub frames: Frames,
     /// Whether every trial compiles it, so that a change to it costs nothing more.
     pub is_always_built: bool,
     _folder: Option<tempfile::TempDir>,
@@ -77,9 +75,7 @@ pub struct Built {
     pub units: Vec<Arc<Unit>>,
     /// From the inliner runs inside LTO links.
     pub link_traces: Traces,
-    /// Of the code that is made inside LTO links, or by rustc.
-    pub link_frames: Frames,
-    pub images: Vec<Image>,
+    pub binaries: Vec<LinkedBinary>,
     /// The inputs of links that were not compiled again.
     pub as_found: BTreeSet<AsFound>,
     /// The build's own commands that do LTO with lld, which can load the plugin.
@@ -131,7 +127,7 @@ impl Built {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.images.iter().map(|image| image.bytes).sum()
+        self.binaries.iter().map(|binary| binary.bytes).sum()
     }
 }
 
@@ -164,19 +160,18 @@ pub fn builder<'a>(
 ) -> Result<Box<dyn Builder + 'a>> {
     Ok(match &project.build {
         Build::Clang(steps) => {
-            Box::new(Common(workspace::Workspace::new(project, steps, library, purpose)?))
+            Box::new(Labelled(workspace::Workspace::new(project, steps, library, purpose)?))
         }
         Build::Cargo(package) => {
-            Box::new(Common(cargo::CargoBuilder::new(package, library, purpose)?))
+            Box::new(Labelled(cargo::CargoBuilder::new(package, library, purpose)?))
         }
     })
 }
 
-/// What every builder's result needs: errors say which side failed, and orphan sections count as
-/// their neighbours.
-struct Common<B>(B);
+/// Makes a builder's errors say which side failed.
+struct Labelled<B>(B);
 
-impl<B: Builder> Builder for Common<B> {
+impl<B: Builder> Builder for Labelled<B> {
     fn build(&self, variant: Option<&Variant>, earlier: Option<&Built>) -> Result<Built> {
         let mut built = self.0.build(variant, earlier);
         if let Err(Error::Failed { output, .. }) = &mut built {
@@ -185,7 +180,6 @@ impl<B: Builder> Builder for Common<B> {
                 None => "\nThis was the stock build, without ounce.",
             };
         }
-        built.iter_mut().flat_map(|built| &mut built.images).for_each(orphans::adopt);
         built
     }
 

@@ -1,23 +1,16 @@
-//! Measures an image's memory regions, even where it does not fit them and lld writes no file.
+//! Gets an image from a link that does not fit its memory regions, where lld writes no file.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use ounce_image::Region;
 use regex::bytes::Captures;
 use regex::{Regex, bytes};
 
 use crate::Result;
 use crate::files::script_text;
-use crate::image::{Overflow, Region};
-
-/// Makes lld and GNU ld print the table that [`regions_in`] reads.
-pub const USAGE_FLAG: &str = "--print-memory-usage";
-
-/// A row of that table. A size has a larger unit only where it is a whole number of them.
-static USAGE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^ *(\S+): *(\d+) +([KMG]?)B *(\d+) +([KMG]?)B").expect("the pattern is valid")
-});
+use crate::linked::Overflow;
 
 /// lld's message and GNU ld's.
 static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
@@ -31,21 +24,6 @@ static REGION: LazyLock<bytes::Regex> = LazyLock::new(|| {
     bytes::Regex::new(pattern).expect("the pattern is valid")
 });
 
-pub fn regions_in(output: &str) -> Vec<Region> {
-    let size = |number: &str, unit: &str| {
-        let power = ["", "K", "M", "G"].iter().position(|known| *known == unit)?;
-        number.parse::<u64>().ok()?.checked_mul(1 << (10 * power))
-    };
-    let region = |(_, [name, used, used_unit, room, room_unit]): (_, [&str; 5])| {
-        Some(Region {
-            name: name.into(),
-            capacity: size(room, room_unit)?,
-            bytes: size(used, used_unit)?,
-        })
-    };
-    USAGE.captures_iter(output).map(|found| found.extract()).filter_map(region).collect()
-}
-
 pub fn reported_in(output: &str) -> Vec<Overflow> {
     let mut worst = BTreeMap::new();
     for (_, [region, bytes]) in MESSAGE.captures_iter(output).map(|found| found.extract()) {
@@ -53,6 +31,19 @@ pub fn reported_in(output: &str) -> Vec<Overflow> {
         *most = bytes.parse().unwrap_or(0).max(*most);
     }
     worst.into_iter().map(|(region, bytes)| Overflow { region, bytes }).collect()
+}
+
+/// Makes the regions and the linker's messages agree. A linker overlooks what `AT(address)` puts in
+/// a region, and what has overflowed one may lie in the next.
+pub fn reconcile(regions: &mut [Region], mut reported: Vec<Overflow>) -> Vec<Overflow> {
+    for Region { name, capacity, extent_bytes, .. } in regions {
+        let capacity = capacity.unwrap_or(u64::MAX);
+        let known = reported.extract_if(.., |it| it.region == *name).next();
+        *extent_bytes = known.map_or(0, |it| capacity.saturating_add(it.bytes)).max(*extent_bytes);
+        let bytes = extent_bytes.saturating_sub(capacity);
+        reported.extend((bytes > 0).then(|| Overflow { region: name.clone(), bytes }));
+    }
+    reported
 }
 
 /// Writes roomier copies of the linker scripts to `folder`, and returns the flags that make lld

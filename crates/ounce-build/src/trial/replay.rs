@@ -1,12 +1,14 @@
 //! Runs a project's own archives and links again, on a trial's objects.
 
 mod inputs;
+mod regions;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use ounce_image::{Image, Region};
 use rayon::prelude::*;
 use regex::{Captures, Regex};
 use rustc_hash::FxHashSet;
@@ -14,10 +16,10 @@ use rustc_hash::FxHashSet;
 use super::as_found::{AsFound, SourceTree};
 use super::confinement::Confinement;
 use super::mirror::Mirror;
-use super::{Built, Frames, LtoLinker, Unit, frames, overflow};
-use crate::command_line::{CompileStep, LinkStep, Recipe, Word};
+use super::{Built, LtoLinker, Unit, overflow};
+use crate::command_line::{CompileStep, LinkStep, Recipe, Word, values_of};
 use crate::files::{self, resolved, script_text};
-use crate::image::{Image, Overflow};
+use crate::linked::{LinkedBinary, Overflow};
 use crate::process::Output;
 use crate::project::Steps;
 use crate::toolchain::HostKind;
@@ -27,9 +29,6 @@ use crate::{Error, Result};
 static SCRIPT_PATH: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(")(/[^"\n]+)|([\s(,])(/[^\s(),;*]+)"#).expect("the pattern is valid")
 });
-
-/// It shows the calls between sections. A link that strips its output refuses it.
-const RELOCATIONS_FLAG: &str = "--emit-relocs";
 
 /// What a link command turns out to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,8 +43,8 @@ enum Linker {
 struct Known {
     linker: Linker,
     as_found: Vec<AsFound>,
-    /// Whether [`RELOCATIONS_FLAG`] left its image as it was. Later runs then need no second link.
-    allows_relocations: OnceLock<bool>,
+    /// For lld, once a link has fitted them.
+    regions: OnceLock<Vec<Region>>,
 }
 
 pub struct Replay<'a> {
@@ -82,7 +81,7 @@ impl<'a> Replay<'a> {
     pub fn run(&self, units: &[Arc<Unit>], plugin: Option<&Path>, folder: &Path) -> Result<Built> {
         let mirror = self.mirror(units, &folder.join("mirror"))?;
         let trial = TrialLinks { replay: self, mirror, plugin, folder, compiled: OnceLock::new() };
-        let (mut all, mut remarks) = (Built::default(), String::new());
+        let mut all = Built::default();
         for (round, known) in self.steps.links.iter().zip(&self.known) {
             let made = round.par_iter().zip(known).map(|(step, known)| {
                 let run = Run { step, trial: &trial, folder: tempfile::tempdir_in(folder)?.keep() };
@@ -93,10 +92,7 @@ impl<'a> Replay<'a> {
                     }
                 }
             });
-            for (image, printed) in made.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-                all.images.push(image);
-                remarks += &printed;
-            }
+            all.binaries.extend(made.collect::<Result<Vec<_>>>()?.into_iter().flatten());
         }
         for (step, known) in self.steps.links.iter().flatten().zip(self.known.iter().flatten()) {
             let (Recipe::Link { has_driver, .. }, Some(known)) = (&step.recipe, known.get()) else {
@@ -109,8 +105,7 @@ impl<'a> Replay<'a> {
                 all.as_found.extend(known.as_found.clone());
             }
         }
-        all.link_frames = Frames::of_remarks(&remarks);
-        all.images.sort_by(|left, right| left.name.cmp(&right.name));
+        all.binaries.sort_by(|left, right| left.name.cmp(&right.name));
         Ok(all)
     }
 
@@ -200,8 +195,8 @@ struct Link<'a> {
 }
 
 impl Link<'_> {
-    /// The image and the linker's remarks, or `None` for a link that only serves another.
-    fn measure(&self, known: &OnceLock<Known>) -> Result<Option<(Image, String)>> {
+    /// `None` for a link that only serves another.
+    fn measure(&self, known: &OnceLock<Known>) -> Result<Option<LinkedBinary>> {
         let Run { step, trial, folder } = &self.run;
         let linker = known.get().map_or_else(|| self.identify(), |known| Ok(known.linker))?;
         // Some outputs are named after the binary, and here none of them exists yet.
@@ -209,58 +204,61 @@ impl Link<'_> {
         fs_err::create_dir(folder.join("out"))?;
         let map = folder.join("map");
         let mut flags = match linker {
-            Linker::Lld => vec![format!("-Map={}", map.display()), overflow::USAGE_FLAG.into()],
             Linker::Wasm { .. } => vec!["--no-demangle".into()],
-            Linker::Other => vec![overflow::USAGE_FLAG.into()],
+            Linker::Lld | Linker::Other => vec![format!("-Map={}", map.display())],
         };
+        flags.extend((linker == Linker::Lld).then(|| regions::USAGE_FLAG.into()));
         // For Cargo, which says itself what it rebuilds, there are no compiles to check against.
         if known.get().is_none() && !trial.replay.steps.compiles.is_empty() {
             flags.extend(inputs::TRACE_FLAGS.map(String::from));
         }
         let steps = trial.replay.steps;
         if trial.replay.uses_lto && linker == Linker::Lld {
-            flags.push(frames::LINKER_FLAG.into());
             let plugin =
                 trial.plugin.filter(|_| !steps.follows_own_flags || !step.own_flags.is_empty());
             flags.extend(plugin.map(|plugin| HostKind::Lld.load_flag(plugin)));
         }
-        let has_relocations = known.get().and_then(|it| it.allows_relocations.get()) == Some(&true);
-        flags.extend(has_relocations.then(|| RELOCATIONS_FLAG.into()));
         let (said, overflows) = self.link_even_if_too_large(linker, &mut flags, &output)?;
         fs_err::hard_link(&output, trial.mirror.path(&step.output))?;
-        let Known { allows_relocations, .. } = known.get_or_init(|| {
+        let known = known.get_or_init(|| {
             let TrialLinks { replay: Replay { tree, .. }, mirror, compiled, .. } = trial;
             let compiled = compiled.get_or_init(|| inputs::compiled(steps, mirror));
             let as_found = inputs::as_found(steps, tree, step, &said.stdout, mirror, compiled);
-            Known { linker, as_found, allows_relocations: OnceLock::new() }
+            Known { linker, as_found, regions: OnceLock::new() }
         });
         let Some(name) = &step.name else { return Ok(None) };
-        let mut image = Image::read(name, &output, (linker == Linker::Lld).then_some(&map))?;
-        image.regions = overflow::regions_in(&said.stdout);
-        for region in image.regions.iter_mut().filter(|_| linker == Linker::Lld) {
-            let widened = overflows.iter().find(|one| one.region == region.name);
-            region.capacity = region.capacity.saturating_sub(widened.map_or(0, |one| one.bytes));
+        let mut image = Image::read(&output)?;
+        match linker {
+            Linker::Lld => {
+                image.read_map(&map)?;
+                image.set_regions(&self.regions(known, &flags, &said.stdout, &overflows)?);
+            }
+            // Of the others, only GNU ld writes a map that is known, and that has the regions.
+            Linker::Other => _ = image.read_map(&map),
+            Linker::Wasm { .. } => {}
         }
-        (image.overflows, image.original) = (overflows, Some(step.output.clone()));
-
-        let second = folder.join("second");
+        let mut replaced = BTreeSet::new();
+        if trial.plugin.is_none() {
+            replaced = inputs::overridden(steps, &trial.mirror, image.file());
+            // lld's map leaves these out.
+            let assignments = values_of(self.words, "--defsym");
+            replaced
+                .extend(assignments.filter_map(|it| Some(it.split_once('=')?.0.trim().to_owned())));
+        }
+        let mut binary = LinkedBinary {
+            original: Some(step.output.clone()),
+            replaced,
+            ..LinkedBinary::new(name, image)?
+        };
+        binary.overflows = overflow::reconcile(&mut binary.regions, overflows);
         if linker == (Linker::Wasm { runs_wasm_opt: true }) {
             // wasm-opt merges functions and drops their names.
-            self.run.run(self.command(&flags, &second).arg("--no-wasm-opt"))?;
-            (image.functions, image.wasm_opt) =
-                (Image::read(name, &second, None)?.functions, Some(true));
-        } else if has_relocations {
-            image.find_crossings(&output)?;
-        } else if image.has_code_in_several_sections() {
-            flags.push(RELOCATIONS_FLAG.into());
-            self.run.run(&self.command(&flags, &second))?;
-            let relinked = Image::read(name, &second, None)?;
-            allows_relocations.get_or_init(|| {
-                relinked.sections == image.sections && relinked.symbols().eq(image.symbols())
-            });
-            image.find_crossings(&second)?;
+            let plain = folder.join("plain");
+            self.run.run(self.command(&flags, &plain).arg("--no-wasm-opt"))?;
+            binary.take_code_of(LinkedBinary::read(name, &plain)?);
+            binary.wasm_opt = Some(true);
         }
-        Ok(Some((image, said.stderr)))
+        Ok(Some(binary))
     }
 
     /// Adds to `flags` whatever it takes to get an image.
@@ -272,11 +270,11 @@ impl Link<'_> {
     ) -> Result<(Output, Vec<Overflow>)> {
         let command = self.command(flags, output);
         let said = self.run.attempt(&command)?;
-        // gold, mold and lld before 17 lack the option.
-        if said.stderr.contains(overflow::USAGE_FLAG)
-            && flags.iter().any(|one| one == overflow::USAGE_FLAG)
+        // lld before 17 lacks the option.
+        if said.stderr.contains(regions::USAGE_FLAG)
+            && flags.iter().any(|one| one == regions::USAGE_FLAG)
         {
-            flags.retain(|flag| flag != overflow::USAGE_FLAG);
+            flags.retain(|flag| flag != regions::USAGE_FLAG);
             return self.link_even_if_too_large(linker, flags, output);
         }
         let overflows = overflow::reported_in(&said.stderr);

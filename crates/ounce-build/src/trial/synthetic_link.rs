@@ -8,11 +8,11 @@ use std::process::Command;
 use std::sync::{Arc, OnceLock};
 
 use object::{Object, ObjectSymbol};
+use ounce_image::Image;
 
-use super::frames::{Frames, LINKER_FLAG};
 use super::{Built, Unit};
 use crate::Result;
-use crate::image::Image;
+use crate::linked::LinkedBinary;
 use crate::process::{response_file, run};
 use crate::project::Project;
 use crate::toolchain::HostKind;
@@ -63,17 +63,18 @@ impl<'a> SyntheticLink<'a> {
             command.args(WASM_FLAGS);
         } else {
             command = Command::new(&self.linker);
-            command.args(ELF_FLAGS).args([LINKER_FLAG, "-Map"]).arg(&map);
+            command.args(ELF_FLAGS).arg("-Map").arg(&map);
             command.args(plugin.map(|plugin| HostKind::Lld.load_flag(plugin)));
         }
         let root_flag = if is_wasm { "--export" } else { "--undefined" };
         let roots = roots.iter().map(|root| format!("{root_flag}={root}"));
         command.arg(response_file(roots.chain(objects), &folder.join("arguments"))?);
-        let remarks = run(command.arg("-o").arg(&image))?.stderr;
-        let unresolved = unresolved(&fs_err::read(&image)?, &remarks);
-        let image = Image::read("(all objects)", &image, (!is_wasm).then_some(&map))?;
-        let images = vec![Image { unresolved, ..image }];
-        Ok(Built { images, link_frames: Frames::of_remarks(&remarks), ..Built::default() })
+        let warnings = run(command.arg("-o").arg(&image))?.stderr;
+        let mut image = Image::read(&image)?;
+        (!is_wasm).then(|| image.read_map(&map)).transpose()?;
+        let unresolved = unresolved(image.file(), &warnings);
+        let binary = LinkedBinary { unresolved, ..LinkedBinary::new("(all objects)", image)? };
+        Ok(Built { binaries: vec![binary], ..Built::default() })
     }
 
     fn find_roots(&self, objects: &[String], folder: &Path) -> Result<Vec<String>> {

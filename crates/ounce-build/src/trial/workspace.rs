@@ -15,7 +15,7 @@ use super::confinement::Confinement;
 use super::mirror::Mirror;
 use super::replay::Replay;
 use super::synthetic_link::SyntheticLink;
-use super::{Builder, Built, Frames, Purpose, Unit, Variant};
+use super::{Builder, Built, Purpose, Unit, Variant};
 use crate::command_line::{CompileStep, SourceKind};
 use crate::plugin_folder::{self, tracing};
 use crate::project::{Project, Steps};
@@ -107,9 +107,6 @@ impl<'a> Workspace<'a> {
         let plugin = settings.filter(|_| step.takes_plugin() && !is_left_out);
         let plugin = plugin.map(|it| tracing(folder.path(), &self.library, it)).transpose()?;
         command.args(plugin.as_ref().map(|plugin| HostKind::Clang.load_flag(plugin)));
-        if step.takes_plugin() && !step.is_cc1() {
-            command.arg("-fstack-usage");
-        }
         match &self.bitcode[index] {
             Some(bitcode) => command.args(["-x", "ir"]).arg(bitcode),
             None => command.args(step.input()),
@@ -117,11 +114,9 @@ impl<'a> Workspace<'a> {
         self.run_compiler(step, command.arg("-o").arg(&object))?;
         // File systems limit the links to one file, some to 65,000.
         plugin.map(fs_err::remove_file).transpose()?;
-        let stack_usage = std::fs::read_to_string(object.with_extension("su")).unwrap_or_default();
         Ok(Unit {
             object: Some(object),
             traces: Traces::read_folder(folder.path())?,
-            frames: Frames::of_stack_usage(&stack_usage),
             is_always_built: false,
             _folder: Some(folder),
         })

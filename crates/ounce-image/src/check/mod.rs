@@ -66,6 +66,49 @@ pub enum Fault {
     },
 }
 
+impl Hazard {
+    pub fn kind(&self) -> &'static str {
+        match self.fault {
+            Fault::CallAcross { .. } => "call-across-regions",
+            Fault::ReadAcross { .. } => "read-across-regions",
+            Fault::Moved { .. } => "moved-region",
+            Fault::Bypassed { .. } => "bypassed-symbol",
+            Fault::StackGrowth { .. } => "stack-growth",
+        }
+    }
+
+    /// A sentence, with each lasting name as `show` writes it.
+    pub fn describe(&self, show: fn(&str) -> String) -> String {
+        let function = show(&self.function);
+        match &self.fault {
+            Fault::CallAcross { from, callee, to } => {
+                format!("{function} runs from {from}, and now calls {} in {to}", show(callee))
+            }
+            Fault::ReadAcross { from, constant, to } => {
+                let constant = constant.as_deref().map_or("a constant".into(), show);
+                format!("{function} runs from {from}, and now reads {constant} in {to}")
+            }
+            Fault::Moved { from, caller, to } => {
+                format!(
+                    "{function} belongs in {from}, and is now inlined into {} in {to}",
+                    show(caller)
+                )
+            }
+            Fault::Bypassed { caller } => {
+                format!(
+                    "the link wraps or replaces {function}, and {} no longer calls it",
+                    show(caller)
+                )
+            }
+            Fault::StackGrowth { stock_bytes, bytes } => {
+                format!(
+                    "the worst-case stack of {function} grows from {stock_bytes} to {bytes} bytes"
+                )
+            }
+        }
+    }
+}
+
 /// The hazards that `changed` has and `stock` does not. Without readable code there are none.
 pub fn hazards(stock: &Image, changed: &Image, rules: &Rules<'_>) -> Vec<Hazard> {
     let has_places =

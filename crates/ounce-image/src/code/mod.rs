@@ -74,12 +74,7 @@ impl Image {
 
     /// The first call reads all the code. A variable's body is empty.
     pub fn body(&self, id: SymbolId) -> &Body {
-        // Threads that wait for one another inside rayon could deadlock, so none waits.
-        let bodies = self.bodies.get().unwrap_or_else(|| {
-            let bodies = self.read_bodies();
-            self.bodies.get_or_init(|| bodies)
-        });
-        &bodies[id.0]
+        &self.bodies.get_or_init(|| self.read_bodies())[id.0]
     }
 
     /// The function's frame as a compiler reports it: without a return address that its call pushes.
@@ -90,7 +85,10 @@ impl Image {
 
     fn read_bodies(&self) -> Vec<Body> {
         let ids: Vec<_> = self.symbol_ids().collect();
-        let batches = ids.par_chunks(SYMBOLS_PER_BATCH).flat_map_iter(|batch| {
+        // A worker that waited for others would take up another job, under its caller's locks.
+        let is_worker = rayon::current_thread_index().is_some();
+        let batch_length = if is_worker { ids.len().max(1) } else { SYMBOLS_PER_BATCH };
+        let batches = ids.par_chunks(batch_length).flat_map_iter(|batch| {
             let reader = fragments::Reader::new(self);
             let body = |&id: &SymbolId| match &reader {
                 Some(reader) if self[id].is_function => walk::read(reader, id),

@@ -95,7 +95,7 @@ impl Image {
                 _ => return Err(MapError::OtherLink(name)),
             }
         }
-        self.set_regions(map.regions.clone());
+        self.set_regions(&map.regions);
         self.map = Some(map);
         Ok(())
     }

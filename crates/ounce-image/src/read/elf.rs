@@ -69,6 +69,7 @@ fn sections<Header: FileHeader>(
             is_code: has(SHF_EXECINSTR),
             is_writable: has(SHF_WRITE),
             is_unaddressed: has(SHF_TLS),
+            index_in_file: section.index().0,
             file_range: offset as usize..offset.saturating_add(stored_bytes) as usize,
         };
         all.push((section.index(), read));

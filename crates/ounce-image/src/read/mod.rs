@@ -61,7 +61,7 @@ impl Image {
             _ => return Err(ReadError::NoImage),
         };
         image.file = file;
-        image.set_regions(Vec::new());
+        image.set_regions(&[]);
         Ok(image)
     }
 }

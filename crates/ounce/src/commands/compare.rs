@@ -9,21 +9,19 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use gates::Gates;
+use ounce_build::linked::LinkedBinary;
 use ounce_build::project::{Build, Project};
 use ounce_build::trial::{Purpose, Variant};
 use ounce_formats::file::write_atomically;
 use ounce_formats::settings::Settings;
-use suggest::{Baseline, WEIGH};
+use suggest::Baseline;
 
 use crate::CHECK_FAILED;
 use crate::arguments::{ProjectArguments, SettingsArguments, builder_for, variant_of};
 use crate::output::check_writable;
 use crate::progress::Status;
-use crate::report::text::{self, counted, percent};
-use crate::report::{self, Report, link_description};
-
-/// Weighing `always_inline` costs run time, so it is suggested only for a saving of this much.
-const WORTH_WEIGHING_PERCENT: u64 = 1;
+use crate::report::text;
+use crate::report::{self, Hazard, Report, link_description};
 
 /// Build a project with stock -Oz and with ounce, and compare the linked sizes
 #[derive(clap::Args)]
@@ -58,8 +56,9 @@ impl Compare {
         self.html.as_deref().map(check_writable).transpose()?;
         let (mut variant, mut project) = (self.settings.variant()?, self.project.open()?);
         let origin = self.adopt_own_settings(&mut project, &mut variant)?;
-        let mut report = self.measure(&project, &variant)?;
+        let (mut report, binaries) = self.measure(&project, &variant)?;
         report.notes.splice(..0, origin);
+        report.notes.extend(self.gates.warnings(&binaries));
         let link = link_description(&project);
         if let Some(path) = &self.html {
             write_atomically(path, report::page(&report, link)?.as_bytes())?;
@@ -69,7 +68,7 @@ impl Compare {
         } else {
             text::comparison(&mut stdout(), &report, link)?;
         }
-        let failures = self.gates.failures(&report)?;
+        let failures = self.gates.failures(&report, &binaries)?;
         failures.iter().for_each(|failure| eprintln!("check failed: {failure}"));
         Ok(if failures.is_empty() { ExitCode::SUCCESS } else { CHECK_FAILED.into() })
     }
@@ -104,7 +103,12 @@ impl Compare {
         )))
     }
 
-    fn measure(&self, as_typed: &Project, variant: &Variant) -> anyhow::Result<Report> {
+    /// With the binaries of ounce's side.
+    fn measure(
+        &self,
+        as_typed: &Project,
+        variant: &Variant,
+    ) -> anyhow::Result<(Report, Vec<LinkedBinary>)> {
         let status = Status::new("building with ounce");
         let at_oz = self.oz.then(|| as_typed.at_oz());
         let project = at_oz.as_ref().unwrap_or(as_typed);
@@ -123,31 +127,14 @@ impl Compare {
             as_built = Some(builder_for(as_typed, Purpose::Report)?.build(None, None)?);
         }
         let mut report = Report::new(project, as_built.as_ref(), &stock, &ounce);
-        let baseline = Baseline { project, builder: &*builder, variant, built: &ounce };
+        status.set("checking the images".into());
+        let hazards = ounce.hazards_with_remedies(&stock, &*builder)?;
+        report.hazards = hazards.into_iter().map(Hazard::new).collect();
+        let baseline =
+            Baseline { project, builder: &*builder, variant, built: &ounce, stock: &stock };
         if self.suggest {
             baseline.suggest(&mut report, |name| status.set(format!("trying {name}")))?;
-        } else if variant.settings.always_inline.is_none() && baseline.lacks(&WEIGH) {
-            status.set("trying --always-inline weigh".into());
-            try_weighing(&baseline, &mut report)?;
         }
-        Ok(report)
+        Ok((report, ounce.binaries))
     }
-}
-
-fn try_weighing(baseline: &Baseline<'_>, report: &mut Report) -> anyhow::Result<()> {
-    let Ok(bytes) = baseline.bytes_with(&[WEIGH])? else {
-        // The comparison that was asked for stands without it.
-        report.notes.push("This project does not build with `--always-inline weigh`.".into());
-        return Ok(());
-    };
-    report.weigh_bytes = Some(bytes);
-    let saving = report.ounce_bytes.saturating_sub(bytes);
-    if saving > 0 && 100 * saving >= WORTH_WEIGHING_PERCENT * report.ounce_bytes {
-        report.notes.push(format!(
-            "`--always-inline weigh` would save {} ({}), at some cost in run time.",
-            counted(saving as usize, "more byte"),
-            percent(report.ounce_bytes, bytes)
-        ));
-    }
-    Ok(())
 }

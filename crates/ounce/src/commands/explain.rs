@@ -132,7 +132,7 @@ fn fate(built: &Built, function: &FunctionKey) -> String {
                 path.ends_with(name) || !built.link_traces.inliner.is_empty()
             })
     };
-    let copies = built.images.iter().filter_map(|image| {
+    let copies = built.binaries.iter().filter_map(|image| {
         let linked = image.functions.iter().find(|one| one.symbols.iter().any(is_it))?;
         Some(format!("{} in {}", bytes(linked.code_bytes), image.name))
     });

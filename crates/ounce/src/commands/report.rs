@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail, ensure};
 use gates::Gates;
 use ounce_formats::file::write_atomically;
-use ounce_image::{Image, ReadError, Region, lasting_name};
+use ounce_image::{Image, ReadError, lasting_name};
 
 use crate::CHECK_FAILED;
 use crate::image_report::{self, FORMAT, ImageReport, Why};
@@ -115,9 +115,7 @@ impl Report {
         match &self.base_map {
             Some(map) => base.read_map(map)?,
             // Two builds of one program share their linker script.
-            None => base.set_regions(
-                image.map.iter().flat_map(|map| &map.regions).map(Region::clone).collect(),
-            ),
+            None => base.set_regions(&image.regions),
         }
         Ok(ImageReport::new(path, &base))
     }

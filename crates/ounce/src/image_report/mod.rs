@@ -156,7 +156,7 @@ fn notes(image: &Image, owners: Owners) -> Vec<String> {
             "The module is stripped of its names, so functions go by their numbers.".into()
         }),
         (owners == Owners::Symbols).then(|| {
-            "It has no debug information, so most bytes have no library or file. \
+            "It has no debug information, so only the names of symbols tell who owns a byte. \
              Compile with -g, which adds nothing to flash, or give --map."
                 .into()
         }),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ounce_build::command_line::SourceKind;
-use ounce_build::image::Image;
+use ounce_build::linked::LinkedBinary;
 use ounce_build::project::{Build, Project};
 use ounce_build::search::check::stale_lines;
 use ounce_build::trial::Built;
@@ -122,7 +122,7 @@ pub fn unmatched_lines(decisions: &Decisions, ounce: &Built) -> Vec<String> {
         let index = DecisionIndex::new(&alone);
         let inlined = ounce.inliner_traces().flat_map(|trace| &trace.functions);
         let mut functions = inlined.chain(ounce.pass_traces().map(|one| &one.function));
-        let mut linked = ounce.images.iter().flat_map(Image::symbols);
+        let mut linked = ounce.binaries.iter().flat_map(LinkedBinary::symbols);
         functions.any(|one| index.is_stock(&one.key.name, &one.source))
             || ounce.inliner_traces().any(|trace| index.is_stock("", &trace.source))
             || linked.any(|symbol| index.is_stock(&symbol.name, ""))

@@ -1,6 +1,7 @@
 //! What `compare` found, as data that the text, JSON and HTML forms all show.
 
 mod activity;
+mod checks;
 mod html;
 mod notes;
 pub mod text;
@@ -8,12 +9,13 @@ pub mod text;
 use std::collections::BTreeMap;
 
 pub use activity::Activity;
+pub use checks::{Hazard, Stack};
 pub use html::page;
 pub use notes::{link_description, notes};
-use ounce_build::image::{Image, Overflow};
+use ounce_build::linked::{LinkedBinary, Overflow};
 use ounce_build::project::Project;
 use ounce_build::trial::{AsFound, Built};
-use ounce_formats::FunctionKey;
+use ounce_image::lasting_name;
 use serde::Serialize;
 
 use crate::names;
@@ -25,7 +27,7 @@ pub struct Report {
     pub as_built_bytes: Option<u64>,
     pub stock_bytes: u64,
     pub ounce_bytes: u64,
-    /// With `--always-inline weigh`, where that was tried.
+    /// With `--always-inline weigh`, where `--suggest` tried that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weigh_bytes: Option<u64>,
     pub link: &'static str,
@@ -36,6 +38,7 @@ pub struct Report {
     /// The lines of the decisions file that apply to nothing.
     pub unmatched_lines: Vec<String>,
     pub binaries: Vec<Binary>,
+    pub hazards: Vec<Hazard>,
     pub grown_frames: Vec<Change>,
     /// With `--suggest`, those that pay, from the largest saving down.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -83,6 +86,7 @@ pub struct Binary {
     pub regions: Vec<Region>,
     pub sections: Vec<Change>,
     pub functions: Vec<Change>,
+    pub stack: Vec<Stack>,
 }
 
 /// Something whose size differs. Zero bytes means that it is absent.
@@ -105,13 +109,14 @@ pub fn delta(old: u64, new: u64) -> i64 {
 
 impl Report {
     pub fn new(project: &Project, as_built: Option<&Built>, stock: &Built, ounce: &Built) -> Self {
-        let mut binaries = Binary::all(&stock.images, &ounce.images);
-        for (binary, image) in binaries.iter_mut().zip(as_built.iter().flat_map(|it| &it.images)) {
+        let mut binaries = Binary::all(&stock.binaries, &ounce.binaries);
+        for (binary, image) in binaries.iter_mut().zip(as_built.iter().flat_map(|it| &it.binaries))
+        {
             binary.as_built_bytes = Some(image.bytes);
         }
-        let as_typed = &as_built.unwrap_or(stock).images;
+        let as_typed = &as_built.unwrap_or(stock).binaries;
         let decisions = ounce.variant.as_ref().map(|variant| &variant.decisions);
-        let mut notes = notes(project, ounce, as_typed, &stock.images, &ounce.images);
+        let mut notes = notes(project, ounce, as_typed, &stock.binaries, &ounce.binaries);
         notes.extend(
             decisions.and_then(|decisions| notes::foreign_decisions(project, decisions, ounce)),
         );
@@ -138,15 +143,16 @@ impl Report {
             binaries,
             suggestions: None,
             all_suggestions: None,
-            grown_frames: grown_frames(stock, ounce),
+            grown_frames: checks::grown_frames(&stock.binaries, &ounce.binaries),
+            hazards: Vec::new(),
             notes,
         }
     }
 }
 
 impl Binary {
-    pub fn all(stock: &[Image], ounce: &[Image]) -> Vec<Self> {
-        let binary = |(stock, ounce): (&Image, &Image)| Self {
+    pub fn all(stock: &[LinkedBinary], ounce: &[LinkedBinary]) -> Vec<Self> {
+        let binary = |(stock, ounce): (&LinkedBinary, &LinkedBinary)| Self {
             name: stock.name.clone(),
             as_built_bytes: None,
             stock_bytes: stock.bytes,
@@ -158,13 +164,14 @@ impl Binary {
             regions: (stock.regions.iter().zip(&ounce.regions))
                 .map(|(old, new)| Region {
                     name: old.name.clone(),
-                    capacity: old.capacity,
-                    stock_bytes: old.bytes,
-                    ounce_bytes: new.bytes,
+                    capacity: old.capacity.unwrap_or_default(),
+                    stock_bytes: old.extent_bytes,
+                    ounce_bytes: new.extent_bytes,
                 })
                 .collect(),
             sections: changes([stock, ounce].map(|image| image.sections.clone())),
             functions: changes([stock, ounce].map(function_sizes)),
+            stack: Stack::all(stock, ounce),
         };
         stock.iter().zip(ounce).map(binary).collect()
     }
@@ -176,9 +183,9 @@ impl Binary {
     }
 }
 
-fn function_sizes(image: &Image) -> Vec<(String, u64)> {
+fn function_sizes(image: &LinkedBinary) -> Vec<(String, u64)> {
     let named = image.functions.iter().filter_map(|function| {
-        let names = function.symbols.iter().map(|symbol| FunctionKey::new(&symbol.name, None).name);
+        let names = function.symbols.iter().map(|symbol| lasting_name(&symbol.name));
         Some((
             if function.is_outlined() { "(outlined code)".into() } else { names.min()? },
             function.bytes,
@@ -202,18 +209,5 @@ fn changes(sides: [Vec<(String, u64)>; 2]) -> Vec<Change> {
         })
         .collect();
     changes.sort_by_key(Change::delta);
-    changes
-}
-
-/// Of the functions that reach a binary, from the largest growth down.
-fn grown_frames(stock: &Built, ounce: &Built) -> Vec<Change> {
-    let mut changes: Vec<_> = (ounce.grown_frames(stock).into_iter())
-        .map(|(name, stock_bytes, ounce_bytes)| Change {
-            name: names::readable(name),
-            stock_bytes,
-            ounce_bytes,
-        })
-        .collect();
-    changes.sort_by_key(|change| -change.delta());
     changes
 }

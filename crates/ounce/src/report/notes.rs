@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use ounce_build::image::Image;
-use ounce_build::project::{Build, Project};
-use ounce_build::search::tune::added_crossings;
+use ounce_build::linked::LinkedBinary;
+use ounce_build::project::{Build, FlagVariable, Project};
 use ounce_build::trial::Built;
 use ounce_formats::decisions::Decisions;
 
@@ -29,12 +28,20 @@ pub fn link_description(project: &Project) -> &'static str {
 pub fn notes(
     project: &Project,
     built: &Built,
-    as_built: &[Image],
-    stock: &[Image],
-    ounce: &[Image],
+    as_built: &[LinkedBinary],
+    stock: &[LinkedBinary],
+    ounce: &[LinkedBinary],
 ) -> Vec<String> {
     let mut notes = as_found(built);
-    let is_matching = |image: &Image| image.original_bytes() == Some(image.bytes);
+    if let Build::Cargo(package) = &project.build {
+        notes.extend(package.flag_variables.iter().map(|FlagVariable { name, .. }| {
+            format!(
+                "{name} has ounce's flags. The stock side drops them, and on the other side build \
+                 scripts get them as they are."
+            )
+        }));
+    }
+    let is_matching = |image: &LinkedBinary| image.original_bytes() == Some(image.bytes);
     let matching = as_built.iter().filter(|image| is_matching(image)).count();
     if matching > NAMED_BINARIES {
         notes.push(format!("The stock replay matches {matching} of your binaries."));
@@ -55,13 +62,6 @@ pub fn notes(
         notes.extend(stock.wasm_opt.map(|ran| {
             let did = if ran { "ran" } else { "did not run" };
             format!("{}: sizes are of the stripped wasm file, and wasm-opt {did}.", stock.name)
-        }));
-        notes.extend(added_crossings(stock, ounce).into_iter().map(|crossing| {
-            format!(
-                "{}: ounce adds calls from section {} into {}. If that code must stay in its \
-                 section, name it in a `stock` line of a decisions file.",
-                stock.name, crossing.from, crossing.to
-            )
         }));
     }
     notes
@@ -108,7 +108,7 @@ pub fn foreign_decisions(
     })
 }
 
-fn replay_check(as_built: &Image, ounce: &Image, had_plugin: bool) -> Option<String> {
+fn replay_check(as_built: &LinkedBinary, ounce: &LinkedBinary, had_plugin: bool) -> Option<String> {
     let (name, replayed) = (&as_built.name, bytes(as_built.bytes));
     as_built.original.as_ref()?;
     Some(match as_built.original_bytes() {
@@ -134,12 +134,12 @@ fn replay_check(as_built: &Image, ounce: &Image, had_plugin: bool) -> Option<Str
     })
 }
 
-fn overflows(stock: &Image, ounce: &Image) -> Vec<String> {
+fn overflows(stock: &LinkedBinary, ounce: &LinkedBinary) -> Vec<String> {
     let mut regions: Vec<_> =
         stock.overflows.iter().chain(&ounce.overflows).map(|one| &one.region).collect();
     regions.sort();
     regions.dedup();
-    let fit = |image: &Image, region: &String| match image
+    let fit = |image: &LinkedBinary, region: &String| match image
         .overflows
         .iter()
         .find(|one| one.region == *region)

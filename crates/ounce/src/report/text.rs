@@ -1,10 +1,11 @@
 //! Reports for a terminal.
 
+use std::collections::BTreeSet;
 use std::io::{Result, Write};
 
 use indicatif::HumanCount;
 
-use super::{Binary, Change, Report, Suggestion, delta};
+use super::{Binary, Change, Hazard, Report, Stack, Suggestion, delta};
 use crate::names;
 
 /// JSON and HTML have the rest of each list.
@@ -81,18 +82,53 @@ pub fn comparison(out: &mut impl Write, report: &Report, link: &str) -> Result<(
     report.binaries.iter().try_for_each(|binary| regions(out, binary))?;
     let mut by_change: Vec<_> = report.binaries.iter().collect();
     by_change.sort_by_key(|one| std::cmp::Reverse(one.stock_bytes.abs_diff(one.ounce_bytes)));
-    for Binary { name, functions, .. } in by_change.into_iter().take(DETAILED_BINARIES) {
+    for Binary { name, functions, stack, .. } in by_change.into_iter().take(DETAILED_BINARIES) {
         let shrank = functions.iter().filter(|one| one.delta() < 0);
         changes(out, &format!("Shrank most in {name}"), shrank)?;
         let grew = functions.iter().rev().filter(|one| one.delta() > 0);
         changes(out, &format!("Grew most in {name}"), grew)?;
+        stacks(out, name, stack)?;
     }
-    changes(out, "Stack frames that grew", report.grown_frames.iter())?;
     // The lists can push the table off the screen.
     let (stock, ounce) = (report.stock_bytes, report.ounce_bytes);
     writeln!(out, "\nIn all: {}, {}", signed_bytes(delta(stock, ounce)), percent(stock, ounce))?;
     suggestions(out, report)?;
-    paragraph(out, &report.notes)
+    paragraph(out, &report.notes)?;
+    hazards(out, &report.hazards)
+}
+
+/// The deepest of those that are certainly entered, and then those that grew most.
+fn stacks(out: &mut impl Write, binary: &str, all: &[Stack]) -> Result<()> {
+    let (mut shown, mut rest): (Vec<_>, Vec<_>) =
+        all.iter().partition(|row| row.in_vector_table || row.entry == "main");
+    rest.extend(shown.split_off(shown.len().min(SHOWN_ITEMS)));
+    rest.sort_by_key(|row| (row.delta() <= 0, -row.delta().abs()));
+    shown.extend(rest.drain(..rest.len().min(SHOWN_ITEMS)));
+    if !shown.is_empty() {
+        writeln!(out, "\nWorst-case stack in {binary}:")?;
+    }
+    for row in shown {
+        let [old, new] = [row.stock_bytes, row.ounce_bytes].map(grouped);
+        let (name, bound) =
+            (names::brief(&row.entry), if row.is_exact { "" } else { " (at least)" });
+        writeln!(out, "{:>8}  {old:>7} -> {new:<7} {name}{bound}", signed(row.delta()))?;
+    }
+    if !rest.is_empty() {
+        writeln!(out, "{:28} and {} more", "", rest.len())?;
+    }
+    Ok(())
+}
+
+fn hazards(out: &mut impl Write, all: &[Hazard]) -> Result<()> {
+    if all.is_empty() {
+        return Ok(());
+    }
+    writeln!(out)?;
+    all.iter().try_for_each(|it| writeln!(out, "hazard in {}: {}.", it.binary, it.description))?;
+    let them = if all.len() == 1 { "it" } else { "them" };
+    writeln!(out, "To remove {them}, add these lines to a decisions file:")?;
+    let lines = BTreeSet::from_iter(all.iter().flat_map(|hazard| &hazard.remedy));
+    lines.into_iter().try_for_each(|line| writeln!(out, "  {line}"))
 }
 
 fn regions(out: &mut impl Write, binary: &Binary) -> Result<()> {

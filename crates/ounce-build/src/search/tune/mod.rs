@@ -16,10 +16,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use judge::{Violation, violations};
-pub use judge::{added_crossings, broken_promises, hidden_costs};
+pub use judge::{Judge, Violation};
 use ounce_formats::ModelIds;
-use ounce_formats::decisions::Decisions;
+use ounce_formats::decisions::{Decisions, Pattern};
 use ounce_formats::file::write_atomically;
 use proposer::Proposer;
 pub use start::Start;
@@ -31,9 +30,9 @@ use super::history::MoveHistory;
 use super::moves::{Move, MoveFactory, stable_hash};
 use super::outcome::Outcome;
 use super::{Ending, Limit, Progress};
-use crate::image::Image;
+use crate::linked::LinkedBinary;
 use crate::project::{Build, Project};
-use crate::trial::{Built, Purpose, Variant, builder};
+use crate::trial::{Built, Purpose, StackLimits, Variant, builder};
 use crate::{Error, Result};
 
 /// A budget that buys fewer trials is called short.
@@ -62,15 +61,16 @@ pub struct Tuning<'a> {
     pub layout: String,
     pub variant: Variant,
     pub models: ModelIds,
+    pub stack_limits: StackLimits<'a>,
     /// A time counts for the whole run, with its first builds and its last.
     pub limit: Limit,
     pub report: &'a (dyn Fn(Event) + Sync),
 }
 
 pub struct Tuned {
-    pub stock: Vec<Image>,
+    pub stock: Vec<LinkedBinary>,
     /// As the saved file makes them.
-    pub images: Vec<Image>,
+    pub binaries: Vec<LinkedBinary>,
     /// The file, and the settings that it must be used with.
     pub variant: Variant,
     /// How many tuned lines were kept though they match nothing in this build.
@@ -92,13 +92,13 @@ impl Tuning<'_> {
         (self.report)(Event::Step("building stock"));
         let trials = builder(self.project, self.library, Purpose::Search)?;
         let front_end = began.elapsed();
-        let mut stock = trials.build(None, None)?;
+        let stock = trials.build(None, None)?;
         stock.require_rebuilt()?;
         let whole_build = began.elapsed();
         let trial_time = trials.trial_time().unwrap_or(whole_build - front_end);
         // Where saved bitcode gives the user's own binaries, a build from source adds nothing.
         let is_exact = matches!(self.project.build, Build::Cargo(_))
-            || stock.images.iter().all(|image| image.original_bytes() == Some(image.bytes));
+            || stock.binaries.iter().all(|it| it.original_bytes() == Some(it.bytes));
         let last_build = if is_exact { Duration::ZERO } else { whole_build };
         self.judge_budget(2 * whole_build - front_end + last_build, trial_time);
 
@@ -109,11 +109,12 @@ impl Tuning<'_> {
             trials => trials,
         };
         let (tuning, builder, deadline) = (self, &*trials, limit().deadline());
+        let judge = Judge { stock: &stock, stack_limits: self.stack_limits };
         let (failures, unjudged) = Default::default();
         let mut starter = Starter {
             tuning,
             builder,
-            stock: &stock,
+            judge,
             proposer: &mut proposer,
             failures,
             deadline,
@@ -125,19 +126,15 @@ impl Tuning<'_> {
         let mut stale = stale_lines(&current.variant.decisions, &current.built);
         stale.retain(|line, _| line.is_tuned());
         unjudged.extend(stale.keys().map(ToString::to_string));
-        // The frames that stock lacks, or names otherwise, are held to the start's.
-        for (name, &bytes) in &current.built.link_frames.0 {
-            stock.link_frames.0.entry(name.clone()).or_insert(bytes);
-        }
         let first = current.variant.clone();
-        let images = if first.is_idle() { &stock.images } else { &current.built.images };
+        let binaries = if first.is_idle() { &stock.binaries } else { &current.built.binaries };
         let tuned = Tuned {
-            stock: stock.images.clone(),
-            images: images.clone(),
+            stock: stock.binaries.clone(),
+            binaries: binaries.clone(),
             variant: first.clone(),
             unjudged_lines: stale.len(),
             start,
-            start_bytes: total(images),
+            start_bytes: total(binaries),
             built: Built::default(),
             progress: Progress::default(),
             ending: Ending::Limit,
@@ -148,7 +145,7 @@ impl Tuning<'_> {
         let mut engine = Engine::new(builder, current, limit(), &report);
         (engine.trial_time, engine.failures) = (trial_time.into(), failures.into());
         engine.progress.saved_bytes = tuned.saved_bytes();
-        let mut minimizer = Minimizer { tuning, stock, proposer, unjudged, tuned };
+        let mut minimizer = Minimizer { tuning, judge, proposer, unjudged, tuned };
         let ending = engine.run(&mut minimizer).and_then(|ending| {
             let has_result = engine.progress.trials > 0 || ending == Ending::NothingLeft;
             (has_result && !is_exact).then(|| minimizer.verify(first)).transpose().map(|_| ending)
@@ -182,13 +179,13 @@ impl Tuning<'_> {
 
 impl Tuned {
     fn saved_bytes(&self) -> i64 {
-        total(&self.stock) as i64 - total(&self.images) as i64
+        total(&self.stock) as i64 - total(&self.binaries) as i64
     }
 }
 
 struct Minimizer<'a> {
     tuning: &'a Tuning<'a>,
-    stock: Built,
+    judge: Judge<'a>,
     proposer: Proposer,
     /// See [`Starter::unjudged`].
     unjudged: BTreeSet<String>,
@@ -202,7 +199,7 @@ impl Goal for Minimizer<'_> {
     }
 
     fn offenders(&self, trial: &Built) -> Vec<String> {
-        violations(&self.stock, trial).into_iter().flat_map(|it| it.functions).collect()
+        self.judge.violations(trial).into_iter().flat_map(|it| it.functions).collect()
     }
 
     fn keep(&mut self, engine: &mut Engine<'_>, measured: Vec<(Move, Outcome)>) -> Result<()> {
@@ -231,27 +228,25 @@ impl Minimizer<'_> {
     fn advance(&mut self, current: &State, next: &mut State) -> Result<bool> {
         // Hand-written lines, and the names of Rust's symbols, can hold a binary above stock.
         // It may then only shrink.
-        let is_within = |other: &[Image], built: &Built| {
-            judge::is_within(&self.stock.images, built) || judge::is_within(other, built)
+        let is_within = |other: &[LinkedBinary], built: &Built| {
+            judge::is_within(&self.judge.stock.binaries, built) || judge::is_within(other, built)
         };
-        let known = violations(&self.stock, &current.built);
-        let is_known = |new: &Violation| known.iter().any(|old| old.cause == new.cause);
-        if !is_within(&current.built.images, &next.built)
+        if !is_within(&current.built.binaries, &next.built)
             || judge::weight(&next.built) >= judge::weight(&current.built)
-            || !violations(&self.stock, &next.built).iter().all(is_known)
+            || !self.judge.violations(&next.built).is_empty()
         {
             return Ok(false);
         }
         next.drop_stale_lines(&self.unjudged);
-        let saved = &self.tuned.images;
+        let saved = &self.tuned.binaries;
         if next.built.bytes() < total(saved) && is_within(saved, &next.built) {
-            self.save(next.built.images.clone(), next.variant.clone())?;
+            self.save(next.built.binaries.clone(), next.variant.clone())?;
         }
         Ok(true)
     }
 
-    fn save(&mut self, images: Vec<Image>, variant: Variant) -> Result<()> {
-        (self.tuned.images, self.tuned.variant) = (images, variant);
+    fn save(&mut self, binaries: Vec<LinkedBinary>, variant: Variant) -> Result<()> {
+        (self.tuned.binaries, self.tuned.variant) = (binaries, variant);
         self.tuning.save(&self.tuned.variant.decisions)
     }
 
@@ -262,16 +257,23 @@ impl Minimizer<'_> {
         let from_source = builder(project, library, Purpose::Check)?;
         let mut variant = self.tuned.variant.clone();
         let mut built = from_source.build(Some(&variant), None)?;
-        if built.bytes() > self.tuned.start_bytes && variant != start {
+        let is_safe = |built: &Built| self.judge.violations(built).is_empty();
+        if (built.bytes() > self.tuned.start_bytes || !is_safe(&built)) && variant != start {
             let first = from_source.build(Some(&start), Some(&built))?;
-            if first.bytes() <= built.bytes() || !judge::is_within(&self.tuned.stock, &built) {
+            let is_usable = judge::is_within(&self.tuned.stock, &built) && is_safe(&built);
+            if first.bytes() <= built.bytes() || !is_usable {
                 (built, variant) = (first, start);
             }
         }
-        self.save(built.images, variant)
+        if !is_safe(&built) {
+            // The trials did not make the user's code, so none of their findings can be trusted.
+            variant.decisions.stock.insert(Pattern::Function("*".into()));
+            built = from_source.build(Some(&variant), Some(&built))?;
+        }
+        self.save(built.binaries, variant)
     }
 }
 
-fn total(images: &[Image]) -> u64 {
-    images.iter().map(|image| image.bytes).sum()
+fn total(binaries: &[LinkedBinary]) -> u64 {
+    binaries.iter().map(|binary| binary.bytes).sum()
 }

@@ -8,7 +8,7 @@ use ounce_formats::decisions::{AnyLine, Base, Decisions, Pattern};
 use ounce_formats::settings::{AlwaysInline, FixedPolicy, Passes, Settings};
 
 use super::unjudged::unjudged_lines;
-use super::{Event, Proposer, Tuning, judge};
+use super::{Event, Judge, Proposer, Tuning, Violation};
 use crate::search::Survey;
 use crate::search::check::{has_tuned_lines, stale_lines};
 use crate::search::engine::State;
@@ -64,7 +64,7 @@ impl Tuning<'_> {
 pub struct Starter<'a> {
     pub tuning: &'a Tuning<'a>,
     pub builder: &'a dyn Builder,
-    pub stock: &'a Built,
+    pub judge: Judge<'a>,
     pub proposer: &'a mut Proposer,
     pub failures: Vec<Error>,
     /// After it, only the builds that the file needs are made.
@@ -96,7 +96,7 @@ impl Starter<'_> {
         let kept = |cause: String| Error::EarlierFileKept { path: output.to_path_buf(), cause };
         let variant = self.with_lines_of(earlier, &plain);
         let (mut resumed, is_valid) =
-            match self.try_start("building the earlier file", variant, self.stock)? {
+            match self.try_start("building the earlier file", variant, self.judge.stock)? {
                 Attempt::Valid(state) => (state, true),
                 Attempt::Invalid(state) => (state, false),
                 Attempt::Failed(failure) => return Err(kept(failure.to_string())),
@@ -113,7 +113,7 @@ impl Starter<'_> {
             None
         } else if has_unjudged {
             self.without_judged_lines(&resumed)?.map(|state| (Start::EarlierFile, state))
-        } else if is_valid && resumed.built.bytes() < self.stock.bytes() {
+        } else if is_valid && resumed.built.bytes() < self.judge.stock.bytes() {
             self.best_with_policy(&plain, &resumed.built)?.ok()
         } else {
             Some(self.fresh_start(plain)?)
@@ -123,9 +123,7 @@ impl Starter<'_> {
         match other.filter(|(_, state)| state.built.bytes() < bytes + u64::from(!is_valid)) {
             Some(other) => Ok(other),
             None if is_valid => Ok((Start::EarlierFile, resumed)),
-            None => {
-                Err(kept(judge::broken_promises(self.stock, &resumed.built).join(", and ") + "."))
-            }
+            None => Err(kept(self.judge.broken_promises(&resumed.built).join(", and ") + ".")),
         }
     }
 
@@ -202,9 +200,9 @@ impl Starter<'_> {
     /// The best start that has none of the earlier file's tuned lines.
     fn fresh_start(&mut self, plain: Variant) -> Result<(Start, State)> {
         let is_stock = plain.decisions.base == Some(Base::Stock);
-        let rejected = match self.best_with_policy(&plain, self.stock)? {
+        let rejected = match self.best_with_policy(&plain, self.judge.stock)? {
             Ok((from, start))
-                if start.built.bytes() < self.stock.bytes()
+                if start.built.bytes() < self.judge.stock.bytes()
                     || (from == Start::Policy && is_stock) =>
             {
                 return Ok((from, start));
@@ -212,7 +210,6 @@ impl Starter<'_> {
             Ok((_, start)) => Some(start.into()),
             Err(start) => start,
         };
-        (self.tuning.report)(Event::Step("building the start from stock"));
         let mut variant = self.on_stock(plain);
         if let Some(other) = rejected.filter(|_| variant.is_idle() && self.is_overdue()) {
             // Its sizes are stock's, and no trial will be measured against its build.
@@ -220,13 +217,24 @@ impl Starter<'_> {
             return Ok((Start::Stock, State { variant, built: other.built }));
         }
         if variant.decisions.always_inline == Some(AlwaysInline::Weigh) {
-            let attempt = self.try_start("weighing always_inline", variant.clone(), self.stock)?;
+            let attempt =
+                self.try_start("weighing always_inline", variant.clone(), self.judge.stock)?;
             if let Ok(start) = self.if_valid(attempt) {
                 return Ok((Start::Stock, start));
             }
             variant.decisions.always_inline = Some(AlwaysInline::Keep);
         }
-        Ok((Start::Stock, self.build(variant, self.stock)?))
+        // Hand-written lines may make it larger than stock, but not unsafe.
+        match self.try_start("building the start from stock", variant, self.judge.stock)? {
+            Attempt::Failed(failure) => Err(failure),
+            Attempt::Valid(state) => Ok((Start::Stock, state)),
+            Attempt::Invalid(state) => match self.judge.violations(&state.built).pop() {
+                None => Ok((Start::Stock, state)),
+                Some(Violation { cause, .. }) => {
+                    Err(Error::HandWrittenHazard { path: self.tuning.output.to_owned(), cause })
+                }
+            },
+        }
     }
 
     fn is_overdue(&self) -> bool {
@@ -259,11 +267,11 @@ impl Starter<'_> {
                 other => other?,
             };
             self.proposer.learn_scores(&Survey::new(&state.built));
-            if judge::broken_promises(self.stock, &state.built).is_empty() {
+            if self.judge.broken_promises(&state.built).is_empty() {
                 return Ok(Attempt::Valid(state));
             }
             let mut variant = state.variant.clone();
-            let violations = judge::violations(self.stock, &state.built);
+            let violations = self.judge.violations(&state.built);
             let offenders = violations.into_iter().flat_map(|it| it.functions);
             variant.decisions.stock.extend(offenders.map(Pattern::Function));
             if repairs == MAX_REPAIRS || variant == state.variant || self.is_overdue() {

@@ -14,7 +14,7 @@ use crate::Result;
 use crate::process::attempt;
 use crate::rustc_wrapper::Wrapper;
 use crate::trial::change::Difference;
-use crate::trial::{Frames, Unit, Variant};
+use crate::trial::{Unit, Variant};
 
 pub struct Dependencies {
     pub folder: PathBuf,
@@ -27,7 +27,6 @@ pub struct Dependencies {
 pub struct Prepared {
     variant: Option<Variant>,
     pub crates: Vec<Arc<Unit>>,
-    pub frames: Frames,
     /// The compile of each binary.
     pub finals: Vec<Wrapper>,
 }
@@ -81,7 +80,7 @@ impl Dependencies {
             }
         }
         output.stderr.insert_str(0, &errors(diagnostics));
-        let said = output.success(cargo)?.stdout;
+        output.success(cargo)?;
 
         let mut finals = Vec::new();
         for path in listing(&trial.finals)? {
@@ -105,8 +104,7 @@ impl Dependencies {
                 crates.push(Arc::new(Unit { traces, ..Unit::default() }));
             }
         }
-        let (variant, frames) = (variant.cloned(), Frames::of_remarks(&said));
-        self.built = Some(Prepared { variant, crates, frames, finals });
+        self.built = Some(Prepared { variant: variant.cloned(), crates, finals });
         Ok(())
     }
 

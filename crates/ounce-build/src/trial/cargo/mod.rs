@@ -23,12 +23,12 @@ use super::as_found::SourceTree;
 use super::confinement::Confinement;
 use super::mirror::Mirror;
 use super::replay::Replay;
-use super::{Builder, Built, Frames, Purpose, Unit, Variant, frames, lock};
+use super::{Builder, Built, Purpose, Unit, Variant, lock};
 use crate::error::{no_such_binary, unusable};
 use crate::files::resolved;
-use crate::image::Image;
+use crate::linked::LinkedBinary;
 use crate::process::{attempt, is_plugin_failure, run};
-use crate::project::{Package, rustc_link};
+use crate::project::{FlagVariable, Package, rustc_link};
 use crate::rustc_wrapper::{PLUGIN_SIDE_NAMES, Wrapper, user_wrapper};
 use crate::scratch::Scratch;
 use crate::{Result, plugin_folder};
@@ -87,10 +87,11 @@ impl<'a> CargoBuilder<'a> {
         variant: Option<&Variant>,
         oz_flag: Option<&str>,
     ) -> Result<Arc<RwLock<Dependencies>>> {
-        let Package { folder, arguments, target_folder, .. } = self.package;
+        let Package { folder, arguments, target_folder, flag_variables, .. } = self.package;
         let settings = variant.map(|variant| &variant.settings);
         let policy = settings.map(|settings| settings.policy);
-        let kind = (folder, arguments, target_folder, &self.user_wrapper, policy, oz_flag);
+        let kind =
+            (folder, arguments, target_folder, &self.user_wrapper, policy, oz_flag, flag_variables);
         let key = xxh3_64(format!("{kind:?}").as_bytes());
         let mut all = lock(&self.dependencies);
         if let Some(known) = all.get(&key) {
@@ -114,7 +115,7 @@ impl<'a> CargoBuilder<'a> {
         // A path into the target folder can end up in a panic's message.
         let (ours, theirs) = (built_in.join("target"), self.package.target_folder.display());
         let remapping = format!("--remap-path-prefix={}={theirs}", ours.display());
-        let flags = [Some(remapping), self.remapping.clone(), Some(frames::RUSTC_FLAG.into())];
+        let flags = [Some(remapping), self.remapping.clone()];
         let (decisions, finals) =
             (Some(folder.join("decisions")), self.scratch.path().join("finals"));
         CargoTrial {
@@ -137,6 +138,12 @@ impl<'a> CargoBuilder<'a> {
         let is_locked = self.package.arguments.iter().any(|word| word == "--locked");
         cargo.args((self.remapping.is_none() && !is_locked).then_some("--locked"));
         cargo.args(&self.package.arguments);
+        for FlagVariable { name, for_stock, is_forced, .. } in
+            self.package.flag_variables.iter().filter(|_| trial.settings.is_none())
+        {
+            cargo.env(name, for_stock);
+            cargo.args(is_forced.then(|| format!("--config=env.{name}.value={for_stock:?}")));
+        }
         Ok(cargo)
     }
 
@@ -167,12 +174,8 @@ impl<'a> CargoBuilder<'a> {
         let (began, folder) = (Instant::now(), tempfile::tempdir_in(self.scratch.path())?);
         variant.map(|one| one.decisions.save(&folder.path().join("decisions"))).transpose()?;
         let trial = self.trial(variant, oz_flag, built_in, folder.path());
-        let mut built = Built {
-            variant: variant.cloned(),
-            units: prepared.crates.clone(),
-            link_frames: prepared.frames.clone(),
-            ..Built::default()
-        };
+        let mut built =
+            Built { variant: variant.cloned(), units: prepared.crates.clone(), ..Built::default() };
         for compile in self.wanted(&prepared.finals)? {
             let out = tempfile::tempdir_in(&folder)?;
             let (mut rustc, traces) = compile.stopping_at_link(&trial, out.path())?;
@@ -187,7 +190,6 @@ impl<'a> CargoBuilder<'a> {
                 said.success(&rustc)?;
                 continue;
             };
-            built.link_frames.0.extend(Frames::of_remarks(&said.stderr).0);
             let traces = Traces::read_folder(&traces)?;
             built.units.push(Arc::new(Unit { traces, is_always_built: true, ..Unit::default() }));
             let steps = rustc_link(link, compile.binary_name())?;
@@ -197,9 +199,11 @@ impl<'a> CargoBuilder<'a> {
             let original = original.map(|rest| self.package.target_folder.join(rest));
             let replay = Replay::new(&steps, SourceTree::new(&steps), self.confinement.clone());
             let linked = out.path().join("mirror").join(output.strip_prefix("/").unwrap_or(output));
-            for image in replay.run(&[], None, out.path())?.images {
-                let image = Image { original: original.clone(), ..image };
-                built.images.push(self.after_wasm_opt(image, &linked)?);
+            for binary in replay.run(&[], None, out.path())?.binaries {
+                let original = original.clone();
+                built
+                    .binaries
+                    .push(LinkedBinary { original, ..self.after_wasm_opt(binary, &linked)? });
             }
         }
         *lock(&self.final_time) = Some(began.elapsed());
@@ -223,27 +227,25 @@ impl<'a> CargoBuilder<'a> {
         Ok(finals)
     }
 
-    fn after_wasm_opt(&self, image: Image, linked: &Path) -> Result<Image> {
-        let Some(flags) = self.package.wasm_opt.as_ref().filter(|_| image.wasm_opt.is_some())
+    fn after_wasm_opt(&self, binary: LinkedBinary, linked: &Path) -> Result<LinkedBinary> {
+        let Some(flags) = self.package.wasm_opt.as_ref().filter(|_| binary.wasm_opt.is_some())
         else {
-            return Ok(image);
+            return Ok(binary);
         };
         // With `-g` it keeps the functions' names, which do not count.
         let optimised = linked.with_extension("optimised");
         run(Command::new("wasm-opt").arg(linked).args(flags).args(["-g", "-o"]).arg(&optimised))?;
-        Ok(Image { wasm_opt: Some(true), ..Image::read(&image.name, &optimised, None)? })
+        Ok(LinkedBinary { wasm_opt: Some(true), ..LinkedBinary::read(&binary.name, &optimised)? })
     }
 
-    /// Its sizes are those of a plain `cargo build`. For a report, a second build gives its
-    /// functions the names that they have with the plugin.
+    /// Its sizes are those of a plain `cargo build`. For a report, and for the checks of firmware,
+    /// a second build gives its functions the names that they have with the plugin.
     fn build_stock(&self) -> Result<Built> {
         let mut stock = self.build_with(None, None)?;
-        if self.purpose == Purpose::Report {
+        if self.purpose == Purpose::Report || stock.binaries.iter().any(|it| !it.image.is_hosted) {
             let renamed = self.build_with(None, Some(PLUGIN_SIDE_NAMES))?;
-            stock.link_frames = renamed.link_frames;
-            for (image, renamed) in stock.images.iter_mut().zip(renamed.images) {
-                image.functions = renamed.functions;
-            }
+            let pairs = stock.binaries.iter_mut().zip(renamed.binaries);
+            pairs.for_each(|(binary, renamed)| binary.take_code_of(renamed));
         }
         Ok(stock)
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use object::{Object, ObjectSymbol, SymbolKind};
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -67,4 +68,19 @@ pub fn as_found(
         found.extend(all.into_iter().filter(|one| one.source.is_some()));
     }
     found
+}
+
+/// The functions that an object defines weakly, as C++ does with `inline`, and whose definition in
+/// `linked` is another. The object's calls reach that one only as long as they are calls.
+pub fn overridden(steps: &Steps, mirror: &Mirror, linked: &[u8]) -> BTreeSet<String> {
+    fn functions(bytes: &[u8], is_weak: bool) -> Vec<String> {
+        let Ok(file) = object::File::parse(bytes) else { return Vec::new() };
+        let defined =
+            file.symbols().filter(|it| it.kind() == SymbolKind::Text && it.is_definition());
+        let wanted = defined.filter(|it| it.is_global() && it.is_weak() == is_weak);
+        wanted.filter_map(|symbol| symbol.name().ok().map(str::to_owned)).collect()
+    }
+    let strong = FxHashSet::from_iter(functions(linked, false));
+    let objects = steps.compiles.iter().flat_map(|step| std::fs::read(mirror.path(&step.output)));
+    objects.flat_map(|bytes| functions(&bytes, true)).filter(|it| strong.contains(it)).collect()
 }

@@ -4,61 +4,96 @@ use std::collections::BTreeSet;
 
 use anyhow::bail;
 use ounce_build::Error;
+use ounce_build::linked::LinkedBinary;
+use ounce_image::Region;
 
 use crate::limits::Limit;
+use crate::report::text::counted;
 use crate::report::{Binary, Report};
+use crate::stack_gate::StackGate;
 
 #[derive(clap::Args)]
 pub struct Gates {
     /// Exit with status 1 if any binary is larger than stock
     #[arg(long)]
     fail_if_larger: bool,
-    /// Exit with status 1 if, with ounce, the binaries together exceed N bytes, or any does in a
-    /// memory region of its linker script. N may end in K or M; may be repeated
+    /// Exit with status 1 if, with ounce, the binaries together exceed N bytes of flash, or any does
+    /// in a memory region of its linker script. N may end in K or M; may be repeated
     #[arg(long, value_name = "[REGION=]N")]
     max_bytes: Vec<Limit>,
+    #[command(flatten)]
+    stack: StackGate,
 }
+
+/// A binary's name, its bytes of flash and its regions.
+type Sizes<'a> = (&'a str, u64, &'a [Region]);
 
 impl Gates {
     /// A sentence for each check that fails. An error means that the report cannot tell.
-    pub fn failures(&self, report: &Report) -> anyhow::Result<Vec<String>> {
-        let is_gated = self.fail_if_larger || !self.max_bytes.is_empty();
+    pub fn failures(&self, report: &Report, ounce: &[LinkedBinary]) -> anyhow::Result<Vec<String>> {
+        let is_gated =
+            self.fail_if_larger || !self.max_bytes.is_empty() || !self.stack.limits.is_empty();
         if let Some(first) = report.not_rebuilt.first().filter(|_| is_gated) {
             bail!(Error::NotRebuilt { input: first.input.clone() });
         }
         let checked = report.binaries.iter().filter(|_| self.fail_if_larger);
         let mut failures: Vec<_> = checked.filter_map(Binary::growth).collect();
         for limit in &self.max_bytes {
-            failures.extend(excesses(limit, report)?);
+            limit.name.iter().try_for_each(|name| require_region(name, ounce))?;
+            failures.extend(excesses(limit, &replayed(ounce)));
         }
+        failures.extend(self.stack.failures_in_build(ounce)?);
+        let hazards = counted(report.hazards.len(), "hazard");
+        failures.extend(
+            (!report.hazards.is_empty()).then(|| format!("the build with ounce has {hazards}")),
+        );
         Ok(failures)
+    }
+
+    /// A sentence for each limit that holds for the replay, and not for what the user has built.
+    pub fn warnings(&self, ounce: &[LinkedBinary]) -> Vec<String> {
+        let gated = ounce.iter().filter(|_| !self.max_bytes.is_empty());
+        let images = Vec::from_iter(gated.filter_map(|it| Some((&*it.name, it.on_disk()?))));
+        let on_disk =
+            Vec::from_iter(images.iter().map(|(name, it)| (*name, it.flash_bytes(), &*it.regions)));
+        let passing = self.max_bytes.iter().filter(|it| excesses(it, &replayed(ounce)).is_empty());
+        let over = passing.flat_map(|limit| excesses(limit, &on_disk));
+        over.map(|excess| {
+            format!(
+                "warning: --max-bytes passes for the replay with ounce, but what you have on disk is \
+                 over the budget ({excess}). Build it with the settings that were compared."
+            )
+        })
+        .collect()
     }
 }
 
-fn excesses(
-    limit: &Limit,
-    Report { binaries, ounce_bytes, .. }: &Report,
-) -> anyhow::Result<Vec<String>> {
-    let regions = || binaries.iter().flat_map(|one| one.regions.iter().map(move |it| (one, it)));
-    let Some(wanted) = &limit.name else {
-        let hint = regions().next().map(|(_, region)| {
-            format!(". That counts all regions; `--max-bytes {}=N` counts one", region.name)
-        });
-        let excess = limit.excess(*ounce_bytes).map(|said| said + &hint.unwrap_or_default());
-        return Ok(Vec::from_iter(excess));
-    };
-    let names: BTreeSet<_> = regions().map(|(_, one)| one.name.as_str()).collect();
+fn replayed(binaries: &[LinkedBinary]) -> Vec<Sizes<'_>> {
+    binaries.iter().map(|it| (&*it.name, it.bytes, &*it.regions)).collect()
+}
+
+fn require_region(wanted: &str, binaries: &[LinkedBinary]) -> anyhow::Result<()> {
+    let names: BTreeSet<_> =
+        binaries.iter().flat_map(|it| &it.regions).map(|it| &*it.name).collect();
     if names.is_empty() {
         bail!(
             "no link reports a memory region, so there is no '{wanted}'. Give --max-bytes a plain size."
         );
     }
-    if !names.contains(wanted.as_str()) {
+    if !names.contains(wanted) {
         let names = Vec::from_iter(names).join(", ");
         bail!("no link has a memory region '{wanted}'. Choose among {names}.");
     }
-    let over = regions().filter(|(_, it)| it.name == *wanted).filter_map(|(binary, region)| {
-        Some(format!("{} in {wanted}: {}", binary.name, limit.excess(region.ounce_bytes)?))
+    Ok(())
+}
+
+fn excesses(limit: &Limit, binaries: &[Sizes<'_>]) -> Vec<String> {
+    let Some(wanted) = &limit.name else {
+        return Vec::from_iter(limit.excess(binaries.iter().map(|(_, bytes, _)| bytes).sum()));
+    };
+    let over = binaries.iter().filter_map(|(binary, _, regions)| {
+        let region = regions.iter().find(|it| it.name == *wanted)?;
+        Some(format!("{binary} in {wanted}: {}", limit.excess(region.extent_bytes)?))
     });
-    Ok(over.collect())
+    over.collect()
 }

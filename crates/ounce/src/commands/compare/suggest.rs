@@ -2,10 +2,9 @@
 
 use ounce_build::Error;
 use ounce_build::command_line::{CompileStep, LinkStep, Recipe};
-use ounce_build::image::Image;
+use ounce_build::linked::LinkedBinary;
 use ounce_build::project::{Build, Project};
 use ounce_build::trial::{Builder, Built, Purpose, Variant};
-use ounce_formats::has_operating_system;
 use ounce_formats::settings::{AlwaysInline, DriverCode, Passes};
 
 use crate::arguments::builder_for;
@@ -26,13 +25,13 @@ enum Change {
 }
 
 #[derive(Clone, Copy)]
-pub struct Idea {
+struct Idea {
     name: &'static str,
     change: Change,
     catch: &'static str,
 }
 
-pub const WEIGH: Idea = Idea {
+const WEIGH: Idea = Idea {
     name: "weigh",
     change: Change::Setting("--always-inline weigh", |variant| {
         variant.settings.always_inline = Some(AlwaysInline::Weigh);
@@ -110,11 +109,12 @@ pub struct Baseline<'a> {
     pub builder: &'a dyn Builder,
     pub variant: &'a Variant,
     pub built: &'a Built,
+    pub stock: &'a Built,
 }
 
 impl Baseline<'_> {
     /// Whether the idea suits this kind of project, which does not follow it yet.
-    pub fn lacks(&self, idea: &Idea) -> bool {
+    fn lacks(&self, idea: &Idea) -> bool {
         let is_cargo = matches!(self.project.build, Build::Cargo(_));
         match idea.change {
             // The link that ounce makes up takes no flags of the user's.
@@ -124,15 +124,13 @@ impl Baseline<'_> {
             Change::Profile(_) => is_cargo,
             // Rust's forced inlining is done before LLVM sees the code.
             Change::Setting(..) if is_cargo && idea.name == WEIGH.name => false,
-            Change::Setting(..) if idea.name == DRIVER_CODE.name && !self.is_bare_metal() => false,
+            Change::Setting(..) if idea.name == DRIVER_CODE.name && !self.built.is_bare_metal() => {
+                false
+            }
             Change::Setting(..) => {
                 self.variant_with(&[*idea]).resolved() != self.variant.resolved()
             }
         }
-    }
-
-    fn is_bare_metal(&self) -> bool {
-        self.built.inliner_traces().any(|trace| !has_operating_system(&trace.triple))
     }
 
     fn variant_with(&self, ideas: &[Idea]) -> Variant {
@@ -146,7 +144,7 @@ impl Baseline<'_> {
     }
 
     /// The total with all of `ideas`, or the reason why that is no usable build.
-    pub fn bytes_with(&self, ideas: &[Idea]) -> anyhow::Result<Result<u64, String>> {
+    fn bytes_with(&self, ideas: &[Idea]) -> anyhow::Result<Result<u64, String>> {
         let (variant, [compile, link]) = (self.variant_with(ideas), self.flags(ideas));
         let built = if compile.is_empty() {
             self.builder.build(Some(&variant), Some(self.built))
@@ -156,7 +154,9 @@ impl Baseline<'_> {
         };
         match built {
             Ok(built) => {
-                let loss = self.built.images.iter().zip(&built.images).find_map(loss);
+                let loss = self.built.binaries.iter().zip(&built.binaries).find_map(loss);
+                // Other flags change the code in ways that are not ounce's to answer for.
+                let loss = loss.or_else(|| compile.is_empty().then(|| self.new_hazard(&built))?);
                 Ok(loss.map_or(Ok(built.bytes()), Err))
             }
             Err(ref error @ Error::Failed { ref output, ref status, .. }) if error.is_refusal() => {
@@ -168,6 +168,13 @@ impl Baseline<'_> {
             }
             Err(error) => Err(error.into()),
         }
+    }
+
+    fn new_hazard(&self, built: &Built) -> Option<String> {
+        let [known, now] = [self.built, built].map(|it| it.hazards(self.stock, &|_| Vec::new()));
+        let is_known = |function: &String| known.iter().any(|(_, old)| old.function == *function);
+        let (_, hazard) = now.iter().find(|(_, new)| !is_known(&new.function))?;
+        Some(format!("{}.", hazard.describe(crate::names::readable)))
     }
 
     /// For the compiles, and for the links.
@@ -257,8 +264,8 @@ impl Baseline<'_> {
 }
 
 /// A link that knows no roots succeeds, and saves the most, by dropping the program.
-fn loss((old, new): (&Image, &Image)) -> Option<String> {
-    let has = |image: &Image, name: &str| {
+fn loss((old, new): (&LinkedBinary, &LinkedBinary)) -> Option<String> {
+    let has = |image: &LinkedBinary, name: &str| {
         image.sections.iter().any(|(one, bytes)| one == name && *bytes > 0)
     };
     let mut vital = old

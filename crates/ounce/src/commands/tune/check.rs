@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use ounce_build::search::check::{Staleness, has_tuned_lines, stale_lines};
-use ounce_build::search::tune::{broken_promises, hidden_costs};
+use ounce_build::search::tune::Judge;
 use ounce_build::trial::{Builder, Built, Purpose, Variant};
 use ounce_formats::decisions::{Decisions, Mismatch, Subject};
 use serde::Serialize;
@@ -52,7 +52,8 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
     status.set("building stock".into());
     let stock = builder.build(None, Some(&tuned))?;
     status.set("building with the flag alone".into());
-    let flag_bytes = flag_alone(&*builder, &variant, &stock, &tuned)?;
+    let judge = Judge { stock: &stock, stack_limits: &|image| command.stack.limits_in(image) };
+    let flag_bytes = flag_alone(&*builder, &variant, judge, &tuned)?;
     drop(status);
 
     let models = command.settings.model_ids()?;
@@ -60,12 +61,13 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
     let changed = mismatches.iter().map(|Mismatch { subject, then, now }| {
         format!("The {subject} has changed, from {then} to {now}.")
     });
-    let mut notes = notes(&project, &tuned, &stock.images, &stock.images, &tuned.images);
+    let mut notes = notes(&project, &tuned, &stock.binaries, &stock.binaries, &tuned.binaries);
     notes.extend(changed);
     let stale = stale_lines(&variant.decisions, &tuned);
-    let binaries = Binary::all(&stock.images, &tuned.images);
+    let binaries = Binary::all(&stock.binaries, &tuned.binaries);
     let mut failures: Vec<_> = binaries.iter().filter_map(Binary::growth).collect();
-    failures.extend(hidden_costs(&stock, &tuned));
+    failures.extend(judge.violations(&tuned).into_iter().map(|violation| violation.cause));
+    failures.extend(command.stack.failures_in_build(&tuned.binaries)?);
     if let Some(bytes) = flag_bytes.filter(|&bytes| bytes < tuned.bytes()) {
         let more = text::bytes(tuned.bytes() - bytes);
         failures.push(format!("it is {more} larger than the flag alone"));
@@ -114,14 +116,16 @@ impl Check {
             Staleness::Gone => format!("stale, as the function is gone: {line}"),
         });
         text::paragraph(out, &stale.collect::<Vec<_>>())?;
-        let verdict =
-            match (self.failures.first(), self.stock_bytes.saturating_sub(self.ounce_bytes)) {
-                (Some(cause), _) => format!("no longer pays: {cause}. Run `ounce tune` again"),
-                (None, 0) => "has no tuned lines, and gives stock's size".to_owned(),
-                (None, saved) => {
-                    format!("still pays: it saves {}", text::bytes(saved))
-                }
-            };
+        let verdict = match (&self.failures[..], self.stock_bytes.saturating_sub(self.ounce_bytes))
+        {
+            ([_, ..], _) => {
+                format!("no longer pays: {}. Run `ounce tune` again", text::listed(&self.failures))
+            }
+            ([], 0) => "has no tuned lines, and gives stock's size".to_owned(),
+            ([], saved) => {
+                format!("still pays: it saves {}", text::bytes(saved))
+            }
+        };
         writeln!(out, "\n'{}' {verdict}.", file.display())
     }
 }
@@ -130,13 +134,13 @@ impl Check {
 fn flag_alone(
     builder: &dyn Builder,
     file: &Variant,
-    stock: &Built,
+    judge: Judge<'_>,
     tuned: &Built,
 ) -> anyhow::Result<Option<u64>> {
     let (base, pass_model, lines, passes) = Default::default();
     let decisions = Decisions { base, pass_model, lines, passes, ..file.decisions.clone() };
     match builder.build(Some(&Variant { decisions, ..file.clone() }), Some(tuned)) {
-        Ok(built) => Ok(broken_promises(stock, &built).is_empty().then(|| built.bytes())),
+        Ok(built) => Ok(judge.broken_promises(&built).is_empty().then(|| built.bytes())),
         Err(error) if error.is_refusal() => Ok(None),
         Err(error) => Err(error.into()),
     }

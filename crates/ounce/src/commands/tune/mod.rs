@@ -22,6 +22,7 @@ use crate::output::{check_writable, claim};
 use crate::progress::Status;
 use crate::report::text::{self, counted, grouped};
 use crate::report::{Activity, Binary, link_description, notes};
+use crate::stack_gate::StackGate;
 use crate::{CHECK_FAILED, store};
 
 /// Search for the decisions that make your own link smallest, and write them to a file
@@ -49,6 +50,8 @@ pub struct Tune {
     /// With --check, also fail if a line is stale or the model has changed
     #[arg(long, requires = "check")]
     strict: bool,
+    #[command(flatten)]
+    stack: StackGate,
     #[command(flatten)]
     project: ProjectArguments,
     #[command(flatten)]
@@ -80,12 +83,13 @@ impl Tune {
             layout: layout.unwrap_or_default(),
             variant,
             models: self.settings.model_ids()?,
+            stack_limits: &|image| self.stack.limits_in(image),
             limit: self.trials.map_or(Limit::Time(self.budget), Limit::Trials),
             report: &progress_display(),
         }
         .run()?;
         warn_of_failures(&tuned.failures);
-        let binaries = Binary::all(&tuned.stock, &tuned.images);
+        let binaries = Binary::all(&tuned.stock, &tuned.binaries);
         let out = &mut stdout();
         let activity = Activity::new(&project, &tuned.built, &binaries);
         writeln!(out, "{} {}", activity.summary, link_description(&project))?;
@@ -102,24 +106,25 @@ impl Tune {
         if tuned.progress.trials == 0 && tuned.ending != Ending::NothingLeft {
             let file = self.output.display();
             writeln!(out, "No trial ran, so nothing was tuned: '{file}' holds only the start.")?;
-            return Ok(self.verdict(&binaries));
+            return self.verdict(&tuned);
         }
         text::totals(out, &binaries, "tuned")?;
-        let Tuned { built, stock, images, .. } = &tuned;
-        text::paragraph(out, &notes(&project, built, stock, stock, images))?;
+        let Tuned { built, stock, .. } = &tuned;
+        text::paragraph(out, &notes(&project, built, stock, stock, &tuned.binaries))?;
         text::paragraph(out, &self.next_steps(&project, &tuned)?)?;
-        Ok(self.verdict(&binaries))
+        self.verdict(&tuned)
     }
 
-    fn verdict(&self, binaries: &[Binary]) -> ExitCode {
-        if binaries.iter().all(|one| one.ounce_bytes <= one.stock_bytes) {
-            return ExitCode::SUCCESS;
+    fn verdict(&self, tuned: &Tuned) -> anyhow::Result<ExitCode> {
+        let mut failures = self.stack.failures_in_build(&tuned.binaries)?;
+        if tuned.stock.iter().zip(&tuned.binaries).any(|(old, new)| new.bytes > old.bytes) {
+            let file = self.output.display();
+            failures.push(format!(
+                "a binary is larger than stock. Review the hand-written lines of '{file}'."
+            ));
         }
-        let file = self.output.display();
-        eprintln!(
-            "check failed: a binary is larger than stock. Review the hand-written lines of '{file}'."
-        );
-        CHECK_FAILED.into()
+        failures.iter().for_each(|failure| eprintln!("check failed: {failure}"));
+        Ok(if failures.is_empty() { ExitCode::SUCCESS } else { CHECK_FAILED.into() })
     }
 
     fn next_steps(&self, project: &Project, tuned: &Tuned) -> anyhow::Result<Vec<String>> {

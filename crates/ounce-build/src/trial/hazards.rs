@@ -1,0 +1,101 @@
+//! Runs the image checker on a build, and finds the `stock` lines that remove what it reports.
+
+use std::collections::BTreeSet;
+
+use ounce_formats::decisions::Pattern;
+use ounce_formats::has_operating_system;
+use ounce_image::check::{self, Hazard, Rules};
+use ounce_image::{Image, SymbolId};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Builder, Built};
+use crate::Result;
+
+/// How many builds may go into naming single functions, before a remedy names them all.
+const MAX_REMEDY_BUILDS: usize = 4;
+
+/// Gives the functions of an image whose stack the user has limited, each with its bytes.
+pub type StackLimits<'a> = &'a (dyn Fn(&Image) -> Vec<(SymbolId, u64)> + Sync);
+
+impl Built {
+    pub fn is_bare_metal(&self) -> bool {
+        self.inliner_traces().any(|trace| !has_operating_system(&trace.triple))
+    }
+
+    /// Those that it has and `stock` does not, each with the name of its binary.
+    pub fn hazards(&self, stock: &Built, limits: StackLimits<'_>) -> Vec<(String, Hazard)> {
+        let inlined: FxHashSet<_> = self.inlinings().map(|(_, callee)| callee).collect();
+        let variant = self.variant.as_ref().filter(|_| self.is_bare_metal());
+        let mut all = Vec::new();
+        for (old, new) in stock.binaries.iter().zip(&self.binaries) {
+            let rules = Rules {
+                stack_growth: variant.map(|variant| variant.resolved().stack_growth),
+                stack_limits: &limits(&new.image),
+                was_inlined: &|name| inlined.contains(name),
+                replaced: &old.replaced,
+            };
+            let found = check::hazards(&old.image, &new.image, &rules);
+            all.extend(found.into_iter().map(|hazard| (new.name.clone(), hazard)));
+        }
+        all
+    }
+
+    /// The same, with enough functions to blame that a build with all their `stock` lines has none.
+    pub fn hazards_with_remedies(
+        &self,
+        stock: &Built,
+        builder: &dyn Builder,
+    ) -> Result<Vec<(String, Hazard)>> {
+        let no_limits: StackLimits<'_> = &|_| Vec::new();
+        let mut hazards = self.hazards(stock, no_limits);
+        let Some(mut variant) = self.variant.clone().filter(|_| !hazards.is_empty()) else {
+            return Ok(hazards);
+        };
+        let mut repaired = None;
+        for builds in 1..=MAX_REMEDY_BUILDS {
+            let blamed = hazards.iter().flat_map(|(_, hazard)| hazard.to_blame.clone());
+            variant.decisions.stock.extend(blamed.map(Pattern::Function));
+            let built = builder.build(Some(&variant), repaired.as_ref().or(Some(self)))?;
+            let left = built.hazards(stock, no_limits);
+            if left.is_empty() {
+                break;
+            }
+            for (binary, hazard) in left {
+                // A hazard that the remedies themselves have caused goes with the first.
+                let is_same =
+                    |it: &(String, Hazard)| it.0 == binary && it.1.function == hazard.function;
+                let index = hazards.iter().position(is_same).unwrap_or(0);
+                let to_blame = &mut hazards[index].1.to_blame;
+                if builds == MAX_REMEDY_BUILDS {
+                    *to_blame = ["*".into()].into();
+                } else {
+                    to_blame.extend(built.with_inlined_callees(hazard.to_blame));
+                }
+            }
+            repaired = Some(built);
+        }
+        Ok(hazards)
+    }
+
+    /// The names of the caller and the callee, for each call that was inlined.
+    fn inlinings(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.inliner_traces().flat_map(|trace| {
+            let name = |index: usize| trace.functions[index].key.name.as_str();
+            let inlined = trace.sites.iter().filter(|site| site.was_inlined);
+            inlined.map(move |site| (name(site.caller), name(site.callee)))
+        })
+    }
+
+    /// An image does not show the functions that are inlined away, though the cause may lie there.
+    fn with_inlined_callees(&self, mut names: BTreeSet<String>) -> BTreeSet<String> {
+        let mut callees: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        self.inlinings()
+            .for_each(|(caller, callee)| callees.entry(caller).or_default().push(callee));
+        let mut pending = Vec::from_iter(names.iter().cloned());
+        while let Some(name) = pending.pop() {
+            let inlined = callees.remove(&*name).into_iter().flatten().map(str::to_owned);
+            pending.extend(inlined.filter(|callee| names.insert(callee.clone())));
+        }
+        names
+    }
+}

@@ -66,10 +66,13 @@ impl Built {
                     |it: &(String, Hazard)| it.0 == binary && it.1.function == hazard.function;
                 let index = hazards.iter().position(is_same).unwrap_or(0);
                 let to_blame = &mut hazards[index].1.to_blame;
-                if builds == MAX_REMEDY_BUILDS {
-                    *to_blame = ["*".into()].into();
-                } else {
-                    to_blame.extend(built.with_inlined_callees(hazard.to_blame));
+                match builds {
+                    1 => to_blame.extend(built.with_inlined_callees(hazard.to_blame)),
+                    MAX_REMEDY_BUILDS => *to_blame = ["*".into()].into(),
+                    _ => {
+                        let suspects = built.with_inlined_callees(hazard.to_blame);
+                        to_blame.extend(built.callers_of(&suspects).into_iter().chain(suspects));
+                    }
                 }
             }
             repaired = Some(built);
@@ -77,13 +80,23 @@ impl Built {
         Ok(hazards)
     }
 
-    /// The names of the caller and the callee, for each call that was inlined.
-    fn inlinings(&self) -> impl Iterator<Item = (&str, &str)> {
+    /// The caller and the callee of each call that the inliner saw, and whether it was inlined.
+    fn calls(&self) -> impl Iterator<Item = (&str, &str, bool)> {
         self.inliner_traces().flat_map(|trace| {
             let name = |index: usize| trace.functions[index].key.name.as_str();
-            let inlined = trace.sites.iter().filter(|site| site.was_inlined);
-            inlined.map(move |site| (name(site.caller), name(site.callee)))
+            trace.sites.iter().map(move |it| (name(it.caller), name(it.callee), it.was_inlined))
         })
+    }
+
+    fn inlinings(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.calls()
+            .filter_map(|(caller, callee, was_inlined)| was_inlined.then_some((caller, callee)))
+    }
+
+    /// One that folds a call away makes LLVM inline the last call that is left, in another caller.
+    fn callers_of(&self, callees: &BTreeSet<String>) -> BTreeSet<String> {
+        let calls = self.calls().filter(|(_, callee, _)| callees.contains(*callee));
+        calls.map(|(caller, ..)| caller.to_owned()).collect()
     }
 
     /// An image does not show the functions that are inlined away, though the cause may lie there.

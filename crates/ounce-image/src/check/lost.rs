@@ -68,7 +68,7 @@ pub fn hazards(pair @ Pair { stock, changed }: &Pair<'_>, rules: &Rules<'_>) -> 
 struct Balance<'a> {
     pair: &'a Pair<'a>,
     surplus: BTreeMap<Key, i64>,
-    /// The functions that only one side has inlined into it.
+    /// The functions that stock calls, and that the other side has inlined into it.
     between: Vec<String>,
 }
 
@@ -105,7 +105,7 @@ impl Balance<'_> {
             let sides = if count > 0 { [changed, stock] } else { [stock, changed] };
             if let Some(side) = sides.into_iter().find(|side| !side.with_key(&key).is_empty()) {
                 let helper = &side.with_key(&key)[..1];
-                self.between.push(side.name(helper[0]));
+                self.between.extend((count > 0).then(|| side.name(helper[0])));
                 self.add(side, helper, count);
             }
         }

@@ -32,6 +32,11 @@ config.substitutions += [
     ("%never", f"{remarks} -mllvm -ounce-policy=never"),
     ("%weigh", f"{remarks} -mllvm -ounce-policy=never -mllvm -ounce-always-inline=weigh"),
     ("%remarks", remarks),
+    # For the tests of other guards. A name after a comma lifts one more, as a control.
+    ("%unplaced", "-mllvm -ounce-lift-guards=replaceable,driver-code"),
+    ("%lift=", "-mllvm -ounce-lift-guards="),
+    ("%assembly", f"{clang} -S -o - -fno-asynchronous-unwind-tables"),
+    ("%cortex", "--target=thumbv7m-none-eabi -mno-outline"),
     ("%choices", f"{clang} -c -o %t.o -Rpass=ounce -Rpass-missed=ounce -fno-caret-diagnostics"),
     ("%plugin", f"'{plugin}'"),
     ("%advise", f"{opt} -passes=inliner-wrapper"),

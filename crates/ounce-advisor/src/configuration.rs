@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use ounce_formats::decisions::{DecisionIndex, Decisions, Mismatch};
-use ounce_formats::settings::{AlwaysInline, DriverCode, Mode, Passes, Settings};
-use ounce_formats::{FileError, ModelIds, Phase, Resolved, Stage};
+use ounce_formats::settings::{AlwaysInline, Mode, Passes, Settings};
+use ounce_formats::{FileError, GuardSet, ModelIds, Phase, Resolved, Stage};
 use ounce_model::{ModelError, ModelEvaluator, embedded};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::SizeEstimator;
 use crate::inline::policy::{ModelPolicy, Policy};
+use crate::ir::TrialError;
 use crate::passes::PassModel;
 use crate::recorder::LogFiles;
 
@@ -25,6 +26,8 @@ pub enum Error {
     ModelFile { role: &'static str, exported: &'static str, path: PathBuf, cause: Box<ModelError> },
     #[error("a model failed: {0}")]
     Model(#[from] ModelError),
+    #[error(transparent)]
+    Trial(#[from] TrialError),
     #[error("release mode uses the embedded models. Drop the mode, or the external model.")]
     ExternalModelInRelease,
 }
@@ -35,7 +38,7 @@ type LoadExternal = dyn Fn(&Path) -> Result<Box<dyn ModelEvaluator>, ModelError>
 pub struct Configuration {
     pub estimator: SizeEstimator,
     pub always_inline: AlwaysInline,
-    pub driver_code: DriverCode,
+    pub(crate) lifted: GuardSet,
     pub(crate) policy: Box<dyn Policy>,
     pub(crate) pass_model: PassModel,
     pub(crate) passes: Passes,
@@ -90,7 +93,7 @@ impl Configuration {
             passes: resolved.passes,
             obeys_pass_lines: resolved.obeys_pass_lines,
             always_inline: resolved.always_inline,
-            driver_code: resolved.driver_code,
+            lifted: resolved.lifted_guards,
             stack_growth: resolved.stack_growth,
             has_stock_base: resolved.has_stock_base,
             log: settings.log.clone().map(LogFiles::new),

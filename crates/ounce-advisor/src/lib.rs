@@ -14,8 +14,8 @@ mod recorder;
 
 pub use configuration::{Configuration, Error};
 pub use estimator::SizeEstimator;
-pub use inline::{Advice, InlineAdvisor, Outcome, release};
-pub use ir::Question;
+pub use inline::{Advice, InlineAdvisor, release};
+pub use ir::{Outcome, Question};
 pub use recorder::trace_emitted;
 
 /// What the inliner has learnt of a module, which the choice of passes builds on.

@@ -35,9 +35,10 @@ pub struct FunctionKey {
 impl FunctionKey {
     /// `local_to` is the module's source file if the function has local linkage.
     pub fn new(symbol: &str, local_to: Option<&str>) -> Self {
-        match rust_name(symbol) {
-            // A Rust path is unique by itself, and a module's name is only a hash.
-            Some(name) => Self { name, file: None },
+        match demangle_rust(symbol) {
+            // A Rust path is unique by itself, and a module's name is only a hash. The alternate
+            // format leaves out the hashes of crates.
+            Some(name) => Self { name: format!("{name:#}"), file: None },
             None => Self {
                 name: without_suffixes(symbol).to_owned(),
                 file: local_to.map(|file| path_components(file).join("/")),
@@ -47,20 +48,19 @@ impl FunctionKey {
 }
 
 /// C++ names of the form `_ZN…E` demangle as Rust too, but only Rust's end in a hash.
-pub fn is_rust_symbol(symbol: &str) -> bool {
-    let symbol = without_suffixes(symbol).as_bytes();
-    let has_hash = symbol.len() > 20 && symbol[symbol.len() - 20..].starts_with(b"17h");
-    symbol.starts_with(b"_R") || (symbol.starts_with(b"_ZN") && has_hash)
+fn demangle_rust(symbol: &str) -> Option<rustc_demangle::Demangle<'_>> {
+    let symbol = without_suffixes(symbol);
+    let has_hash = symbol.len() > 20 && symbol.as_bytes()[symbol.len() - 20..].starts_with(b"17h");
+    let has_prefix = symbol.starts_with("_R") || (symbol.starts_with("_ZN") && has_hash);
+    has_prefix.then(|| rustc_demangle::try_demangle(symbol).ok())?
 }
 
-/// The demangled name without crate hashes.
-fn rust_name(symbol: &str) -> Option<String> {
-    let mangled = is_rust_symbol(symbol).then(|| without_suffixes(symbol))?;
-    rustc_demangle::try_demangle(mangled).ok().map(|name| format!("{name:#}"))
+pub fn is_rust_symbol(symbol: &str) -> bool {
+    demangle_rust(symbol).is_some()
 }
 
 /// Drops what LTO appends to a local's name, as in `helper.llvm.123` and `helper.3`.
-fn without_suffixes(mut symbol: &str) -> &str {
+pub fn without_suffixes(mut symbol: &str) -> &str {
     while let Some((stem, suffix)) = symbol.rsplit_once('.')
         && !stem.is_empty()
         && (suffix == "llvm" || suffix.bytes().all(|byte| byte.is_ascii_digit()))

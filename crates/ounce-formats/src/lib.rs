@@ -17,8 +17,8 @@ mod vocabulary;
 pub use file::FileError;
 pub use identity::{
     Fingerprint, FunctionKey, OUTLINED_PREFIX, TABLE_PREFIXES, has_operating_system,
-    is_rust_symbol, path_components,
+    is_rust_symbol, path_components, without_suffixes,
 };
 pub use model_ids::{MODEL_FORMAT, ModelIds, load_model};
 pub use resolved::Resolved;
-pub use vocabulary::{Decider, Decision, Guard, Language, Phase, Stage, Target};
+pub use vocabulary::{Decider, Decision, Guard, GuardSet, Language, Phase, Stage, Target};

@@ -10,8 +10,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray};
 
-use crate::Target;
 use crate::settings::stored_as_text;
+use crate::{Guard, GuardSet, Target};
 
 /// Savings count in hundredths of a byte, since functions share the code that is outlined.
 pub const SAVING_SCALE: i64 = 100;
@@ -39,6 +39,8 @@ pub enum Precondition {
     Branches,
     Loop,
     Switch,
+    /// It had a switch before the optimizer could make a table of it.
+    EarlySwitch,
     /// It was compiled for speed, as Rust's prebuilt standard library is.
     NotMinsize,
 }
@@ -49,11 +51,13 @@ pub struct Entry {
     pub needs: Precondition,
     /// Where it was measured to pay.
     pub targets: &'static [Target],
+    /// The guards that bind it, besides those of its moment.
+    guards: GuardSet,
     pub reason: &'static str,
 }
 
 macro_rules! choices {
-    ($(#[doc = $reason:literal] $name:ident: $moment:ident, $action:expr, $needs:ident, $targets:expr;)*) => {
+    ($(#[doc = $reason:literal] $name:ident: $moment:ident, $action:expr, $needs:ident, $targets:expr, [$($guard:ident),*];)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(Display, EnumString, VariantArray, Serialize, Deserialize)]
         #[serde(rename_all = "kebab-case")]
@@ -71,6 +75,7 @@ macro_rules! choices {
                         action: $action,
                         needs: Precondition::$needs,
                         targets: &$targets,
+                        guards: GuardSet::empty() $(| Guard::$guard)*,
                         reason: $reason.trim_ascii(),
                     },)*
                 }
@@ -85,28 +90,28 @@ const ALL: [Target; 5] =
 
 choices! {
     /// Code that was compiled for speed gets the short encodings, and no padding.
-    Minsize: AfterInlining, Attribute("minsize"), NotMinsize, ALL;
+    Minsize: AfterInlining, Attribute("minsize"), NotMinsize, ALL, [StackGrowth];
     /// A sparse jump table is larger than the comparisons that it saves.
-    NoJumpTables: AfterInlining, Attribute("no-jump-tables"), Switch, NATIVE;
+    NoJumpTables: AfterInlining, Attribute("no-jump-tables"), Switch, NATIVE, [StackGrowth];
     /// Hoisted addresses and constants take registers that must be saved.
     SkipMachineLicm: AfterInlining,
-        Skip(&["early-machinelicm", "Early Machine Loop Invariant Code Motion"]), Loop, ALL;
+        Skip(&["early-machinelicm", "Early Machine Loop Invariant Code Motion"]), Loop, ALL, [StackGrowth];
     /// Strength reduction makes a counter for each scaled index.
-    SkipLsr: AfterInlining, Skip(&["Loop Strength Reduction"]), Loop, ALL;
+    SkipLsr: AfterInlining, Skip(&["Loop Strength Reduction"]), Loop, ALL, [StackGrowth, ExtraSymbol];
     /// Moving unlikely blocks away lengthens branches and adds jumps.
     SkipBlockPlacement: AfterInlining,
-        Skip(&["block-placement", "Branch Probability Basic Block Placement"]), Branches, NATIVE;
+        Skip(&["block-placement", "Branch Probability Basic Block Placement"]), Branches, NATIVE, [];
     /// A shared value can cost more to keep than to make again.
     SkipMachineCse: AfterInlining,
-        Skip(&["machine-cse", "Machine Common Subexpression Elimination"]), Nothing, ALL;
+        Skip(&["machine-cse", "Machine Common Subexpression Elimination"]), Nothing, ALL, [StackGrowth];
     /// Sinking splits edges, which adds blocks and jumps.
-    SkipMachineSink: AfterInlining, Skip(&["machine-sink", "Machine code sinking"]), Branches, ALL;
+    SkipMachineSink: AfterInlining, Skip(&["machine-sink", "Machine code sinking"]), Branches, ALL, [StackGrowth];
     /// Addresses and comparisons are copied into each block that uses them.
-    SkipCodegenPrepare: AfterInlining, Skip(&["codegenprepare", "CodeGen Prepare"]), Branches, ALL;
+    SkipCodegenPrepare: AfterInlining, Skip(&["codegenprepare", "CodeGen Prepare"]), Branches, ALL, [StackGrowth, SiblingCall, ColdSection];
     /// Scheduling for latency keeps more values live.
     SkipScheduler: AfterInlining,
         Skip(&["machine-scheduler", "Machine Instruction Scheduler"]), Nothing,
-        [X86_64, AArch64, RiscV32];
+        [X86_64, AArch64, RiscV32], [StackGrowth];
     /// Reordering hides repeated sequences from the outliner.
     SkipLateScheduler: AfterInlining,
         Skip(&[
@@ -115,35 +120,55 @@ choices! {
             "PostRA Machine Instruction Scheduler",
             "Post RA top-down list latency scheduler",
         ]),
-        Nothing, [AArch64, Thumb];
+        Nothing, [AArch64, Thumb], [];
     /// A hoisted constant holds a register throughout.
-    SkipConstantHoisting: AfterInlining, Skip(&["consthoist", "Constant Hoisting"]), Nothing, [Thumb];
+    SkipConstantHoisting: AfterInlining, Skip(&["consthoist", "Constant Hoisting"]), Nothing, [Thumb], [StackGrowth];
     /// Pairing loads and stores early constrains the register allocator.
     SkipLoadPairing: AfterInlining,
         Skip(&["arm-prera-ldst-opt", "ARM pre- register allocation load / store optimization pass"]),
-        Nothing, [Thumb];
+        Nothing, [Thumb], [StackGrowth];
     /// Reusing an address keeps it in a register.
-    SkipLeaReuse: AfterInlining, Skip(&["x86-optimize-leas", "X86 LEA Optimize"]), Nothing, [X86_64];
+    SkipLeaReuse: AfterInlining, Skip(&["x86-optimize-leas", "X86 LEA Optimize"]), Nothing, [X86_64], [StackGrowth];
     /// A slow `lea` is split into two instructions.
-    SkipLeaFixup: AfterInlining, Skip(&["x86-fixup-leas", "X86 LEA Fixup"]), Nothing, [X86_64];
+    SkipLeaFixup: AfterInlining, Skip(&["x86-fixup-leas", "X86 LEA Fixup"]), Nothing, [X86_64], [];
     /// Late simplification leaves loops that rotation can shorten by a jump.
-    RerunLoopRotate: AfterInlining, Rerun("loop(loop-rotate<no-header-duplication>)"), Loop, ALL;
+    RerunLoopRotate: AfterInlining, Rerun("loop(loop-rotate<no-header-duplication>)"), Loop, ALL, [StackGrowth];
     /// Hoisted sums outnumber the registers, and spill.
-    SkipLicm: BeforeInlining, Skip(&["licm", "LICMPass"]), Loop, ALL;
+    SkipLicm: BeforeInlining, Skip(&["licm", "LICMPass"]), Loop, ALL, [];
     /// Counters are widened, and short loops become long closed forms.
-    SkipIndvars: BeforeInlining, Skip(&["indvars", "IndVarSimplifyPass"]), Loop, ALL;
+    SkipIndvars: BeforeInlining, Skip(&["indvars", "IndVarSimplifyPass"]), Loop, ALL, [ExtraSymbol];
     /// A reused load can cost more to keep than to repeat.
-    SkipGvn: BeforeInlining, Skip(&["gvn", "GVNPass"]), Branches, ALL;
+    SkipGvn: BeforeInlining, Skip(&["gvn", "GVNPass"]), Branches, ALL, [];
     /// The code between two tests of one condition is copied.
-    SkipJumpThreading: BeforeInlining, Skip(&["jump-threading", "JumpThreadingPass"]), Branches, ALL;
+    SkipJumpThreading: BeforeInlining, Skip(&["jump-threading", "JumpThreadingPass"]), Branches, ALL, [];
     /// Vector constants come from a pool.
-    SkipSlp: BeforeInlining, Skip(&["slp-vectorizer", "SLPVectorizerPass"]), Nothing, [X86_64, AArch64];
+    SkipSlp: BeforeInlining, Skip(&["slp-vectorizer", "SLPVectorizerPass"]), Nothing, [X86_64, AArch64], [];
     /// A few ranges of cases become a wide table of results.
-    NoLookupTables: BeforeInlining, Attribute("no-jump-tables"), Switch, ALL;
+    NoLookupTables: BeforeInlining, Attribute("no-jump-tables"), EarlySwitch, ALL, [];
 }
 
 impl PassChoice {
     pub const ALL: &[Self] = Self::VARIANTS;
+
+    /// The guards that can forbid it for a function that may have other choices.
+    pub fn guards(self) -> GuardSet {
+        use Guard::*;
+        let Entry { moment, guards, .. } = self.entry();
+        match moment {
+            // The optimizer's passes fold what code may count on, and decide what becomes of a
+            // mask, a loop or a call.
+            Moment::BeforeInlining => {
+                guards
+                    | FoldingCall
+                    | ConstantTime
+                    | DriverCode
+                    | Recursion
+                    | ClosedForm
+                    | StackGrowth
+            }
+            Moment::AfterInlining => guards,
+        }
+    }
 
     /// Its name as a model's output and as a column of labels.
     pub fn identifier(self) -> String {
@@ -178,6 +203,16 @@ impl PassChoices {
 
     pub fn without(self, choice: PassChoice) -> Self {
         Self(self.0 & !(1 << choice as u32))
+    }
+
+    /// Those that take effect by an attribute.
+    pub fn attributes() -> Self {
+        let all = PassChoice::ALL.iter().copied();
+        all.filter(|one| matches!(one.entry().action, Action::Attribute(_))).collect()
+    }
+
+    pub fn difference(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
     }
 
     pub fn union(self, other: Self) -> Self {

@@ -4,6 +4,7 @@ use crate::decisions::{Base, Decisions};
 use crate::settings::{
     AlwaysInline, DEFAULT_STACK_GROWTH, DriverCode, FixedPolicy, Mode, Passes, Settings,
 };
+use crate::{Guard, GuardSet};
 
 /// What a build really does. A setting outranks the decisions file's header, and that the default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +19,8 @@ pub struct Resolved {
     pub always_inline: AlwaysInline,
     pub driver_code: DriverCode,
     pub stack_growth: u64,
+    /// The guards that are off, for a test or by `driver_code`.
+    pub lifted_guards: GuardSet,
 }
 
 impl Resolved {
@@ -29,13 +32,17 @@ impl Resolved {
         let is_baseline = (has_stock_base || policy.is_some()) && settings.pass_model.is_none();
         let by_default = if is_baseline { Passes::Stock } else { Passes::Predict };
         let stack_growth = settings.stack_growth.or(file.stack_growth);
+        let driver_code = settings.driver_code.or(file.driver_code).unwrap_or_default();
+        let mut lifted_guards = settings.lift_guards.unwrap_or_default();
+        lifted_guards.extend((driver_code == DriverCode::Change).then_some(Guard::DriverCode));
         Self {
             policy,
             has_stock_base,
             passes: settings.passes.unwrap_or(by_default),
             obeys_pass_lines: settings.passes != Some(Passes::Stock),
             always_inline: settings.always_inline.or(file.always_inline).unwrap_or_default(),
-            driver_code: settings.driver_code.or(file.driver_code).unwrap_or_default(),
+            driver_code,
+            lifted_guards,
             stack_growth: stack_growth.unwrap_or(DEFAULT_STACK_GROWTH),
         }
     }

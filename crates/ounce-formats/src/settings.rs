@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
 use crate::file::{FileError, Format, Version, write_json};
+use crate::{Guard, GuardSet};
 
 /// The plugin looks for this name in its own folder.
 pub const FILE_NAME: &str = "ounce-settings.json";
@@ -152,6 +153,8 @@ pub struct Settings {
     pub decisions: Option<PathBuf>,
     pub always_inline: Option<AlwaysInline>,
     pub driver_code: Option<DriverCode>,
+    /// For tests and benchmarks, which show what a guard prevents and what it costs.
+    pub lift_guards: Option<GuardSet>,
     pub policy: Option<FixedPolicy>,
     pub passes: Option<Passes>,
     pub stack_growth: Option<u64>,
@@ -217,6 +220,10 @@ impl Settings {
             "driver-code" => {
                 let expected = "expected keep or change";
                 self.driver_code = Some(text.parse().map_err(|_| invalid(expected))?);
+            }
+            "lift-guards" => {
+                let guards: Result<_, _> = text.split(',').map(str::parse::<Guard>).collect();
+                self.lift_guards = Some(guards.map_err(|_| invalid("expected names of guards"))?);
             }
             "policy" => self.policy = Some(text.parse().map_err(|why: String| invalid(&why))?),
             "passes" => self.passes = Some(text.parse().map_err(|why: String| invalid(&why))?),

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use enumset::{EnumSet, EnumSetType};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage, EnumString, FromRepr, VariantNames};
 
@@ -129,65 +130,87 @@ pub enum Stage {
 }
 
 /// A rule that binds every policy and every decisions file. Its message is its reason.
+/// Where several apply, the first is reported.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumMessage, Serialize, Deserialize,
+    Debug, Hash, EnumSetType, Display, EnumString, EnumIter, EnumMessage, Serialize, Deserialize,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
+#[enumset(serialize_repr = "list")]
 pub enum Guard {
-    #[strum(message = "LLVM's cost analysis finds that the body cannot be copied here")]
-    Legality,
-    #[strum(message = "inlining would unroll a cycle of calls")]
-    Recursion,
-    #[strum(message = "copied assembly can repeat labels, take a register or outgrow a branch")]
-    InlineAsm,
-    #[strum(message = "the code reads or extends the stack frame that it runs in")]
-    FrameAccess,
-    #[strum(message = "the caller's stack frame could grow past the limit")]
-    StackGrowth,
-    #[strum(message = "the caller has grown as far as it may")]
-    CallerGrowth,
-    #[strum(message = "an assembly operand becomes a constant only by inlining")]
-    AsmImmediate,
-    #[strum(message = "the code asks whether a value is constant, or how large an object is")]
-    ConstantQuery,
-    #[strum(message = "a call to an error or warning function must fold away")]
-    DiagnosticCall,
-    #[strum(message = "a call to a function that may not exist must fold away")]
-    FoldingCall,
-    #[strum(message = "no definition may exist for a call to reach")]
-    NoDefinition,
-    #[strum(message = "the caller opts out of a sanitizer, and the callee does not")]
-    Sanitizer,
     #[strum(message = "the code runs from a named section, or is reached from there")]
     Section,
     #[strum(
         message = "the code is a naked function or an interrupt handler, or is reached from one"
     )]
     SpecialCaller,
+    #[strum(message = "caller and callee differ in a sanitizer or other instrumentation")]
+    Sanitizer,
+    #[strum(
+        message = "an attribute or an intrinsic is not known to be harmless, or caller and callee differ in one"
+    )]
+    Attributes,
+    #[strum(message = "code that is inlined next to setjmp can lose a store")]
+    Setjmp,
     #[strum(message = "a coroutine's frame is elided only as LLVM's advice shapes it")]
     Coroutine,
-    #[strum(message = "caller and callee are built for different target features")]
-    TargetFeatures,
+    #[strum(message = "the function is hot, by attribute or by profile")]
+    Hot,
+    #[strum(message = "the code reads or extends the stack frame that it runs in")]
+    FrameAccess,
+    #[strum(message = "assembly that enters the kernel may return on another stack")]
+    KernelEntry,
+    #[strum(message = "an assembly operand becomes a constant only by inlining")]
+    AsmImmediate,
+    #[strum(message = "a call to an error or warning function must fold away")]
+    DiagnosticCall,
+    #[strum(message = "no definition may exist for a call to reach")]
+    NoDefinition,
+    #[strum(message = "the code asks whether a value is constant, or how large an object is")]
+    ConstantQuery,
+    #[strum(message = "a call to a function that may not exist must fold away")]
+    FoldingCall,
     #[strum(message = "inlining folds away a use of a symbol or a run-time routine")]
     ExtraSymbol,
+    #[strum(message = "LLVM rounds a folded constant differently from the running program")]
+    Rounding,
+    #[strum(message = "caller and callee are built for different target features")]
+    TargetFeatures,
+    #[strum(message = "the target cannot make every call")]
+    LimitedCalls,
+    #[strum(message = "LLVM's cost analysis finds that the body cannot be copied here")]
+    Legality,
+    #[strum(message = "copied assembly can repeat labels, take a register or outgrow a branch")]
+    InlineAsm,
+    #[strum(message = "inlining would unroll a cycle of calls")]
+    Recursion,
     #[strum(message = "the caller may run before the floating-point unit is on")]
     StartUp,
-    #[strum(message = "the caller would gain a stack-protector check")]
-    StackProtector,
-    #[strum(message = "the caller's tail calls could become ordinary calls")]
-    SiblingCall,
+    #[strum(
+        message = "bare-metal code that touches hardware may run from RAM, or before there is a stack"
+    )]
+    DriverCode,
+    #[strum(message = "the linker may put another function in place of the callee")]
+    Replaceable,
     #[strum(message = "a thread-local's address could be kept across a change of thread")]
     ThreadLocal,
     #[strum(message = "a mask could become a branch or a choice of address")]
     ConstantTime,
-    #[strum(message = "assembly that enters the kernel may return on another stack")]
-    KernelEntry,
-    #[strum(message = "the target cannot make every call")]
-    LimitedCalls,
-    #[strum(message = "the function is hot, by attribute or by profile")]
-    Hot,
+    #[strum(message = "the caller would gain a stack-protector check")]
+    StackProtector,
+    #[strum(message = "the caller's tail calls could become ordinary calls")]
+    SiblingCall,
+    #[strum(message = "the caller's stack frame could grow past the limit")]
+    StackGrowth,
+    #[strum(message = "the caller has grown as far as it may")]
+    CallerGrowth,
+    #[strum(message = "cold code would leave its own section")]
+    ColdSection,
+    #[strum(message = "a loop would stay that stock replaces by its result")]
+    ClosedForm,
 }
+
+pub type GuardSet = EnumSet<Guard>;
 
 /// Who had the last word on a call site, or on a function's passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

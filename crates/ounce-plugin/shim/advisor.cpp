@@ -3,10 +3,7 @@
 #include "host.h"
 #include "versions.h"
 
-#include "llvm/Analysis/AssumptionCache.h"
-#include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
-#include "llvm/Analysis/ProfileSummaryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 
 using namespace llvm;
@@ -16,7 +13,7 @@ namespace {
 // Reports the outcome to Rust, and words its remarks as LLVM does, followed by who decided.
 class Advice : public InlineAdvice {
 public:
-  Advice(InlineAdvisor *Owner, RustAdvisor *Rust, CallBase &Site, OptimizationRemarkEmitter &ORE,
+  Advice(InlineAdvisor *Owner, AdvisorHandle *Rust, CallBase &Site, OptimizationRemarkEmitter &ORE,
          InlineCost Cost, bool ShouldInline)
       : InlineAdvice(Owner, Site, ORE, ShouldInline), Rust(Rust), Cost(Cost) {}
 
@@ -62,14 +59,9 @@ private:
     return Text + "]";
   }
 
-  RustAdvisor *Rust;
+  AdvisorHandle *Rust;
   InlineCost Cost;
 };
-
-// LLVM also says "never" when a call is too dear before the callee's first instruction.
-bool isOptional(const InlineCost &Cost) {
-  return Cost.isVariable() || StringRef(Cost.getReason()) == "high cost";
-}
 
 Phase phaseOf(ThinOrFullLTOPhase LtoPhase) {
   switch (LtoPhase) {
@@ -88,14 +80,16 @@ Phase phaseOf(ThinOrFullLTOPhase LtoPhase) {
 
 class Advisor : public InlineAdvisor {
 public:
-  Advisor(Module &M, FunctionAnalysisManager &FAM, InlineParams Params, InlineContext Context)
-      : InlineAdvisor(M, FAM, Context), Params(Params), Stock(M, FAM, Params, Context),
-        H(M, FAM, PipelineInstrumentation),
-        Rust(ounce_advisor_create(&H, phaseOf(Context.LTOPhase))) {}
+  Advisor(Module &M, FunctionAnalysisManager &FAM, InlineParams Params, InlineContext Context,
+          Pipeline &Shared)
+      : InlineAdvisor(M, FAM, Context), Stock(M, FAM, Params, Context), H(M, FAM, Shared) {
+    H.Params = Params;
+    Rust = ounce_advisor_create(&H, Shared.ToLaterPasses.get(), phaseOf(Context.LTOPhase));
+  }
 
   ~Advisor() override {
     if (Rust)
-      ounce_advisor_destroy(Rust);
+      ounce_advisor_destroy(Rust, H.Shared.ToLaterPasses.get());
   }
 
   void onPassEntry(LazyCallGraph::SCC *Component) override {
@@ -112,57 +106,41 @@ private:
     Function &Caller = *Site.getCaller();
     if (!Rust || !Caller.hasMinSize())
       return Stock.getAdvice(Site);
-    InlineCost Cost = costOf(Site);
-    Question Asked{&Site,
-                   Cost.isVariable() ? Cost.getCost() : 0,
-                   Cost.isVariable() ? Cost.getThreshold() : 0,
-                   H.idOf(Caller),
-                   H.idOf(*Site.getCalledFunction()),
-                   Cost && !isDeferred(Site),
-                   isOptional(Cost)};
+    InlineCost Cost = H.costOf(Site);
+    Question Asked = H.question(Site, Cost);
+    Asked.default_is_inline = Cost && !isDeferred(Site);
     bool ShouldInline = ounce_advisor_advise(Rust, &Asked);
     return std::make_unique<Advice>(this, Rust, Site, getCallerORE(Site), Cost, ShouldInline);
   }
 
-  // What LLVM's own advisor computes, without the remarks that it would emit on the way.
-  InlineCost costOf(CallBase &Site) {
-    auto &Outer = FAM.getResult<ModuleAnalysisManagerFunctionProxy>(*Site.getCaller());
-    return inlineCost(
-        FAM, Site, Params, FAM.getResult<TargetIRAnalysis>(*Site.getCalledFunction()),
-        [&](Function &F) -> AssumptionCache & { return FAM.getResult<AssumptionAnalysis>(F); },
-        [&](Function &F) -> const TargetLibraryInfo & {
-          return FAM.getResult<TargetLibraryAnalysis>(F);
-        },
-        [&](Function &F) -> BlockFrequencyInfo & {
-          return FAM.getResult<BlockFrequencyAnalysis>(F);
-        },
-        Outer.getCachedResult<ProfileSummaryAnalysis>(M), nullptr);
-  }
-
   // With a profile, LLVM may pass over a cheap call so that the caller stays inlinable.
   bool isDeferred(CallBase &Site) {
-    if (!Params.EnableDeferral.value_or(false))
+    if (!H.Params.EnableDeferral.value_or(false))
       return false;
     auto &Target = FAM.getResult<TargetIRAnalysis>(*Site.getCalledFunction());
-    auto CostOf = [&](CallBase &Other) { return costOf(Other); };
+    auto CostOf = [&](CallBase &Other) { return H.costOf(Other); };
     return !stockInlines(Site, Target, CostOf, getCallerORE(Site), /*EnableDeferral=*/true);
   }
 
-  InlineParams Params;
   DefaultInlineAdvisor Stock;
   Host H;
-  RustAdvisor *Rust;
+  AdvisorHandle *Rust;
 };
 } // namespace
 
-thread_local PassInstrumentationCallbacks *PipelineInstrumentation;
-
 InlineAdvisor *createAdvisor(Module &M, FunctionAnalysisManager &FAM, InlineParams Params,
                              InlineContext Context) {
+  if (M.empty()) {
+    // There is nothing to advise on, but a bad setting is still reported, and a log still written.
+    Pipeline Unused;
+    Advisor Idle(M, FAM, Params, Context, Unused);
+    return new DefaultInlineAdvisor(M, FAM, Params, Context);
+  }
+  Pipeline &Shared = FAM.getResult<PipelineAnalysis>(*M.begin()).Shared;
   if (Context.Pass != InlinePass::EarlyInliner)
-    return new Advisor(M, FAM, Params, Context);
+    return new Advisor(M, FAM, Params, Context, Shared);
   // A profile describes the code that this inliner leaves, so it must leave stock's.
-  Host H(M, FAM);
+  Host H(M, FAM, Shared);
   ounce_restore_forced(&H);
   return new DefaultInlineAdvisor(M, FAM, Params, Context);
 }

@@ -23,6 +23,10 @@ public:
     FunctionsByPass[Pass].insert(F.getName());
   }
 
+  void onArrival(Function &F, std::function<void(Function &)> Action) {
+    Arrivals[F.getName()] = std::move(Action);
+  }
+
   // The optimiser asks a gate only if one was enabled when its pipeline was built.
   void joinOptimiser(PassInstrumentationCallbacks &Callbacks) {
     if (!Earlier.isEnabled())
@@ -35,12 +39,21 @@ public:
     bool IsAllowed = !Earlier.isEnabled() || Earlier.shouldRunPass(Pass, Subject);
     if (InOptimiser ? Pass == PassBeforeUnownedLoops : is_contained(PassAfterLoopPasses, Pass))
       Last = subjectOf(Pass, Subject);
+    if (!Arrivals.empty() && Subject.starts_with("function ("))
+      arrive(subjectOf(Pass, Subject));
     auto Skipping = FunctionsByPass.find(Pass);
     Function *F = Skipping == FunctionsByPass.end() ? nullptr : subjectOf(Pass, Subject);
     return IsAllowed && !(F && Skipping->second.contains(F->getName()));
   }
 
 private:
+  void arrive(Function *F) const {
+    if (auto Found = F ? Arrivals.find(F->getName()) : Arrivals.end(); Found != Arrivals.end()) {
+      Found->second(*F);
+      Arrivals.erase(Found);
+    }
+  }
+
   Function *subjectOf(StringRef Pass, StringRef Subject) const {
     auto Alive = find_if(Members, [](const WeakVH &Member) -> bool { return Member; });
     if (Alive == Members.end())
@@ -66,6 +79,8 @@ private:
   OptPassGateInstrumentation Asker;
   bool InOptimiser;
   StringMap<StringSet<>> FunctionsByPass;
+  // What to do when the back end first asks about a function.
+  mutable StringMap<std::function<void(Function &)>> Arrivals;
   // They lead to the module for as long as it lives.
   SmallVector<WeakVH> Members;
   // The function of the latest pass that marks where loop passes start or end.
@@ -75,8 +90,16 @@ private:
 
 extern "C" void ounce_host_skip(Host *H, const Skip *Skips, size_t Count, bool InOptimiser) {
   auto Made = std::make_unique<Gate>(H->Context, InOptimiser);
-  for (const Skip &One : ArrayRef(Skips, Count))
-    Made->skip(*One.Function, One.Pass.ref());
+  for (const Skip &One : ArrayRef(Skips, Count)) {
+    Made->skip(*One.function, refOf(One.pass));
+    if (One.remark)
+      Made->onArrival(
+          *One.function,
+          [Said = *One.remark, Message = refOf(One.remark->message).str()](Function &F) mutable {
+            Said.message = textOf(Message);
+            ounce_function_remark(&F, &Said);
+          });
+  }
   H->Context.setOptPassGate(*Made);
   if (InOptimiser && H->Instrumentation)
     Made->joinOptimiser(*H->Instrumentation);

@@ -52,6 +52,7 @@ constexpr OptionName OptionNames[] = {
     {"ounce-decisions", "decisions", "A decisions file"},
     {"ounce-always-inline", "always-inline", "keep or weigh"},
     {"ounce-driver-code", "driver-code", "keep or change"},
+    {"ounce-lift-guards", "lift-guards", "Guards to switch off, for tests"},
     {"ounce-policy", "policy", "stock, always, never, single-use or random:SEED"},
     {"ounce-stack-growth", "stack-growth", "Bytes that a stack frame may grow by"},
 };
@@ -73,9 +74,9 @@ template <typename Value> const Value *givenOption(StringRef Flag) {
 
 // Returns whether the plugin is on.
 bool configure() {
-  SmallVector<Option> Given;
+  SmallVector<PluginOption> Given;
   auto Add = [&](StringRef Name, StringRef Value) {
-    Given.push_back({{Name.data(), Name.size()}, {Value.data(), Value.size()}});
+    Given.push_back({textOf(Name), textOf(Value)});
   };
   if (auto *Mode = givenOption<InliningAdvisorMode>("enable-ml-inliner"))
     Add("mode", *Mode == InliningAdvisorMode::Release       ? "release"
@@ -87,66 +88,66 @@ bool configure() {
   return ounce_configure(Given.data(), Given.size());
 }
 
-Host hostOf(Module &M, ModuleAnalysisManager &MAM) {
-  return Host(M, MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager());
-}
-
-struct ReleaseForcedPass : PassInfoMixin<ReleaseForcedPass> {
+// A module pass whose work returns whether it changed the IR.
+template <typename Self> struct HostPass : PassInfoMixin<Self> {
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
-    Host H = hostOf(M, MAM);
-    return ounce_release_forced(&H) ? PreservedAnalyses::none() : PreservedAnalyses::all();
-  }
-};
-
-struct ChoosePassesPass : PassInfoMixin<ChoosePassesPass> {
-  explicit ChoosePassesPass(bool IsForSize) : IsForSize(IsForSize) {}
-
-  PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
-    Host H = hostOf(M, MAM);
-    return ounce_choose_passes(&H, IsForSize) ? PreservedAnalyses::none()
+    Host H(M, MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager(), *Shared);
+    return static_cast<Self *>(this)->work(H) ? PreservedAnalyses::none()
                                               : PreservedAnalyses::all();
   }
+
+  std::shared_ptr<Pipeline> Shared;
+};
+
+struct ReleaseForcedPass : HostPass<ReleaseForcedPass> {
+  bool work(Host &H) { return ounce_release_forced(&H); }
+};
+
+struct ChoosePassesPass : HostPass<ChoosePassesPass> {
+  bool work(Host &H) { return ounce_choose_passes(&H, Shared->ToLaterPasses.get(), IsForSize); }
 
   bool IsForSize;
 };
 
-struct PrintSizesPass : PassInfoMixin<PrintSizesPass> {
-  PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
-    Host H = hostOf(M, MAM);
+struct PrintSizesPass : HostPass<PrintSizesPass> {
+  bool work(Host &H) {
     std::string Report;
     ounce_print_sizes(&H, &Report);
     errs() << Report;
-    return PreservedAnalyses::all();
+    return false;
   }
   static bool isRequired() { return true; }
 };
 
-bool parsePass(StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
-  if (Name == "print<ounce-size>")
-    Passes.addPass(PrintSizesPass());
-  else if (Name == "ounce-release-forced")
-    Passes.addPass(ReleaseForcedPass());
-  else
-    return false;
-  return true;
-}
-
 void registerCallbacks(PassBuilder &Builder) {
-  Builder.registerPipelineParsingCallback(parsePass);
+  auto Shared = std::make_shared<Pipeline>();
+  Shared->Instrumentation = Builder.getPassInstrumentationCallbacks();
+  Builder.registerPipelineParsingCallback(
+      [=](StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (Name == "print<ounce-size>")
+          Passes.addPass(PrintSizesPass{{{}, Shared}});
+        else if (Name == "ounce-release-forced")
+          Passes.addPass(ReleaseForcedPass{{{}, Shared}});
+        else
+          return false;
+        return true;
+      });
   if (!configure())
     return;
-  PipelineInstrumentation = Builder.getPassInstrumentationCallbacks();
   Builder.registerAnalysisRegistrationCallback([](ModuleAnalysisManager &MAM) {
     MAM.registerPass([] { return PluginInlineAdvisorAnalysis(createAdvisor); });
   });
+  Builder.registerAnalysisRegistrationCallback([=](FunctionAnalysisManager &FAM) {
+    FAM.registerPass([&] { return PipelineAnalysis{{}, Shared}; });
+  });
   // Locals are in registers by this point, and nothing has been inlined yet.
   Builder.registerPipelineEarlySimplificationEPCallback(
-      [](ModulePassManager &Passes, OptimizationLevel Level, auto...) {
+      [=](ModulePassManager &Passes, OptimizationLevel Level, auto...) {
         if (Level != OptimizationLevel::O0)
-          Passes.addPass(ReleaseForcedPass());
+          Passes.addPass(ReleaseForcedPass{{{}, Shared}});
       });
-  auto AddLast = [](ModulePassManager &Passes, OptimizationLevel Level, auto...) {
-    Passes.addPass(ChoosePassesPass(Level == OptimizationLevel::Oz));
+  auto AddLast = [=](ModulePassManager &Passes, OptimizationLevel Level, auto...) {
+    Passes.addPass(ChoosePassesPass{{{}, Shared}, Level == sizeLevel()});
   };
   Builder.registerOptimizerLastEPCallback(AddLast);
   Builder.registerFullLinkTimeOptimizationLastEPCallback(AddLast);
@@ -156,7 +157,8 @@ void registerCallbacks(PassBuilder &Builder) {
 // Rust's `PluginInfo` has room for this many words.
 static_assert(sizeof(PassPluginLibraryInfo) == (LLVM_VERSION_MAJOR >= 22 ? 5 : 4) * sizeof(void *));
 
-extern "C" void ounce_plugin_info(PassPluginLibraryInfo *Out, const char *Version) {
-  *Out = {LLVM_PLUGIN_API_VERSION, "ounce", Version, registerCallbacks};
+extern "C" void ounce_plugin_info(void *Out, const char *Version) {
+  *static_cast<PassPluginLibraryInfo *>(Out) = {LLVM_PLUGIN_API_VERSION, "ounce", Version,
+                                                registerCallbacks};
 }
 } // namespace ounce

@@ -1,105 +1,74 @@
-// Generates code for copies of a module's functions. Each trial has a context of its own, so
-// nothing of it reaches the host, and all its memory is freed.
+// A trial: copies of some functions in a module of their own, which can be inlined into, optimized
+// and compiled without a trace in the host's module or its diagnostics.
 
 #include "bridge.h"
+#include "copier.h"
 #include "host.h"
 #include "versions.h"
 
-#include "llvm/ADT/StringSet.h"
-#include "llvm/Bitcode/BitcodeReader.h"
-#include "llvm/Bitcode/BitcodeWriter.h"
-#include "llvm/IR/Constants.h"
-#include "llvm/IR/DebugInfo.h"
+#include "llvm/Analysis/InlineCost.h"
 #include "llvm/IR/DiagnosticHandler.h"
 #include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
 namespace ounce {
 namespace {
-// Code generation reads the contents of no larger constant, and would only copy them out.
-constexpr uint64_t MaxConstantBytes = 256;
-
 struct Listener final : DiagnosticHandler {
   bool handleDiagnostics(const DiagnosticInfo &Said) override {
     if (auto *Frame = dyn_cast<DiagnosticInfoStackSize>(&Said))
-      Frames[Frame->getFunction().getName()] = Frame->getStackSize();
-    HasFailed |= Said.getSeverity() == DS_Error;
+      Frames[&Frame->getFunction()] = Frame->getStackSize();
+    // A call to an `error` function is an error only if it is left in the real code.
+    if (Said.getSeverity() == DS_Error && Said.getKind() != DK_DontCall && Error.empty()) {
+      raw_string_ostream Out(Error);
+      DiagnosticPrinterRawOStream Printer(Out);
+      Said.print(Printer);
+    }
     return true;
   }
 
-  StringMap<uint64_t> Frames;
-  bool HasFailed = false;
+  DenseMap<const Function *, uint64_t> Frames;
+  std::string Error;
 };
 
-struct QuietContext : LLVMContext {
-  QuietContext() : Heard(new Listener) {
-    setDiagnosticHandler(std::unique_ptr<Listener>(Heard));
-    setOptPassGate(Open);
+// While this lives, the context's diagnostics, remarks and pass gate are the trial's.
+class Isolation {
+public:
+  explicit Isolation(LLVMContext &Context)
+      : Heard(new Listener), Context(Context), Handler(Context.getDiagnosticHandler()),
+        Gate(Context.getOptPassGate()) {
+    Context.setDiagnosticHandler(std::unique_ptr<Listener>(Heard));
+    Context.setOptPassGate(Open);
+    if (!Context.isDiagnosticsHotnessThresholdSetFromPSI())
+      Threshold = Context.getDiagnosticsHotnessThreshold();
+    Context.setDiagnosticsHotnessThreshold(UINT64_MAX);
+  }
+
+  ~Isolation() {
+    // The flag cannot be read. lld relies on it, and the other hosts apply the same filters.
+    Context.setDiagnosticHandler(std::move(Handler), /*RespectFilters=*/true);
+    Context.setOptPassGate(Gate);
+    Context.setDiagnosticsHotnessThreshold(Threshold);
   }
 
   Listener *Heard;
+
+private:
+  LLVMContext &Context;
+  std::unique_ptr<DiagnosticHandler> Handler;
+  OptPassGate &Gate;
   OptPassGate Open;
+  std::optional<uint64_t> Threshold;
 };
 
-using Bitcode = SmallVector<char, 0>;
-
-Bitcode write(const Module &M) {
-  Bitcode Bytes;
-  raw_svector_ostream Out(Bytes);
-  WriteBitcodeToFile(M, Out, /*ShouldPreserveUseListOrder=*/true);
-  return Bytes;
-}
-
-std::unique_ptr<Module> readLazily(const Bitcode &Bytes, LLVMContext &Context) {
-  MemoryBufferRef Buffer(StringRef(Bytes.data(), Bytes.size()), "trial");
-  return expectedToOptional(getLazyBitcodeModule(Buffer, Context)).value_or(nullptr);
-}
-
-// What an alias or an indirect function names must stay defined.
-SmallPtrSet<const GlobalObject *, 8> aliased(Module &M) {
-  SmallPtrSet<const GlobalObject *, 8> All;
-  for (GlobalAlias &Alias : M.aliases())
-    All.insert(Alias.getAliaseeObject());
-  for (GlobalIFunc &Indirect : M.ifuncs())
-    All.insert(Indirect.getResolverFunction());
-  return All;
-}
-
-// Without debug information, `-g` changes no trial.
-std::optional<Bitcode> leanCopy(const Module &Original) {
-  QuietContext Context;
-  Bitcode Whole = write(Original);
-  std::unique_ptr<Module> M = readLazily(Whole, Context);
-  if (!M)
-    return std::nullopt;
-  StripDebugInfo(*M);
-  if (errorToBool(M->materializeAll()))
-    return std::nullopt;
-  StripDebugInfo(*M);
-  auto Aliased = aliased(*M);
-  for (GlobalVariable &Variable : M->globals()) {
-    if (!Variable.isConstant() || !Variable.hasInitializer() || Aliased.contains(&Variable) ||
-        M->getDataLayout().getTypeAllocSize(Variable.getValueType()) <= MaxConstantBytes ||
-        Variable.getInitializer()->needsRelocation())
-      continue;
-    Variable.setInitializer(nullptr);
-    Variable.setLinkage(GlobalValue::ExternalLinkage);
-    Variable.setComdat(nullptr);
-  }
-  // The back end reports each frame that is larger than this.
-  for (Function &F : *M)
-    if (!F.isDeclaration())
-      F.addFnAttr("warn-stack-size", "0");
-  return write(*M);
-}
-
 // The host's own is private. The module and its functions carry nearly all that it was made from.
-std::unique_ptr<TargetMachine> machineFor(const Module &M) {
+std::unique_ptr<TargetMachine> createMachine(const Module &M) {
   std::string Error;
   const Target *Kind = TargetRegistry::lookupTarget(M.getTargetTriple(), Error);
   auto First = find_if(M, [](const Function &F) { return !F.isDeclaration(); });
@@ -117,6 +86,12 @@ std::unique_ptr<TargetMachine> machineFor(const Module &M) {
   return Fits ? std::move(Machine) : nullptr;
 }
 
+TargetMachine *machineOf(Host &H) {
+  if (!H.Shared.Machine)
+    H.Shared.Machine = createMachine(H.M);
+  return H.Shared.Machine.get();
+}
+
 InlineAdvisor *createStockAdvisor(Module &M, FunctionAnalysisManager &FAM, InlineParams Params,
                                   InlineContext Context) {
   return new DefaultInlineAdvisor(M, FAM, Params, Context);
@@ -130,101 +105,134 @@ PipelineTuningOptions tuningOfClang() {
 }
 } // namespace
 
-struct TrialSource {
-  Bitcode Bytes;
-  std::unique_ptr<TargetMachine> Machine;
-};
-
 struct Trial {
-  explicit Trial(TrialSource &From)
-      : Machine(*From.Machine), M(readLazily(From.Bytes, Context)),
-        Builder(&Machine, tuningOfClang(), std::nullopt, &Instrumentation) {
-    // Once any plugin has an advisor, LLVM 18 and 19 ask every analysis manager for it.
-    MAM.registerPass([] { return PluginInlineAdvisorAnalysis(createStockAdvisor); });
-    Builder.registerModuleAnalyses(MAM);
-    Builder.registerCGSCCAnalyses(CGAM);
-    Builder.registerFunctionAnalyses(FAM);
-    Builder.registerLoopAnalyses(LAM);
-    Builder.crossRegisterProxies(LAM, FAM, CGAM, MAM);
+  explicit Trial(Host &Original)
+      : Original(Original), Isolated(Original.Context), M("trial", Original.Context),
+        H(M, Original.FAM, Original.Shared), Copies(Original.M, M) {
+    H.Instrumentation = &Instrumentation;
+    H.Gates = &Gates;
   }
 
-  QuietContext Context;
-  TargetMachine &Machine;
-  std::unique_ptr<Module> M;
+  ~Trial() { forgetAnalyses(); }
+
+  // The host's analysis manager knows the target, so it also serves the copies.
+  void forgetAnalyses() {
+    for (Function &F : M)
+      H.FAM.clear(F, "");
+  }
+
+  void dropInlinedBodies() {
+    forgetAnalyses();
+    for (Function *Callee : Inlined.takeVector())
+      Callee->deleteBody();
+  }
+
+  Host &Original;
+  Isolation Isolated;
+  Module M;
+  Host H;
+  Copier Copies;
+  SetVector<Function *> Inlined;
   std::vector<std::unique_ptr<OptPassGate>> Gates;
   PassInstrumentationCallbacks Instrumentation;
-  PassBuilder Builder;
-  LoopAnalysisManager LAM;
-  FunctionAnalysisManager FAM;
-  CGSCCAnalysisManager CGAM;
-  ModuleAnalysisManager MAM;
-  std::optional<Host> H;
   SmallVector<char, 0> Object;
 };
 
 extern "C" {
-// Null if the host cannot generate code for the module.
-TrialSource *ounce_trial_source_create(Host *H) {
-  std::unique_ptr<TargetMachine> Machine = machineFor(H->M);
-  std::optional<Bitcode> Bytes = Machine ? leanCopy(H->M) : std::nullopt;
-  return Bytes ? new TrialSource{std::move(*Bytes), std::move(Machine)} : nullptr;
+bool ounce_host_has_code_generator(Host *H) { return machineOf(*H); }
+
+bool ounce_host_outlines(Host *H) {
+  TargetMachine *Machine = machineOf(*H);
+  return Machine && Machine->Options.EnableMachineOutliner &&
+         Machine->Options.SupportsDefaultOutlining;
 }
 
-bool ounce_trial_source_outlines(TrialSource *From) {
-  const TargetOptions &Options = From->Machine->Options;
-  return Options.EnableMachineOutliner && Options.SupportsDefaultOutlining;
-}
+Trial *ounce_trial_create(Host *H) { return new Trial(*H); }
+void ounce_trial_destroy(Trial *T) { delete T; }
+Host *ounce_trial_host(Trial *T) { return &T->H; }
+Function *ounce_trial_copy(Trial *T, Function *Original) { return T->Copies.copy(*Original); }
 
-void ounce_trial_source_destroy(TrialSource *From) { delete From; }
-
-// Only the named functions keep their bodies.
-Trial *ounce_trial_create(TrialSource *From, const Text *Names, size_t Count) {
-  auto Made = std::make_unique<Trial>(*From);
-  if (!Made->M)
+Function *ounce_trial_define_callee(Trial *T, Function *Original) {
+  if (Original->isDeclaration() || !isInlineViable(*Original).isSuccess())
     return nullptr;
-  StringSet<> Wanted;
-  for (Text Name : ArrayRef(Names, Count))
-    Wanted.insert(Name.ref());
-  auto Aliased = aliased(*Made->M);
-  for (Function &F : *Made->M)
-    if (F.isMaterializable() && !Wanted.contains(F.getName()) && !Aliased.contains(&F)) {
-      F.deleteBody();
-      F.setComdat(nullptr);
-    }
-  if (errorToBool(Made->M->materializeAll()))
-    return nullptr;
-  Host &H = Made->H.emplace(*Made->M, Made->FAM, &Made->Instrumentation);
-  H.Gates = &Made->Gates;
-  return Made.release();
+  Function *Callee = T->Copies.define(*Original);
+  T->Inlined.insert(Callee);
+  return Callee;
 }
 
-Host *ounce_trial_host(Trial *Made) { return &*Made->H; }
+void ounce_trial_initialize_variables(Trial *T, uint64_t MaxBytes) {
+  T->Copies.initializeVariables(MaxBytes);
+}
 
-void ounce_trial_optimise(Trial *Made) {
+bool ounce_trial_inline(Trial *T, Function *Caller, Function *const *Callees, size_t Count) {
+  SmallPtrSet<Function *, 16> Wanted(Callees, Callees + Count);
+  SmallVector<CallBase *> Sites;
+  for (Instruction &I : instructions(Caller))
+    if (auto *Site = dyn_cast<CallBase>(&I); Site && Wanted.contains(Site->getCalledFunction()))
+      Sites.push_back(Site);
+  for (CallBase *Site : Sites) {
+    InlineFunctionInfo Unused;
+    (void)InlineFunction(*Site, Unused);
+  }
+  T->H.FAM.clear(*Caller, "");
+  return !Sites.empty();
+}
+
+void ounce_trial_simplify(Trial *T, Function *F) {
+  std::optional<FunctionPassManager> &Passes = T->H.Shared.Simplification;
+  if (!Passes)
+    Passes = PassBuilder(nullptr, tuningOfClang())
+                 .buildFunctionSimplificationPipeline(sizeLevel(), ThinOrFullLTOPhase::None);
+  runPasses(*Passes, *F, T->H.FAM);
+}
+
+void ounce_trial_optimize(Trial *T) {
+  T->dropInlinedBodies();
   // The functions that are left out may use any of these.
-  for (GlobalObject &Global : Made->M->global_objects())
-    if (Global.isDiscardableIfUnused() && !Global.isDeclaration())
+  for (GlobalObject &Global : T->M.global_objects())
+    if (Global.isDiscardableIfUnused())
       Global.setLinkage(GlobalValue::ExternalLinkage);
-  ModulePassManager Passes = Made->Builder.buildPerModuleDefaultPipeline(OptimizationLevel::Oz);
-  runPasses(Passes, *Made->M, Made->MAM);
+  PassBuilder Builder(machineOf(T->Original), tuningOfClang(), std::nullopt, &T->Instrumentation);
+  LoopAnalysisManager LAM;
+  FunctionAnalysisManager FAM;
+  CGSCCAnalysisManager CGAM;
+  ModuleAnalysisManager MAM;
+  // Once any plugin has an advisor, LLVM 18 and 19 ask every analysis manager for it.
+  MAM.registerPass([] { return PluginInlineAdvisorAnalysis(createStockAdvisor); });
+  Builder.registerModuleAnalyses(MAM);
+  Builder.registerCGSCCAnalyses(CGAM);
+  Builder.registerFunctionAnalyses(FAM);
+  Builder.registerLoopAnalyses(LAM);
+  Builder.crossRegisterProxies(LAM, FAM, CGAM, MAM);
+  ModulePassManager Passes = Builder.buildPerModuleDefaultPipeline(sizeLevel());
+  runPasses(Passes, T->M, MAM);
 }
 
-// The object lives as long as the trial. It is empty after a failure.
-Text ounce_trial_emit(Trial *Made) {
-  Made->FAM.clear();
-  raw_svector_ostream Out(Made->Object);
+bool ounce_trial_emit(Trial *T, const CodeOptions *Options, Text *Out) {
+  T->dropInlinedBodies();
+  // The back end reports each frame that is larger than this.
+  for (Function &F : T->M)
+    if (!F.isDeclaration())
+      F.addFnAttr("warn-stack-size", "0");
+  TargetMachine &Machine = *machineOf(T->Original);
+  bool CanOutline = Machine.Options.EnableMachineOutliner;
+  Machine.Options.EnableMachineOutliner &= Options->outlines;
+  Machine.Options.TrapUnreachable |= Options->traps_unreachable;
+  std::string &Error = T->Isolated.Heard->Error;
+  raw_svector_ostream Stream(T->Object);
   legacy::PassManager Passes;
-  Passes.add(new TargetLibraryInfoWrapperPass(Made->Machine.getTargetTriple()));
-  if (Made->Machine.addPassesToEmitFile(Passes, Out, nullptr, CodeGenFileType::ObjectFile))
-    return {};
-  Passes.run(*Made->M);
-  return Made->Context.Heard->HasFailed ? Text{} : Text{Made->Object.data(), Made->Object.size()};
+  Passes.add(new TargetLibraryInfoWrapperPass(Machine.getTargetTriple()));
+  if (Machine.addPassesToEmitFile(Passes, Stream, nullptr, CodeGenFileType::ObjectFile))
+    Error = "the target cannot write objects";
+  else
+    Passes.run(T->M);
+  Machine.Options.EnableMachineOutliner = CanOutline;
+  *Out = textOf(Error.empty() ? Stream.str() : StringRef(Error));
+  return Error.empty();
 }
 
-uint64_t ounce_trial_frame_bytes(Trial *Made, Text Name) {
-  return Made->Context.Heard->Frames.lookup(Name.ref());
+uint64_t ounce_trial_frame_bytes(Trial *T, Function *F) {
+  return T->Isolated.Heard->Frames.lookup(F);
 }
-
-void ounce_trial_destroy(Trial *Made) { delete Made; }
 }
 } // namespace ounce

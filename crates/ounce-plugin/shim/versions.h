@@ -15,6 +15,7 @@
 #include "llvm/Analysis/InlineAdvisor.h"
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/IR/PassManager.h"
+#include "llvm/Passes/OptimizationLevel.h"
 
 // Data is bound when the plugin loads. What only this major has must be weak, or another major
 // would refuse the plugin before the version check could explain why.
@@ -35,6 +36,8 @@ constexpr llvm::StringLiteral PassAfterLoopPasses[] = {"consthoist", "Constant H
 // other one for each function, right before the function's loops.
 constexpr llvm::StringLiteral PassesOfUnownedLoops[] = {"LICMPass", "IndVarSimplifyPass"};
 constexpr llvm::StringRef PassBeforeUnownedLoops = LLVM_VERSION_MAJOR >= 19 ? "" : "LCSSAPass";
+
+inline llvm::OptimizationLevel sizeLevel() { return llvm::OptimizationLevel::Oz; }
 
 // Writes 25 values in the order of LLVM 19 and later. One that the host lacks is 0.
 inline void copyCostFeatures(const llvm::InlineCostFeatures &Features, int64_t *Out) {

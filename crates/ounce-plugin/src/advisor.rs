@@ -2,21 +2,19 @@
 
 use ounce_advisor::ir::{FunctionId, Module};
 use ounce_advisor::passes::{Chosen, Histories, choose_before_inlining};
-use ounce_advisor::{Advice, Error, InlineAdvisor, Outcome, Question};
-use ounce_formats::passes::Moment;
+use ounce_advisor::{Advice, Error, InlineAdvisor, Outcome};
+use ounce_formats::passes::{Moment, PassChoices};
 use ounce_formats::{Decider, Decision, Phase};
 
-use crate::choices;
+use crate::choices::Handover;
 use crate::ffi::{self, CppString, Host, Text};
-use crate::ir::{LlvmModule, Value};
-use crate::process::{
-    configuration, digest, report_fallback, warn_of_foreign_decisions, without_panic,
-};
+use crate::ir::{LlvmModule, question};
+use crate::process::{configuration, digest, reported, warn_of_foreign_decisions, without_panic};
 
 type Advisor = InlineAdvisor<'static, LlvmModule>;
 
 /// The shim owns this, from `ounce_advisor_create` to `ounce_advisor_destroy`.
-struct Handle {
+pub struct AdvisorHandle {
     module: LlvmModule,
     /// `None` after a failure.
     advisor: Option<Advisor>,
@@ -24,7 +22,7 @@ struct Handle {
     before_inlining: Vec<Chosen>,
 }
 
-impl Handle {
+impl AdvisorHandle {
     fn attempt<T>(&mut self, step: impl FnOnce(&mut Advisor) -> Result<T, Error>) -> Option<T> {
         let advisor = self.advisor.as_mut()?;
         let result = without_panic(|| reported(&self.module, step(advisor))).flatten();
@@ -35,24 +33,20 @@ impl Handle {
     }
 }
 
-pub fn reported<T>(module: &LlvmModule, result: Result<T, Error>) -> Option<T> {
-    let report = |error: &Error| match error {
-        Error::Model(_) => report_fallback(error),
-        _ => module.report_error(&error.to_string()),
-    };
-    result.inspect_err(report).ok()
-}
-
-/// Returns nothing where LLVM's own advisor is to serve the whole module.
+/// Returns null where LLVM's own advisor is to serve the whole module.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn ounce_advisor_create(host: *mut Host, phase: u32) -> Option<Box<Handle>> {
+pub unsafe extern "C" fn ounce_advisor_create(
+    host: *mut Host,
+    handover: &mut Handover,
+    phase: Phase,
+) -> *mut AdvisorHandle {
     // SAFETY: the shim destroys the handle before the host.
-    let (module, lent) = unsafe { (LlvmModule::new(host), LlvmModule::new(host)) };
+    let (module, advised) = unsafe { (LlvmModule::new(host), LlvmModule::new(host)) };
     let create = || {
-        choices::hand_on(None);
-        let (phase, configuration) = (Phase::from_repr(phase)?, configuration(&module)?);
-        let Some(advisor) = reported(&module, Advisor::new(lent, phase, configuration))? else {
-            choices::hand_on(Some(Histories::empty(phase)));
+        handover.0 = None;
+        let configuration = configuration(&module)?;
+        let Some(advisor) = reported(&module, Advisor::new(advised, phase, configuration))? else {
+            handover.0 = Some(Histories::empty(phase));
             return None;
         };
         warn_of_foreign_decisions(configuration, &module.info().triple);
@@ -60,16 +54,30 @@ unsafe extern "C" fn ounce_advisor_create(host: *mut Host, phase: u32) -> Option
             module.stamp_digest(digest(configuration));
         }
         advisor.stamps().for_each(|(function, origin)| module.stamp(function, origin));
-        let chosen = choose_before_inlining(advisor.knowledge(), configuration);
-        choices::apply(&module, &chosen, Moment::BeforeInlining);
+        let chosen = reported(&module, choose_before_inlining(advisor.knowledge(), configuration))?;
+        let skips = PassChoices::at(Moment::BeforeInlining).difference(PassChoices::attributes());
+        let functions: Vec<_> =
+            chosen.iter().map(|one| (one.function, one.choices, None)).collect();
+        module.apply_choices(&functions, skips);
         Some((advisor, chosen))
     };
-    let (advisor, before_inlining) = without_panic(create)??;
-    Some(Box::new(Handle { module, advisor: Some(advisor), last_advice: None, before_inlining }))
+    let Some((advisor, before_inlining)) = without_panic(create).flatten() else {
+        return std::ptr::null_mut();
+    };
+    Box::into_raw(Box::new(AdvisorHandle {
+        module,
+        advisor: Some(advisor),
+        last_advice: None,
+        before_inlining,
+    }))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn ounce_advisor_enter(handle: &mut Handle, members: *const u32, count: usize) {
+pub unsafe extern "C" fn ounce_advisor_enter(
+    handle: &mut AdvisorHandle,
+    members: *const u32,
+    count: usize,
+) {
     // SAFETY: the shim owns the array until this call returns.
     let members = unsafe { ffi::slice(members, count) };
     let members: Vec<_> = members.iter().copied().map(FunctionId).collect();
@@ -78,23 +86,18 @@ unsafe extern "C" fn ounce_advisor_enter(handle: &mut Handle, members: *const u3
 
 /// Returns whether to inline.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn ounce_advisor_advise(handle: &mut Handle, asked: &ffi::Question) -> bool {
-    let question = Question {
-        // SAFETY: the inliner leaves the call alone until it has the answer.
-        site: unsafe { Value::new(asked.site) },
-        caller: FunctionId(asked.caller),
-        callee: FunctionId(asked.callee),
-        default: Decision::inline_if(asked.default_is_inline),
-        is_optional: asked.is_optional,
-        cost: asked.cost,
-        threshold: asked.threshold,
-    };
+pub unsafe extern "C" fn ounce_advisor_advise(
+    handle: &mut AdvisorHandle,
+    asked: &ffi::Question,
+) -> bool {
+    // SAFETY: the inliner leaves the call alone until it has the answer.
+    let question = unsafe { question(asked) };
     handle.last_advice = handle.attempt(|advisor| advisor.advise(&question));
     handle.last_advice.map_or(question.default, |advice| advice.decision) == Decision::Inline
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn ounce_advisor_explain(handle: &Handle, out: *mut CppString) {
+pub unsafe extern "C" fn ounce_advisor_explain(handle: &AdvisorHandle, out: *mut CppString) {
     let text = match handle.last_advice {
         Some(advice) => advice.to_string(),
         None => format!("decided by {}", Decider::Fallback),
@@ -104,17 +107,28 @@ unsafe extern "C" fn ounce_advisor_explain(handle: &Handle, out: *mut CppString)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn ounce_advisor_record(handle: &mut Handle, outcome: u32) {
-    let outcomes = [Outcome::NotInlined, Outcome::Inlined, Outcome::InlinedAndCalleeDeleted];
-    handle.attempt(|advisor| advisor.record(outcomes[outcome as usize]));
+pub extern "C" fn ounce_advisor_record(handle: &mut AdvisorHandle, outcome: Outcome) {
+    handle.attempt(|advisor| advisor.record(outcome));
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn ounce_advisor_destroy(handle: Box<Handle>) {
-    let Handle { module, advisor, before_inlining, .. } = *handle;
+pub unsafe extern "C" fn ounce_advisor_destroy(
+    handle: *mut AdvisorHandle,
+    handover: &mut Handover,
+) {
+    // SAFETY: it came from `ounce_advisor_create`, and the shim does not use it again.
+    let AdvisorHandle { module, advisor, before_inlining, .. } = *unsafe { Box::from_raw(handle) };
     without_panic(|| {
         let advisor = advisor?;
-        choices::hand_on(Some(Histories::new(advisor.knowledge(), before_inlining)));
+        // The inliner would have copied these into callers, and only later passes read them.
+        let successors = advisor.successors();
+        let functions = before_inlining
+            .iter()
+            .filter_map(|one| Some((*successors.get(&one.function)?, one.choices, None)));
+        let attributes =
+            PassChoices::at(Moment::BeforeInlining).intersection(PassChoices::attributes());
+        module.apply_choices(&functions.collect::<Vec<_>>(), attributes);
+        handover.0 = Some(Histories::new(advisor.knowledge(), before_inlining));
         reported(&module, advisor.finish())
     });
 }

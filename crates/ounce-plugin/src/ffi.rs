@@ -1,53 +1,42 @@
-//! The C interface between Rust and the shim. `shim/bridge.h` is its other half.
+//! The C interface between Rust and the shim. The build generates the shim's `bridge.h` from this
+//! and from the exported functions.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
+use std::marker::PhantomData;
 
 use inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
-use ounce_formats::features::CostFeatures;
+
+pub type FunctionRef = LLVMValueRef;
+pub type CallRef = LLVMValueRef;
+pub type InstructionRef = LLVMValueRef;
 
 /// The shim's `Host`. It outlives every call into Rust that is given it, and its advisor.
-#[repr(C)]
-pub struct Host([u8; 0]);
+pub struct Host(PhantomData<*mut ()>);
 
-/// The shim's `Scratch`: a module of copies, with a [`Host`] of its own.
-#[repr(C)]
-pub struct Scratch([u8; 0]);
-
-/// The shim's `TrialSource`: a saved module, and a machine that generates its code.
-#[repr(C)]
-pub struct TrialSource([u8; 0]);
-
-/// The shim's `Trial`: some functions of a [`TrialSource`], with a [`Host`] of their own.
-#[repr(C)]
-pub struct Trial([u8; 0]);
+/// The shim's `Trial`: a module of copies, with a [`Host`] of its own.
+pub struct Trial(PhantomData<*mut ()>);
 
 /// A `std::string` that the shim owns.
-#[repr(C)]
-pub struct CppString([u8; 0]);
-
-/// LLVM's `PassPluginLibraryInfo`.
-#[derive(Default)]
-#[repr(C)]
-pub struct PluginInfo([usize; if cfg!(feature = "llvm22") { 5 } else { 4 }]);
+pub struct CppString(PhantomData<*mut ()>);
 
 /// Bytes that their sender keeps alive for the length of one call.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Text {
-    data: *const u8,
+    data: *const c_char,
     size: usize,
 }
 
 impl Text {
     pub fn new(text: &str) -> Self {
-        Self { data: text.as_ptr(), size: text.len() }
+        Self { data: text.as_ptr().cast(), size: text.len() }
     }
 
     /// # Safety
     /// The call that passed this text must not have returned.
     pub unsafe fn bytes<'a>(self) -> &'a [u8] {
         // SAFETY: the sender keeps `size` bytes at `data` alive.
-        unsafe { slice(self.data, self.size) }
+        unsafe { slice(self.data.cast(), self.size) }
     }
 }
 
@@ -66,7 +55,7 @@ pub struct PluginOption {
 
 #[repr(C)]
 pub struct Question {
-    pub site: LLVMValueRef,
+    pub site: CallRef,
     pub cost: i64,
     pub threshold: i64,
     pub caller: u32,
@@ -76,81 +65,89 @@ pub struct Question {
 }
 
 #[repr(C)]
-pub struct Skip {
-    pub function: LLVMValueRef,
-    pub pass: Text,
+pub struct Remark {
+    /// This and the name are static.
+    pub pass: *const c_char,
+    pub name: *const c_char,
+    pub message: Text,
+    pub is_missed: bool,
 }
 
 #[repr(C)]
-pub struct Rehearsal {
-    pub pipeline: Text,
-    pub callees: *const u32,
-    pub callee_count: usize,
-    pub max_constant_bytes: u64,
-    pub caller: u32,
-    pub rounds: u32,
+pub struct Skip {
+    pub function: FunctionRef,
+    pub pass: Text,
+    /// Emitted when the back end reaches the function, and so only if the skip takes effect.
+    pub remark: *const Remark,
 }
 
-const _: () = assert!(size_of::<Question>() == 40 && size_of::<Rehearsal>() == 48);
-const _: () = assert!(size_of::<Skip>() == 24);
-const _: () = assert!(size_of::<CostFeatures>() == 25 * 8);
+#[repr(C)]
+pub struct CodeOptions {
+    pub outlines: bool,
+    pub traps_unreachable: bool,
+}
 
+// Rust only passes the opaque types on.
+#[allow(improper_ctypes)]
 unsafe extern "C" {
-    pub fn ounce_plugin_info(out: *mut PluginInfo, version: *const c_char);
+    pub fn ounce_plugin_info(out: *mut c_void, version: *const c_char);
     pub fn ounce_string_append(out: *mut CppString, more: Text);
+    pub fn ounce_attribute_name(kind: u32) -> Text;
 
     pub fn ounce_host_module(host: *mut Host) -> LLVMModuleRef;
-    pub fn ounce_host_id(host: *mut Host, function: LLVMValueRef) -> u32;
-    pub fn ounce_host_function(host: *mut Host, id: u32) -> LLVMValueRef;
-    pub fn ounce_host_is_library(host: *mut Host, function: LLVMValueRef) -> bool;
-    pub fn ounce_host_size_cost(host: *mut Host, function: LLVMValueRef) -> i64;
-    pub fn ounce_host_cost_features(
-        host: *mut Host,
-        site: LLVMValueRef,
-        out: *mut CostFeatures,
-    ) -> bool;
-    pub fn ounce_host_cost_estimate(host: *mut Host, site: LLVMValueRef, out: *mut i64) -> bool;
+    pub fn ounce_host_id(host: *mut Host, function: FunctionRef) -> u32;
+    pub fn ounce_host_function(host: *mut Host, id: u32) -> FunctionRef;
+    pub fn ounce_host_is_library(host: *mut Host, function: FunctionRef) -> bool;
+    pub fn ounce_host_size_cost(host: *mut Host, function: FunctionRef) -> i64;
+    pub fn ounce_host_cost_features(host: *mut Host, site: CallRef, out: *mut i64) -> bool;
+    pub fn ounce_host_cost_estimate(host: *mut Host, site: CallRef, out: *mut i64) -> bool;
+    pub fn ounce_host_question(host: *mut Host, site: CallRef) -> Question;
     pub fn ounce_host_error(host: *mut Host, message: Text);
     pub fn ounce_host_wants_remarks(host: *mut Host, pass: *const c_char) -> bool;
-    pub fn ounce_host_is_hot(host: *mut Host, function: LLVMValueRef) -> bool;
+    pub fn ounce_host_is_hot(host: *mut Host, function: FunctionRef) -> bool;
     pub fn ounce_host_is_pic(host: *mut Host) -> bool;
-    pub fn ounce_host_skip(host: *mut Host, skips: *const Skip, count: usize, in_optimiser: bool);
-    pub fn ounce_host_rerun(host: *mut Host, function: LLVMValueRef, pipeline: Text);
+    pub fn ounce_host_has_profile(host: *mut Host) -> bool;
+    pub fn ounce_host_has_code_generator(host: *mut Host) -> bool;
+    pub fn ounce_host_outlines(host: *mut Host) -> bool;
+    pub fn ounce_host_skip(host: *mut Host, skips: *const Skip, count: usize, in_optimizer: bool);
+    pub fn ounce_host_run(host: *mut Host, function: FunctionRef, pipeline: Text);
 
-    pub fn ounce_trial_source_create(host: *mut Host) -> *mut TrialSource;
-    pub fn ounce_trial_source_outlines(source: *mut TrialSource) -> bool;
-    pub fn ounce_trial_source_destroy(source: *mut TrialSource);
-    pub fn ounce_trial_create(
-        source: *mut TrialSource,
-        names: *const Text,
-        count: usize,
-    ) -> *mut Trial;
-    pub fn ounce_trial_host(trial: *mut Trial) -> *mut Host;
-    pub fn ounce_trial_optimise(trial: *mut Trial);
-    pub fn ounce_trial_emit(trial: *mut Trial) -> Text;
-    pub fn ounce_trial_frame_bytes(trial: *mut Trial, symbol: Text) -> u64;
+    pub fn ounce_trial_create(host: *mut Host) -> *mut Trial;
     pub fn ounce_trial_destroy(trial: *mut Trial);
+    pub fn ounce_trial_host(trial: *mut Trial) -> *mut Host;
+    pub fn ounce_trial_copy(trial: *mut Trial, original: FunctionRef) -> FunctionRef;
+    /// Null if it cannot be inlined.
+    pub fn ounce_trial_define_callee(trial: *mut Trial, original: FunctionRef) -> FunctionRef;
+    pub fn ounce_trial_initialize_variables(trial: *mut Trial, max_bytes: u64);
+    /// Returns whether there was any such call.
+    pub fn ounce_trial_inline(
+        trial: *mut Trial,
+        caller: FunctionRef,
+        callees: *const FunctionRef,
+        count: usize,
+    ) -> bool;
+    pub fn ounce_trial_simplify(trial: *mut Trial, function: FunctionRef);
+    pub fn ounce_trial_optimize(trial: *mut Trial);
+    /// Gives the object, or else the error. Either lives as long as the trial.
+    pub fn ounce_trial_emit(trial: *mut Trial, options: *const CodeOptions, out: *mut Text)
+    -> bool;
+    pub fn ounce_trial_frame_bytes(trial: *mut Trial, function: FunctionRef) -> u64;
 
-    pub fn ounce_scratch_create(host: *mut Host, plan: *const Rehearsal) -> *mut Scratch;
-    pub fn ounce_scratch_host(scratch: *mut Scratch) -> *mut Host;
-    pub fn ounce_scratch_destroy(scratch: *mut Scratch);
+    pub fn ounce_function_remark(function: FunctionRef, remark: *const Remark);
+    pub fn ounce_function_has_extra_code(function: FunctionRef) -> bool;
+    pub fn ounce_function_is_address_taken(function: FunctionRef) -> bool;
+    pub fn ounce_function_only_reads(function: FunctionRef) -> bool;
+    pub fn ounce_function_only_accesses_arguments(function: FunctionRef) -> bool;
+    pub fn ounce_function_needs_unwind_entry(function: FunctionRef) -> bool;
+    pub fn ounce_function_clone(function: FunctionRef) -> FunctionRef;
 
-    pub fn ounce_function_remark(
-        function: LLVMValueRef,
-        pass: *const c_char,
-        name: *const c_char,
-        is_missed: bool,
-        message: Text,
-    );
-    pub fn ounce_function_is_address_taken(function: LLVMValueRef) -> bool;
-    pub fn ounce_function_only_reads(function: LLVMValueRef) -> bool;
-    pub fn ounce_function_needs_unwind_entry(function: LLVMValueRef) -> bool;
-    pub fn ounce_function_clone(function: LLVMValueRef) -> LLVMValueRef;
-
-    pub fn ounce_call_may_throw(call: LLVMValueRef) -> bool;
-    pub fn ounce_call_is_tied_to_frame(call: LLVMValueRef) -> bool;
-    pub fn ounce_call_reads_nothing(call: LLVMValueRef) -> bool;
-    pub fn ounce_switch_case(switch: LLVMValueRef, index: u32) -> i64;
-    pub fn ounce_alloca_bytes(alloca: LLVMValueRef, out: *mut u64) -> bool;
-    pub fn ounce_constant_offset(gep: LLVMValueRef, out: *mut i64) -> bool;
+    pub fn ounce_call_may_throw(call: CallRef) -> bool;
+    pub fn ounce_call_is_must_tail(call: CallRef) -> bool;
+    pub fn ounce_call_returns_twice(call: CallRef) -> bool;
+    pub fn ounce_call_reads_nothing(call: CallRef) -> bool;
+    pub fn ounce_call_by_value_bytes(call: CallRef) -> u64;
+    pub fn ounce_instruction_is_volatile(instruction: InstructionRef) -> bool;
+    pub fn ounce_switch_case(instruction: InstructionRef, index: u32) -> i64;
+    pub fn ounce_alloca_bytes(alloca: InstructionRef, out: *mut u64) -> bool;
+    pub fn ounce_constant_offset(gep: InstructionRef, out: *mut i64) -> bool;
 }

@@ -10,7 +10,10 @@ mod module_passes;
 mod process;
 mod trial;
 
-use ffi::PluginInfo;
+/// LLVM's `PassPluginLibraryInfo`.
+#[derive(Default)]
+#[repr(C)]
+struct PluginInfo([usize; if cfg!(feature = "llvm22") { 5 } else { 4 }]);
 
 /// A cdylib hides the symbols of C++, so the host's entry point is Rust's.
 #[unsafe(no_mangle)]
@@ -18,6 +21,6 @@ extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
     let mut info = PluginInfo::default();
     let version = concat!(env!("CARGO_PKG_VERSION"), "\0");
     // SAFETY: `info` has the size that the shim asserts, and `version` is static.
-    unsafe { ffi::ounce_plugin_info(&mut info, version.as_ptr().cast()) };
+    unsafe { ffi::ounce_plugin_info((&raw mut info).cast(), version.as_ptr().cast()) };
     info
 }

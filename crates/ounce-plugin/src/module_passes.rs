@@ -7,16 +7,15 @@ use ounce_advisor::release::{self, Plan};
 use ounce_formats::settings::AlwaysInline;
 use rustc_hash::FxHashMap;
 
-use crate::advisor::reported;
 use crate::ffi::{self, CppString, Host, Text};
 use crate::ir::{LlvmModule, Remarks};
-use crate::process::{configuration, configuration_if_usable, without_panic};
+use crate::process::{configuration, configuration_if_usable, reported, without_panic};
 
 const REMARKS: Remarks = Remarks { pass: c"inline", made: c"Released", missed: c"StaysForced" };
 
 /// Returns whether the module changed.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn ounce_release_forced(host: *mut Host) -> bool {
+pub unsafe extern "C" fn ounce_release_forced(host: *mut Host) -> bool {
     // SAFETY: the pass owns the host until this call returns.
     let module = unsafe { LlvmModule::new(host) };
     let run = || {
@@ -32,7 +31,7 @@ unsafe extern "C" fn ounce_release_forced(host: *mut Host) -> bool {
 
 /// Undoes [`ounce_release_forced`] in a build that makes or reads a profile.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn ounce_restore_forced(host: *mut Host) {
+pub unsafe extern "C" fn ounce_restore_forced(host: *mut Host) {
     // SAFETY: the shim owns the host until this call returns.
     let module = unsafe { LlvmModule::new(host) };
     without_panic(|| module.restore_forced());
@@ -42,8 +41,7 @@ fn remark_on(module: &LlvmModule, plan: &Plan) {
     if !module.wants_remarks(REMARKS) {
         return;
     }
-    let remark =
-        |id, is_missed, text: &str| module.remark(REMARKS, &module.symbol(id), is_missed, text);
+    let remark = |id, is_missed, text: &str| module.remark(REMARKS, id, is_missed, text);
     for &function in &plan.released {
         remark(function, false, "is released from always_inline by ounce");
     }
@@ -72,7 +70,7 @@ fn apply(module: &LlvmModule, plan: &Plan) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn ounce_print_sizes(host: *mut Host, out: *mut CppString) {
+pub unsafe extern "C" fn ounce_print_sizes(host: *mut Host, out: *mut CppString) {
     // SAFETY: the pass owns the host until this call returns.
     let module = unsafe { LlvmModule::new(host) };
     let mut report = String::new();

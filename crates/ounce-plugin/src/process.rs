@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Once;
 
 use once_cell::sync::OnceCell;
-use ounce_advisor::Configuration;
+use ounce_advisor::{Configuration, Error};
 use ounce_formats::settings::{FILE_NAME, Mode, Settings};
 
 use crate::external_model;
@@ -22,7 +22,7 @@ static CONFIGURATION: OnceCell<Configuration> = OnceCell::new();
 
 /// Returns whether the plugin is on.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn ounce_configure(options: *const PluginOption, count: usize) -> bool {
+pub unsafe extern "C" fn ounce_configure(options: *const PluginOption, count: usize) -> bool {
     // SAFETY: the shim owns the options until this call returns.
     let options = unsafe { ffi::slice(options, count) };
     let settings = without_panic(|| SETTINGS.get_or_init(|| read_settings(options)));
@@ -72,13 +72,21 @@ pub fn configuration_if_usable() -> Option<&'static Configuration> {
     CONFIGURATION.get_or_try_init(|| Configuration::load(settings, &external_model::load)).ok()
 }
 
+pub fn reported<T>(module: &LlvmModule, result: Result<T, Error>) -> Option<T> {
+    let report = |error: &Error| match error {
+        Error::Model(_) | Error::Trial(_) => report_fallback(error),
+        _ => module.report_error(&error.to_string()),
+    };
+    result.inspect_err(report).ok()
+}
+
 /// Keeps a panic from crossing into the host.
 pub fn without_panic<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).inspect_err(|_| report_fallback("an internal error")).ok()
 }
 
 /// With `OUNCE_STRICT` set, this ends the compiler, so that no check can pass on LLVM's advice.
-pub fn report_fallback(cause: impl Display) {
+fn report_fallback(cause: impl Display) {
     if std::env::var_os("OUNCE_STRICT").is_none_or(|value| value.is_empty() || value == "0") {
         return say(
             "warning",

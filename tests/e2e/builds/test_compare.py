@@ -20,6 +20,8 @@ int once(const Box<int> &a) { return a < a; }
 int twice(const Box<int> &a, const Box<int> &b) { return (a < b) + (b < a); }
 """
 
+UNGUARDED = "static int next(int x) { return x + 1; } int twice(int x) { return next(next(x)); }"
+
 FORCED = """
 volatile int input;
 static inline __attribute__((always_inline)) int scramble(int x) {
@@ -60,7 +62,7 @@ def test_a_long_list_is_folded_in_the_text_alone(tmp_path):
 
 
 def test_an_idle_model_and_a_foreign_decisions_file_are_pointed_out(program):
-    write(program, {"other": f"ounce-decisions 1\nllvm {OLDEST}\nkeep gone\n"})
+    write(program, {"app.c": UNGUARDED, "other": f"ounce-decisions 1\nllvm {OLDEST}\nkeep gone\n"})
     words = ["app.c", "--decisions=other", "--passes=stock", "--", "--target=msp430"]
     text = ounce("compare", *words, cwd=program).stdout
     assert "active in 0 of 1 file" in text and "not trained" in text
@@ -87,7 +89,8 @@ def test_the_account_covers_the_choice_of_passes(program):
 
     assert summary("app.c") == "ounce is active in 1 of 1 file."
     assert "`--passes stock` is given or implied" in summary("app.c", "--policy=never")
-    text = summary("app.c", "--", "--target=msp430")
+    write(program, {"plain.c": UNGUARDED})
+    text = summary("plain.c", "--", "--target=msp430")
     assert "active in 0 of 1" in text and "pass model is not trained" in text
     assert "not trained" not in summary("app.c", "--", "--target=thumbv7m-none-eabi", "-flto")
     write(program, {"other.ll": OTHER_LANGUAGE})

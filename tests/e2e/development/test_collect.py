@@ -70,14 +70,16 @@ def test_labels_of_another_policy_are_not_mixed_in(tmp_path):
     assert labels(tmp_path) == before
 
 
-def test_exported_models_resume_a_dataset_and_match_a_decisions_file(tmp_path: Path) -> None:
+def test_exported_models_resume_a_dataset_and_match_a_decisions_file(
+    tmp_path: Path, program: Path
+) -> None:
     models = []
     for kind, option in [("policy", "model"), ("size", "size-model"), ("passes", "pass-model")]:
         run("ounce", "model", "export", kind, "-o", tmp_path / kind)
         models.append(f"--{option}={tmp_path / kind}")
     for settings in [[], models]:
         run("ounce", "collect", SOURCE, "-o", tmp_path / "labels", "--trials=0", *settings)
-    tuning = ["ounce", "tune", SOURCE, "-o", tmp_path / "tuned"]
+    tuning = ["ounce", "tune", program / "app.c", "-o", tmp_path / "tuned"]
     run(*tuning, "--trials=0")
     assert "base stock" not in (tmp_path / "tuned").read_text()
     run(*tuning, "--check", "--strict", *models)

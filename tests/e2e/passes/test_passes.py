@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from support import CLANG, NEWEST, ROOT, attempt, compile_object, on_each_host, plugin, run
+from support import CLANG, NEWEST, ROOT, attempt, compile_object, on_each_host, plugin, run, write
 
 RULERS = "void draw(int, int, int, int);\n" + "".join(
     f"void ruler{n}(int from, int to) {{\n"
@@ -63,6 +63,39 @@ def test_rusts_prebuilt_library_gets_choices_only_at_z(tmp_path, monkeypatch):
     # The program's own code is a few hundred bytes.
     assert size("z", "predict") < size("z", "stock") - 5000
     assert size("1", "predict") == size("1", "stock")
+
+
+def test_a_crate_with_the_name_of_one_of_stds_keeps_its_passes(tmp_path, monkeypatch):
+    monkeypatch.setenv("RUSTC_BOOTSTRAP", "1")
+    body = "all.iter().map(|x| x / 10).sum()"
+    library = f"#[inline(never)] pub fn tenths(all: &[usize]) -> usize {{ {body} }}"
+    program = 'fn main() { println!("{}", gimli::tenths(&[std::env::args().count(); 9])); }'
+    write(tmp_path, {"gimli.rs": library, "main.rs": program})
+    run("rustc", "-Copt-level=3", "--crate-type=rlib", "gimli.rs", cwd=tmp_path)
+
+    def sizes(passes):
+        load = f"-Zllvm-plugins={plugin('rustc', '--passes', passes)}"
+        flags = ["-Copt-level=z", "-Clto=fat", "--extern=gimli=libgimli.rlib"]
+        run("rustc", *flags, load, "main.rs", cwd=tmp_path)
+        listing = run(f"llvm-nm-{NEWEST}", "--print-size", tmp_path / "main").stdout
+        found = re.findall(r" (\w+) t (\S*5gimli\S*)", listing)
+        own = [int(size, 16) for size, name in found if "tenths" in name]
+        return own, sum(int(size, 16) for size, _ in found)
+
+    (stock_own, stock_all), (own, everything) = sizes("stock"), sizes("predict")
+    assert own and own == stock_own and everything < stock_all
+
+
+def test_no_remark_claims_a_choice_in_a_link_that_splits_the_module(rulers, tmp_path):
+    write(tmp_path, {"main.c": MAIN})
+
+    def remarks(partitions):
+        load = f"-Wl,--load-pass-plugin={plugin(f'ld.lld-{NEWEST}')},-mllvm,-pass-remarks=ounce"
+        link = ["-flto", "-fuse-ld=lld", load, f"-Wl,--lto-partitions={partitions}"]
+        done = run(CLANG, "-Oz", *link, rulers, "main.c", cwd=tmp_path)
+        return done.stdout + done.stderr
+
+    assert "skip-lsr" in remarks(1) and "skip-lsr" not in remarks(2)
 
 
 def test_the_exported_pass_model_gives_release_modes_object(rulers, tmp_path):

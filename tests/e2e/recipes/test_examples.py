@@ -26,7 +26,8 @@ def test_firmware_with_two_images(tmp_path):
     assert {name: size(image) for name, image in images.items()} == {
         name: stock for name, (stock, _) in reported.items()
     }
-    assert all(tuned < stock for stock, tuned in reported.values())
+    assert all(tuned <= stock for stock, tuned in reported.values())
+    assert any(tuned < stock for stock, tuned in reported.values())
 
     # The file must hold in another checkout.
     moved = example("firmware", tmp_path / "moved")

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from support import CLANG, NEWEST, PROGRAM, ounce, record, run, size, write
 
-# No model chooses the pass that shrinks this loop, so only a tuned line can.
-LOOP = "(unsigned n) { int s = 0; for (unsigned i = 0; i < n; i++) s += i * i * i; return s; }"
-SOURCE = f"__attribute__((noinline)) static unsigned sum{LOOP} int main(int n) {{ return sum(n); }}"
+# No model chooses the pass that makes a wide table of this, so only a tuned line can.
+SWITCH = "(int n) { switch (n) { case 0 ... 19: return 5e9; case 20 ... 39: return 7; } return 0; }"
+SOURCE = f"__attribute__((noinline)) static long sum{SWITCH} int main(int n) {{ return sum(n); }}"
 COMPILE = f"{CLANG} -Oz -w -c"
 
 
@@ -62,7 +62,7 @@ def test_lines_for_code_that_is_left_out_stay(project: Path, file: Path, part: l
     def files() -> set[str]:
         return set(re.findall(r"file=(\S+)", file.read_text()))
 
-    write(project, {"a.c": SOURCE.replace("s = 0", "s = 5")})
+    write(project, {"a.c": SOURCE.replace("return 7", "return 8")})
     done = ounce(
         "tune", *part, "-o", file, "--trials=0", cwd=project, env=os.environ | {"CC": CLANG}
     )

@@ -12,9 +12,9 @@ from support import CLANG, PROGRAM, compare, flags, ounce, record, run, size, tu
 THUMB = f"{CLANG} --target=thumbv7m-none-eabi -Oz -ffunction-sections -nostdlib -fuse-ld=lld"
 
 POKE = """
-volatile int port[4];
-static inline void poke(void) { port[1] = 0x12345678; }
-void erase(void) { poke(); port[0] = port[2]; poke(); }
+int port[4];
+static inline void poke(void) { port[1] ^= 0x12345678; }
+void erase(void) { poke(); port[0] = port[1]; poke(); }
 void a(void) { poke(); } void b(void) { poke(); } void c(void) { poke(); }
 """
 
@@ -62,19 +62,21 @@ def test_one_job_runs_one_compile_at_a_time(program):
 
 
 def test_passes_are_chosen_and_their_lines_checked(tmp_path):
-    # A pass before inlining, which no model chooses, turns this loop into a long closed form.
-    loop = "(unsigned n) { int s = 0; for (unsigned i = 0; i < n; i++) s += i * i * i; return s; }"
-    source = "".join(f"unsigned {name}{loop}" for name in "fgh")
+    # A pass before inlining, which no model chooses, turns this switch into a wide table.
+    body = (
+        "(int n) { switch (n) { case 0 ... 19: return 5e9; case 20 ... 39: return 7; } return 0; }"
+    )
+    source = "".join(f"long {name}{body}".replace("5e9", f"{ord(name)}e8") for name in "fgh")
     by_hand = "passes g stock\nstock  h\n"
     write(tmp_path, {"app.c": source, "tuned": "ounce-decisions 2\n" + by_hand})
     arguments = ["tune", "app.c", "-o", "tuned"]
     ounce(*arguments, "--trials=12", cwd=tmp_path)
     lines = (tmp_path / "tuned").read_text().split("\n\n")[1].splitlines()
     [tuned] = set(lines) - set(by_hand.splitlines())
-    assert len(lines) == 3 and re.match(r"passes f \S*skip-indvars", tuned)
+    assert len(lines) == 3 and re.match(r"passes f \S*no-lookup-tables", tuned)
     report = json.loads(ounce(*arguments, "--check", "--json", "--strict", cwd=tmp_path).stdout)
     assert report["ounce_bytes"] < report["stock_bytes"]
-    write(tmp_path, {"app.c": source.replace("s = 0", "s = 5")})
+    write(tmp_path, {"app.c": source.replace("return 7", "return 8")})
     assert f"has changed: {tuned}" in ounce(*arguments, "--check", cwd=tmp_path, status=1).stdout
 
 
@@ -172,7 +174,8 @@ def test_a_callee_is_inlined_only_in_the_caller_that_gains(tmp_path):
     # Without its call, `busy` saves no registers. The others would each trade a jump for a copy.
     source = """
     volatile int port;
-    void poke(void) { port++, port ^= 5, port--; }
+    static void poke(void) { port++, port ^= 5, port--; }
+    void (*address)(void) = poke;
     int busy(int a, int b, int c, int d, int e, int f) {
       poke();
       return (port * a + port * b + port * c) ^ (port * d + port * e + port * f);
@@ -181,13 +184,11 @@ def test_a_callee_is_inlined_only_in_the_caller_that_gains(tmp_path):
     write(tmp_path, {"app.c": source})
     ((stock, tuned),) = tune("app.c", "-o", "tuned", "--trials", 4, cwd=tmp_path).values()
     lines = (tmp_path / "tuned").read_text().split("\n\n")[1].splitlines()
-    assert tuned < stock and [line.split()[:3] for line in lines] == [
-        ["inline", "poke", "caller=busy"]
-    ]
+    assert tuned < stock and len(lines) == 1 and re.match("inline poke .*caller=busy", lines[0])
     check = ["tune", "app.c", "-o", "tuned", "--check"]
     assert "stale" not in ounce(*check, cwd=tmp_path).stdout
     write(tmp_path, {"app.c": source.replace("busy", "renamed")})
-    assert "is gone: inline poke caller=busy" in ounce(*check, cwd=tmp_path, status=1).stdout
+    assert f"is gone: {lines[0]}" in ounce(*check, cwd=tmp_path, status=1).stdout
 
 
 def test_no_binary_grows_for_the_sake_of_another(tmp_path):
@@ -204,10 +205,11 @@ def test_no_binary_grows_for_the_sake_of_another(tmp_path):
         f"{THUMB} -w -c library.c; {link} -e small -o a; {link} -e wide -o b; "
         f"{link} -e other -u small -o c",
     )
-    forced = compare("recorded", "--decisions", "force", "--always-inline", "keep", cwd=tmp_path)
+    drivers = "--driver-code=change"
+    forced = compare("recorded", "--decisions", "force", drivers, cwd=tmp_path)
     assert forced["ounce_bytes"] < forced["stock_bytes"]
     assert any(one["ounce_bytes"] > one["stock_bytes"] for one in forced["binaries"])
-    reported = tune("recorded", "-o", "tuned", "--trials", 2, cwd=tmp_path)
+    reported = tune("recorded", "-o", "tuned", "--trials", 2, drivers, cwd=tmp_path)
     assert all(tuned <= stock for stock, tuned in reported.values())
 
 

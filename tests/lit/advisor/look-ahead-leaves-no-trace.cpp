@@ -14,7 +14,7 @@
 // TRACE: "site_bytes":{{-?[0-9]\.[0-9]+}},
 void a(), b(), c(), d();
 static const int modes[] = {2, 0, 3};
-void dispatch(const int *mode) {
+inline void dispatch(const int *mode) {
   if (*mode == 0)
     a();
   if (*mode == 1)

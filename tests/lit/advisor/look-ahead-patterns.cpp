@@ -1,8 +1,8 @@
 // Looking ahead sees a loop that constants run to its end, and a virtual call that becomes direct.
 // The passes that run on the copies emit no remark.
-// RUN: %clang -c %s -o %t.o -mllvm -ounce-policy=random:1 -mllvm -ounce-log=%t.log -DLOOP
+// RUN: %clang %unplaced -c %s -o %t.o -mllvm -ounce-policy=random:1 -mllvm -ounce-log=%t.log -DLOOP
 // RUN: ounce log %t.log | FileCheck %s --check-prefix=LOOP
-// RUN: %clang -c %s -o %t.o -mllvm -ounce-policy=random:1 -mllvm -ounce-log=%t.log
+// RUN: %clang %unplaced -c %s -o %t.o -mllvm -ounce-policy=random:1 -mllvm -ounce-log=%t.log
 // RUN: ounce log %t.log | FileCheck %s --check-prefix=VIRTUAL
 // RUN: rm -rf %t && mkdir -p %t/traces && cp %plugin %t/plugin.so
 // RUN: echo '{"version":2,"policy":"never","trace":"traces","trace_features":true}' >%t/ounce-settings.json

@@ -1,7 +1,7 @@
 // Looking ahead sees what folds away, and -g changes nothing in it. The random policy always asks.
-// RUN: %clang -c %s -o %t.o -mllvm -ounce-policy=random:1 -mllvm -ounce-log=%t.log
+// RUN: %clang %unplaced -c %s -o %t.o -mllvm -ounce-policy=random:1 -mllvm -ounce-log=%t.log
 // RUN: ounce log %t.log | FileCheck %s
-// RUN: %clang -g -c %s -o %t.g.o -mllvm -ounce-policy=random:1
+// RUN: %clang %unplaced -g -c %s -o %t.g.o -mllvm -ounce-policy=random:1
 // RUN: llvm-strip --strip-all %t.o %t.g.o && cmp %t.o %t.g.o
 
 // With the table's contents, three of the four calls in the copy fold away.

@@ -7,7 +7,7 @@ declare void @work(i32)
 
 @port = global i32 0
 
-define void @tiny() minsize {
+define linkonce_odr void @tiny() minsize {
   store i32 0, ptr @port
   ret void
 }

@@ -1,5 +1,5 @@
 // The models act on RISC-V 64. Its `target` stays that of the others, which stored models know.
-// RUN: %remarks --target=riscv64-unknown-elf %s -mllvm -ounce-log=%t.log 2>&1 | FileCheck %s
+// RUN: %remarks %unplaced --target=riscv64-unknown-elf %s -mllvm -ounce-log=%t.log 2>&1 | FileCheck %s
 // RUN: ounce log %t.log | FileCheck %s --check-prefix=LOG
 // RUN: %choices --target=riscv64-unknown-elf %s 2>&1 | FileCheck %s
 

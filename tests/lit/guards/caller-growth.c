@@ -1,4 +1,4 @@
-// RUN: %always %s 2>&1 | FileCheck %s
+// RUN: %always %unplaced %s 2>&1 | FileCheck %s
 // CHECK: 'bulky' inlined into 'caller'
 // CHECK: 'bulky' not inlined into 'caller' {{.*}} guard caller-growth
 volatile int port;

@@ -1,4 +1,4 @@
-// RUN: %always %s 2>&1 | FileCheck %s
+// RUN: %always %unplaced %s 2>&1 | FileCheck %s
 // CHECK-DAG: 'copy_if' not inlined into 'secret' {{.*}} guard constant-time
 // CHECK-DAG: 'all_if_equal' not inlined into 'secret' {{.*}} guard constant-time
 // CHECK-DAG: 'copy_if' inlined into 'fixed_bits'

@@ -1,4 +1,4 @@
-// RUN: %never -std=c++20 %s 2>&1 | FileCheck %s
+// RUN: %never %unplaced -std=c++20 %s 2>&1 | FileCheck %s
 // CHECK-DAG: 'inside' inlined into 'task{{.*}} guard coroutine
 // CHECK-DAG: 'outside' not inlined into 'ordinary'
 #include <coroutine>

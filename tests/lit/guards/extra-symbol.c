@@ -1,4 +1,4 @@
-// RUN: %never --target=thumbv6m-none-eabi %s 2>&1 | FileCheck %s
+// RUN: %never %unplaced --target=thumbv6m-none-eabi %s 2>&1 | FileCheck %s
 // RUN: llvm-nm --undefined-only %t.o | FileCheck %s --check-prefix=SYMBOLS --implicit-check-not=U
 // CHECK-DAG: 'ticks' inlined into 'wait' {{.*}} guard extra-symbol
 // CHECK-DAG: 'looks_up' inlined into 'caller' {{.*}} guard extra-symbol

@@ -1,6 +1,6 @@
 // Neither answer is overruled, since each would change whose return address is read.
-// RUN: %always %s 2>&1 | FileCheck %s --check-prefix=ALWAYS
-// RUN: %never %s 2>&1 | FileCheck %s --check-prefix=NEVER
+// RUN: %always %unplaced %s 2>&1 | FileCheck %s --check-prefix=ALWAYS
+// RUN: %never %unplaced %s 2>&1 | FileCheck %s --check-prefix=NEVER
 // ALWAYS: 'large' not inlined into 'caller' {{.*}} guard frame-access
 // NEVER-DAG: 'small' inlined into 'caller' {{.*}} guard frame-access
 // NEVER-DAG: 'other' not inlined into 'caller'

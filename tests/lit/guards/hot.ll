@@ -1,4 +1,4 @@
-; RUN: %advise -ounce-policy=never -pass-remarks=inline -pass-remarks-missed=inline -disable-output %s 2>&1 | FileCheck %s
+; RUN: %advise -ounce-lift-guards=replaceable -ounce-policy=never -pass-remarks=inline -pass-remarks-missed=inline -disable-output %s 2>&1 | FileCheck %s
 ; CHECK-DAG: 'tiny' inlined into 'marked' {{.*}} guard hot
 ; CHECK-DAG: 'tiny' inlined into 'counted' {{.*}} guard hot
 ; CHECK-DAG: 'other' not inlined into 'rare'

@@ -1,4 +1,4 @@
-// RUN: %always %s 2>&1 | FileCheck %s
+// RUN: %always %unplaced %s 2>&1 | FileCheck %s
 // CHECK-DAG: 'labelled' not inlined into 'caller' {{.*}} guard inline-asm
 // CHECK-DAG: 'plain' inlined into 'caller'
 void work(int);

@@ -1,5 +1,5 @@
 ; A call that may not be duplicated stays in one place, whatever the policy says.
-; RUN: %advise -ounce-policy=always -inline-threshold=-100 -pass-remarks-missed=inline -S %s 2>%t | FileCheck %s
+; RUN: %advise -ounce-lift-guards=replaceable -ounce-policy=always -inline-threshold=-100 -pass-remarks-missed=inline -S %s 2>%t | FileCheck %s
 ; RUN: FileCheck %s --check-prefix=REMARK <%t
 ; REMARK: 'unique' not inlined into 'caller' {{.*}} guard legality
 ; CHECK-LABEL: define void @caller(

@@ -1,4 +1,4 @@
-// RUN: %never %s 2>&1 | FileCheck %s
+// RUN: %never %unplaced %s 2>&1 | FileCheck %s
 // CHECK-DAG: 'only_inline' inlined into 'caller' {{.*}} guard no-definition
 // CHECK-DAG: 'defined' not inlined into 'caller'
 inline int only_inline(int x) { return x + 1; }

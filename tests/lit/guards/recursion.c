@@ -1,4 +1,4 @@
-// RUN: %always %s 2>&1 | FileCheck %s
+// RUN: %always %unplaced %s 2>&1 | FileCheck %s
 // CHECK-DAG: 'ping' not inlined into 'start' {{.*}} guard recursion
 // CHECK-DAG: 'straight' inlined into 'start'
 void work(int);

@@ -1,4 +1,4 @@
-// RUN: %always %s 2>&1 | FileCheck %s
+// RUN: %always %unplaced %s 2>&1 | FileCheck %s
 // CHECK-DAG: 'emit' not inlined into 'threaded' {{.*}} guard sibling-call
 // CHECK-DAG: 'emit' not inlined into 'part_of_a_step' {{.*}} guard sibling-call
 // CHECK-DAG: 'emit' inlined into 'plain'

@@ -1,4 +1,4 @@
-// RUN: %never --target=riscv32 %s 2>&1 | FileCheck %s
+// RUN: %never %unplaced --target=riscv32 %s 2>&1 | FileCheck %s
 // CHECK-DAG: 'acknowledge' inlined into 'handler' {{.*}} guard special-caller
 // CHECK-DAG: 'clear' inlined into 'memset' {{.*}} guard special-caller
 // CHECK-DAG: 'other' not inlined into 'ordinary'

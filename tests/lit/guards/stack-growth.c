@@ -1,6 +1,6 @@
-// RUN: %always %s 2>&1 | FileCheck %s
-// RUN: %always -mllvm -ounce-stack-growth=1000 %s 2>&1 | FileCheck %s --check-prefix=RAISED
-// RUN: %never %s 2>&1 | FileCheck %s --check-prefix=NEVER
+// RUN: %always %unplaced %s 2>&1 | FileCheck %s
+// RUN: %always %unplaced -mllvm -ounce-stack-growth=1000 %s 2>&1 | FileCheck %s --check-prefix=RAISED
+// RUN: %never %unplaced %s 2>&1 | FileCheck %s --check-prefix=NEVER
 // CHECK-DAG: 'roomy' not inlined into 'caller' {{.*}} guard stack-growth
 // CHECK-DAG: 'modest' inlined into 'caller'
 // CHECK-DAG: 'roomy' not inlined into 'already_large' {{.*}} guard stack-growth

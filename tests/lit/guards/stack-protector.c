@@ -1,5 +1,5 @@
-// RUN: %always -fstack-protector-strong %s 2>&1 | FileCheck %s
-// RUN: %never -fstack-protector-strong %s 2>&1 | FileCheck %s --check-prefix=NEVER
+// RUN: %always %unplaced -fstack-protector-strong %s 2>&1 | FileCheck %s
+// RUN: %never %unplaced -fstack-protector-strong %s 2>&1 | FileCheck %s --check-prefix=NEVER
 // CHECK-DAG: 'banner' not inlined into 'unchecked' {{.*}} guard stack-protector
 // CHECK-DAG: 'banner' inlined into 'checked'
 // NEVER: 'set' inlined into 'in_registers' {{.*}} guard stack-protector

@@ -1,4 +1,4 @@
-// RUN: %always --target=thumbv7em-none-eabihf -mcpu=cortex-m4 %s 2>&1 | FileCheck %s
+// RUN: %always %unplaced --target=thumbv7em-none-eabihf -mcpu=cortex-m4 %s 2>&1 | FileCheck %s
 // CHECK-DAG: 'control' not inlined into 'reset' {{.*}} guard start-up
 // CHECK-DAG: 'control' inlined into 'task'
 float sample(void);

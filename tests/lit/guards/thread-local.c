@@ -1,4 +1,4 @@
-// RUN: %always %s 2>&1 | FileCheck %s
+// RUN: %always %unplaced %s 2>&1 | FileCheck %s
 // CHECK-DAG: 'own' not inlined into 'job' {{.*}} guard thread-local
 // CHECK-DAG: 'error' not inlined into 'job' {{.*}} guard thread-local
 // CHECK-DAG: 'shared' inlined into 'job'

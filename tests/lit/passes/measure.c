@@ -1,6 +1,6 @@
 // Trials find a choice after inlining and one before it, say nothing, and ignore -g.
-// RUN: %choices -mllvm -ounce-passes=measure %s 2>&1 | FileCheck %s
-// RUN: %choices -mllvm -ounce-passes=measure --target=thumbv7em-none-eabi %s 2>&1 | FileCheck %s
+// RUN: %choices %lift=closed-form -mllvm -ounce-passes=measure %s 2>&1 | FileCheck %s
+// RUN: %choices %lift=closed-form -mllvm -ounce-passes=measure --target=thumbv7em-none-eabi %s 2>&1 | FileCheck %s
 // RUN: %clang -mllvm -ounce-passes=measure -c %s -o %t.o 2>&1 | count 0
 // RUN: %clang -mllvm -ounce-passes=measure -g -c %s -o %t.g.o
 // RUN: llvm-strip --strip-all %t.o %t.g.o && cmp %t.o %t.g.o

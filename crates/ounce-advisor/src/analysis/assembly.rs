@@ -66,6 +66,12 @@ impl Asm {
         let constraints = self.constraints.iter().enumerate();
         constraints.filter(|(_, constraint)| is_immediate(constraint)).map(|(index, _)| index)
     }
+
+    /// The arguments that are addresses of operands in memory.
+    pub fn memory_arguments(&self) -> impl Iterator<Item = usize> {
+        let constraints = self.constraints.iter().enumerate();
+        constraints.filter(|(_, constraint)| constraint.contains('*')).map(|(index, _)| index)
+    }
 }
 
 fn has_word(text: &str, known: &[&str]) -> bool {

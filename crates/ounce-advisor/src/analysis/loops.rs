@@ -17,6 +17,12 @@ pub fn may_loop(body: &Body) -> bool {
     body.edges().any(|(from, to)| to <= from)
 }
 
+impl Body {
+    pub fn count_loops(&self) -> usize {
+        natural_loops(self).len()
+    }
+}
+
 pub fn natural_loops(body: &Body) -> Vec<Loop> {
     if !may_loop(body) {
         return Vec::new();

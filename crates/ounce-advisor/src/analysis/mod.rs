@@ -6,6 +6,7 @@ mod function_features;
 mod hazards;
 mod liveness;
 pub mod loops;
+pub mod masks;
 pub mod needs;
 mod shape;
 mod summary;

@@ -80,7 +80,10 @@ impl Processor {
             Mul | CheckedArithmetic => !self.has_multiplier || (is_wide && !self.has_divider),
             ShiftLeft | ShiftRight => is_wide && !has_constant,
             Intrinsic
-                if matches!(instruction.detail, Detail::Intrinsic(ir::Intrinsic::MayBeRoutine)) =>
+                if matches!(
+                    instruction.detail,
+                    Detail::Intrinsic(ir::Intrinsic::MayBeRoutine | ir::Intrinsic::Inexact)
+                ) =>
             {
                 matches!(class, Float | Double) || (!self.is_large && class != Void)
             }

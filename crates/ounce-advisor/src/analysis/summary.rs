@@ -47,6 +47,8 @@ pub struct Summary {
     pub conditional_successors: i64,
     /// Sizes of the stack objects, largest first.
     pub stack_slots: Vec<u64>,
+    /// Of the stack objects whose address is stored, as in a closure.
+    pub captured_bytes: u64,
     pub most_call_arguments: i64,
     pub has_dynamic_stack: bool,
     pub hazards: Hazards,
@@ -95,7 +97,15 @@ impl Summary {
             Opcode::LandingPad => self.landing_pads += 1,
             Opcode::Unreachable => self.dead_ends += 1,
             Opcode::Load => self.loads += 1,
-            Opcode::Store => self.stores += 1,
+            Opcode::Store => {
+                self.stores += 1;
+                let stored = body.values_of(instruction).next().map(|value| body.base_of(value));
+                if let Some(Detail::Alloca(Some(bytes))) =
+                    stored.and_then(|it| body.definition(it)).map(|it| &it.detail)
+                {
+                    self.captured_bytes = self.captured_bytes.saturating_add(*bytes);
+                }
+            }
             Opcode::Return => self.count_return(body, instruction),
             _ => {}
         }

@@ -1,8 +1,11 @@
 //! The kind of build that a module belongs to.
 
-use ounce_formats::{Language, Phase, Target};
+use ounce_formats::{
+    Guard, GuardSet, Language, Phase, Stage, Target, has_operating_system, is_rust_symbol,
+};
 
-use crate::ir::{Header, ModuleInfo};
+use crate::Configuration;
+use crate::ir::{Header, ModuleInfo, Optimization, Setup};
 
 #[derive(Clone)]
 pub struct Context {
@@ -12,17 +15,53 @@ pub struct Context {
     pub phase: Phase,
     /// `memcpy` and its kin are taken to be linked anyway.
     pub has_memory_routines: bool,
+    pub stack_growth: u64,
+    /// The guards that the settings switch off.
+    pub lifted: GuardSet,
 }
 
 impl Context {
-    pub fn new(info: ModuleInfo, headers: &[Header], phase: Phase) -> Self {
+    pub fn new(
+        info: ModuleInfo,
+        headers: &[Header],
+        phase: Phase,
+        configuration: &Configuration,
+    ) -> Self {
         let (target, language) = (Target::of_triple(&info.triple), language(&info, headers));
-        Self { info, target, language, phase, has_memory_routines: false }
+        let (stack_growth, lifted) = (configuration.stack_growth, configuration.lifted);
+        let mut context = Self {
+            info,
+            target,
+            language,
+            phase,
+            has_memory_routines: false,
+            stack_growth,
+            lifted,
+        };
+        if context.has_operating_system() {
+            context.lifted |= Guard::DriverCode;
+        }
+        context
+    }
+
+    /// The guards whose condition holds, unless they are lifted.
+    pub fn guards(&self, checks: impl IntoIterator<Item = (Guard, bool)>) -> GuardSet {
+        let holding = checks.into_iter().filter_map(|(guard, holds)| holds.then_some(guard));
+        holding.collect::<GuardSet>() - self.lifted
+    }
+
+    pub fn applies(&self, guard: Guard) -> bool {
+        !self.lifted.contains(guard)
     }
 
     pub fn has_operating_system(&self) -> bool {
-        let systems = ["linux", "bsd", "apple", "windows", "fuchsia", "solaris", "wasm"];
-        systems.iter().any(|system| self.info.triple.contains(system))
+        has_operating_system(&self.info.triple)
+    }
+
+    /// Whether a trial may show that a recursive function does not grow. It cannot foresee an LTO
+    /// link, and it can be wrong by a word, which deep recursion on a small stack cannot afford.
+    pub fn can_try_recursion(&self) -> bool {
+        self.has_operating_system() && self.phase.stage() != Some(Stage::Compile)
     }
 
     /// BPF passes at most five arguments and returns no structure, and a shader may have no stack.
@@ -30,18 +69,31 @@ impl Context {
         let architectures = ["bpf", "sbf", "amdgcn", "r600", "nvptx", "spir", "dxil"];
         architectures.iter().any(|name| self.info.triple.starts_with(name))
     }
+
+    /// Whether rustc chose the function's symbol. It is then sure to be defined, and too
+    /// unpredictable for anyone to name to the linker.
+    pub fn is_rust_function(&self, header: &Header) -> bool {
+        self.language == Language::Rust && is_rust_symbol(&header.symbol)
+    }
+
+    /// For a trial, without the machine outliner.
+    pub fn setup(&self, optimization: Optimization) -> Setup {
+        Setup { optimization, outlines: false, traps_unreachable: self.language == Language::Rust }
+    }
 }
 
 fn language(info: &ModuleInfo, headers: &[Header]) -> Language {
     let made_by = |compiler| info.producers.iter().any(|producer| producer.contains(compiler));
+    // C can have a name such as `_Zero`.
+    let is_cpp = |Header { symbol, .. }: &Header| {
+        symbol.starts_with('?')
+            || (symbol.starts_with("_Z") && cpp_demangle::Symbol::new(symbol).is_ok())
+    };
     if made_by("rustc") {
         Language::Rust
     } else if !info.producers.is_empty() && !made_by("clang") {
         Language::Other
-    } else if headers
-        .iter()
-        .any(|header| header.symbol.starts_with("_Z") || header.symbol.starts_with('?'))
-    {
+    } else if headers.iter().any(is_cpp) {
         Language::Cpp
     } else {
         Language::C

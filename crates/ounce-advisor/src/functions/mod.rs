@@ -66,7 +66,7 @@ impl<'a, M: Module> Functions<'a, M> {
         }
         for component in &snapshot.components {
             let callees = || component.iter().flat_map(|&id| snapshot.callees(id));
-            let is_recursive = component.len() > 1 || callees().any(|id| id == component[0]);
+            let is_recursive = snapshot.is_recursive(component[0]);
             component.iter().for_each(|&id| self.get_mut(id).height = -1);
             let defined = callees().map(|id| self.get(id)).filter(|to| to.header.is_definition);
             let height = defined.map(|callee| callee.height + 1).max().unwrap_or(0);
@@ -95,6 +95,11 @@ impl<'a, M: Module> Functions<'a, M> {
 
     pub fn find(&self, id: FunctionId) -> Option<&Function> {
         self.all.get(id.index())?.as_ref()
+    }
+
+    /// The functions that it called when it was last summarised, by [`Lineage::first_id`].
+    pub fn callees(&self, function: &Function) -> impl Iterator<Item = FunctionId> {
+        function.summary.across.keys().map(|&id| self.find(id).map_or(id, |it| it.lineage.first_id))
     }
 
     fn get_mut(&mut self, id: FunctionId) -> &mut Function {
@@ -139,11 +144,12 @@ impl<'a, M: Module> Functions<'a, M> {
         self.renew(id)
     }
 
-    /// The inliner moves on to `members`, and has finished with those before them.
-    pub fn enter(&mut self, members: &[FunctionId]) -> Result<(), ModelError> {
+    /// The inliner moves on to `members`. Returns those that it has finished with.
+    pub fn enter(&mut self, members: &[FunctionId]) -> Result<Vec<FunctionId>, ModelError> {
         members.iter().try_for_each(|&id| self.meet(id))?;
         let left = std::mem::replace(&mut self.entered, members.to_vec());
-        left.into_iter().try_for_each(|id| self.renew(id))
+        left.iter().try_for_each(|&id| self.renew(id))?;
+        Ok(left)
     }
 
     fn renew(&mut self, id: FunctionId) -> Result<(), ModelError> {

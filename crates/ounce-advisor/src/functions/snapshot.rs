@@ -79,6 +79,15 @@ impl Snapshot {
         self.component_of[caller.index()] == self.component_of[callee.index()]
     }
 
+    pub fn is_recursive(&self, function: FunctionId) -> bool {
+        self.callees(function).any(|callee| self.in_one_cycle(function, callee))
+    }
+
+    /// The functions that it calls or takes the address of.
+    pub fn references(&self, function: FunctionId) -> impl Iterator<Item = FunctionId> {
+        self.body(function).into_iter().flat_map(Body::references)
+    }
+
     pub fn callees_first(&self) -> impl Iterator<Item = FunctionId> {
         self.components.iter().flatten().copied()
     }

@@ -32,7 +32,7 @@ pub struct Knowledge<'a> {
 impl<'a> Constants<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let mut constants = Self { snapshot, foldings: foldings(snapshot), is_cheap: Vec::new() };
-        let knowledge = constants.propagate(false, |_| true);
+        let knowledge = constants.propagate(false, |id| snapshot.header(id).is_discardable());
         let mut is_cheap = vec![false; snapshot.headers.len()];
         for function in snapshot.callees_first() {
             is_cheap[function.index()] = constants.may_be_cheap(function, &knowledge, &is_cheap);
@@ -72,11 +72,17 @@ impl<'a> Constants<'a> {
 
     /// Through the functions that stock may inline. Any other is emitted, with all that it calls.
     pub fn under_stock(&self, sees_stack: bool) -> Knowledge<'_> {
-        self.propagate(sees_stack, |function| self.stock_may_inline(function))
+        let vanishes = |id| self.snapshot.header(id).is_discardable() && self.stock_may_inline(id);
+        self.propagate(sees_stack, vanishes)
     }
 
     /// If everything were inlined, and every stack object known.
     pub fn at_best(&self) -> Knowledge<'_> {
+        self.propagate(true, |id| self.snapshot.header(id).is_discardable())
+    }
+
+    /// At the calls that anyone may inline, also where the callee is emitted all the same.
+    pub fn at_any_call(&self) -> Knowledge<'_> {
         self.propagate(true, |_| true)
     }
 
@@ -95,9 +101,7 @@ impl<'a> Constants<'a> {
             let Some(body) = snapshot.body(caller) else { continue };
             for (call, callee) in body.calls() {
                 let header = snapshot.header(callee);
-                let vanishes =
-                    header.is_definition && header.is_discardable() && !header.is_noinline;
-                if !vanishes || !is_inlined(callee) {
+                if !header.is_definition || header.is_noinline || !is_inlined(callee) {
                     continue;
                 }
                 let arguments = body.values_of(call).enumerate();
@@ -161,6 +165,10 @@ impl Knowledge<'_> {
             needs.parameters() & !self.known[function.index()] == 0
                 && (self.sees_stack || !needs.stack)
         })
+    }
+
+    pub fn may_be_constant(&self, function: FunctionId, value: Operand) -> bool {
+        self.needs(function, value).is_some()
     }
 
     /// Whether the value is no constant yet, and inlining can make it one.

@@ -1,10 +1,10 @@
 //! Keeps what a function does on entry and on exit as stock has it.
 
-use ounce_formats::{Decision, Guard, Language, Target};
+use ounce_formats::{Decision, Guard, GuardSet, Language, Target};
 
-use super::Site;
 use super::constants::Constants;
 use super::growth::Limits;
+use super::site::Site;
 use crate::functions::{Context, Snapshot};
 use crate::ir::{Body, Detail, FunctionId, Instruction, Module, Operand, Protector};
 
@@ -94,15 +94,15 @@ fn passes_stack(body: &Body, call: &Instruction) -> bool {
 }
 
 /// `caller` and `callee` are the entries of the site's two functions.
-pub fn guard<M: Module>(
+pub fn against<M: Module>(
     site: &Site<'_, M>,
+    decision: Decision,
     [caller, callee]: [Entry; 2],
-    limits: Limits,
-) -> Option<Guard> {
-    let is_kept = site.question.default == Decision::Inline;
+) -> GuardSet {
+    let is_kept = decision == Decision::Keep;
     let slots = &site.callee.summary.stack_slots;
     // A call that stays keeps the address of the caller's object taken.
-    let lent: Vec<_> =
+    let passed: Vec<_> =
         site.call.stack_objects().filter(|_| is_kept).map(|(_, it)| it.bytes).collect();
     let least = match site.caller.header.protector {
         Protector::Buffers => PROTECTED_BUFFER_BYTES,
@@ -111,16 +111,16 @@ pub fn guard<M: Module>(
     let has_floats = site.callee.summary.hazards.uses_floats
         || (is_kept && site.caller.summary.hazards.uses_floats);
     let loses_jump = if is_kept {
-        let needs_stack = !limits.passes_in_registers(site.call.arguments.len());
-        !lent.is_empty() || (callee.has_sibling_calls && needs_stack)
+        let needs_stack =
+            !Limits::new(&site.functions.context).passes_in_registers(site.call.arguments.len());
+        !passed.is_empty() || (callee.has_sibling_calls && needs_stack)
     } else {
         !slots.is_empty()
     };
-    if caller.may_start_up && has_floats {
-        Some(Guard::StartUp)
-    } else if caller.lacks_canary && slots.iter().chain(&lent).any(|&bytes| bytes >= least) {
-        Some(Guard::StackProtector)
-    } else {
-        (caller.has_sibling_calls && loses_jump).then_some(Guard::SiblingCall)
-    }
+    let needs_canary = slots.iter().chain(&passed).any(|&bytes| bytes >= least);
+    site.functions.context.guards([
+        (Guard::StartUp, caller.may_start_up && has_floats),
+        (Guard::StackProtector, caller.lacks_canary && needs_canary),
+        (Guard::SiblingCall, caller.has_sibling_calls && loses_jump),
+    ])
 }

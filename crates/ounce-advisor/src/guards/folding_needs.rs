@@ -1,16 +1,19 @@
 //! Finds the symbols that a module needs only until stock's inlining has folded them away.
 //!
-//! Nothing in the IR says that a symbol may not exist, or is dear to link. It shows only as a
+//! Nothing in the IR says that a symbol may not exist, or is large. It shows only as a
 //! need that the module would lose if some values became constants.
 
 use ounce_formats::features::Opcode;
-use ounce_formats::{Guard, Language, is_rust_symbol};
+use ounce_formats::{Guard, Language};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::{Constants, Knowledge, sure_blocks};
 use crate::analysis::needs::{Need, Processor, deciding_operand};
 use crate::functions::{Context, Snapshot};
 use crate::ir::{Body, Detail, FunctionId, Header, Instruction, Operand};
+
+/// No back end calls a routine to fill this few bytes.
+const INLINE_FILL_BYTES: i64 = 8;
 
 pub struct Findings {
     /// The values that must become constants, each in its function.
@@ -21,21 +24,39 @@ pub struct Findings {
 
 pub fn analyse(snapshot: &Snapshot, context: &Context, constants: &Constants<'_>) -> Findings {
     let is_hosted = context.has_operating_system();
-    let is_extern = |id| may_not_exist(snapshot.header(id));
-    // Hosted C++ has its whole runtime, and its containers use that behind nearly every branch.
-    let has_runtime = is_hosted && matches!(context.language, Language::Cpp | Language::Rust);
+    let is_extern = |id| {
+        let header = snapshot.header(id);
+        !header.is_definition && !context.is_rust_function(header)
+    };
     let is_runtime = |header: &Header| header.is_runtime() || header.is_library;
-    let is_suspect = |need| match need {
-        Need::Function(id) => is_extern(id) && !(has_runtime && is_runtime(snapshot.header(id))),
-        Need::Variable(global) => global.is_declaration && !(has_runtime && global.is_mangled),
-        Need::Routine(routine) => {
-            !(has_runtime
-                || context.has_memory_routines && routine.opcode == Opcode::MemoryIntrinsic)
+    // Hosted C++ links its whole run-time library if it needs any of it, and its containers use
+    // that behind nearly every branch.
+    let uses_runtime = |need: &Need| {
+        as_function(need).is_some_and(|id| is_extern(id) && snapshot.header(id).is_runtime())
+    };
+    let has_runtime = |sure: &FxHashSet<Need>| match context.language {
+        Language::Rust => is_hosted,
+        Language::Cpp => is_hosted && sure.iter().any(uses_runtime),
+        Language::C | Language::Other => false,
+    };
+    let suspects = |sure: &FxHashSet<Need>| {
+        let has_runtime = has_runtime(sure);
+        move |need| match need {
+            Need::Function(id) => {
+                is_extern(id) && !(has_runtime && is_runtime(snapshot.header(id)))
+            }
+            Need::Variable(global) => global.is_declaration && !(has_runtime && global.is_mangled),
+            Need::Routine(routine) => {
+                !(has_runtime
+                    || context.has_memory_routines && routine.opcode == Opcode::MemoryIntrinsic)
+            }
         }
     };
-    // Following values through memory costs precision, which pays where a routine is dear.
+    // Following values through memory costs precision, which C++ and Rust could not bear where
+    // they have their libraries.
+    let sees_stack = !is_hosted || context.language == Language::C;
     let mut findings =
-        search(snapshot, context, constants, &constants.under_stock(!is_hosted), is_suspect);
+        search(snapshot, context, constants, &constants.under_stock(sees_stack), suspects);
     // A function without parameters is the usual way to fail a link on purpose, so it is
     // followed further, at a cost in precision that other declarations could not bear.
     let is_link_error = |id| {
@@ -43,10 +64,11 @@ pub fn analyse(snapshot: &Snapshot, context: &Context, constants: &Constants<'_>
         is_extern(id) && header.parameters == 0 && !header.is_library && !header.is_standard()
     };
     if snapshot.ids().any(is_link_error) {
-        let is_suspect = |need| matches!(need, Need::Function(id) if is_link_error(id));
+        let suspects =
+            |_: &FxHashSet<Need>| |need| matches!(need, Need::Function(id) if is_link_error(id));
         findings
             .demands
-            .extend(search(snapshot, context, constants, &constants.at_best(), is_suspect).demands);
+            .extend(search(snapshot, context, constants, &constants.at_best(), suspects).demands);
     }
     findings
 }
@@ -66,14 +88,14 @@ impl Needs {
         function: FunctionId,
         snapshot: &Snapshot,
         context: &Context,
+        constants: &Constants<'_>,
         known: &Knowledge<'_>,
     ) -> Self {
         let Some(body) = snapshot.body(function) else { return Self::default() };
         let processor = Processor::of(snapshot.header(function), context.target);
-        let is_bare = !context.has_operating_system();
-        // LLVM also computes `sqrt`, `strlen` and their kin, which bare metal may lack.
+        // LLVM also computes `exp`, `strlen` and their kin, which the link may lack.
         let is_computed = |need| match need {
-            Need::Function(id) => is_bare && snapshot.header(id).is_library,
+            Need::Function(id) => snapshot.header(id).is_library,
             Need::Variable(_) => false,
             Need::Routine(_) => true,
         };
@@ -82,7 +104,10 @@ impl Needs {
         let conditions = folding_blocks.filter_map(|block| body.condition(block)).collect();
         let mut needs = Self { conditions, ..Self::default() };
         let folds_to_constant = |value| known.inlining_folds(function, value);
-        let deciders = deciders(body, folds_to_constant);
+        let mut deciders = deciders(body, folds_to_constant);
+        if !context.has_operating_system() {
+            deciders.extend(fills_of_vanishing_objects(body, constants));
+        }
         for (block, is_sure) in body.blocks.iter().zip(sure_blocks(body, &folds)) {
             for (at, instruction) in block.clone().map(|at| (at, &body.instructions[at])) {
                 let is_merge = instruction.opcode == Opcode::Phi && !needs.conditions.is_empty();
@@ -150,15 +175,40 @@ fn deciders(body: &Body, folds: impl Fn(Operand) -> bool) -> FxHashMap<usize, Op
     deciders
 }
 
-fn search(
+/// Each large `memset` or `memcpy` of a stack object that stock's inlining may turn into registers,
+/// with that object.
+fn fills_of_vanishing_objects(body: &Body, constants: &Constants<'_>) -> Vec<(usize, Operand)> {
+    let mut may_vanish: FxHashMap<Operand, bool> = FxHashMap::default();
+    for (call, callee) in body.calls() {
+        for object in body.values_of(call).filter(|&it| body.is_on_stack(it)) {
+            *may_vanish.entry(body.base_of(object)).or_insert(true) &=
+                constants.stock_may_inline(callee);
+        }
+    }
+    let fill = |(at, instruction): (usize, &Instruction)| match (
+        instruction.opcode,
+        body.operands_of(instruction),
+    ) {
+        (Opcode::MemoryIntrinsic, &[to, _, Operand::Integer(bytes), ..])
+            if bytes > INLINE_FILL_BYTES =>
+        {
+            may_vanish.get(&body.base_of(to))?.then_some((at, body.base_of(to)))
+        }
+        _ => None,
+    };
+    body.instructions.iter().enumerate().filter_map(fill).collect()
+}
+
+/// `suspects` makes, from what the module is sure to need, the test of a need that may be missing.
+fn search<Test: Fn(Need) -> bool>(
     snapshot: &Snapshot,
     context: &Context,
     constants: &Constants<'_>,
     knowledge: &Knowledge<'_>,
-    is_suspect: impl Fn(Need) -> bool,
+    suspects: impl Fn(&FxHashSet<Need>) -> Test,
 ) -> Findings {
     let all: Vec<_> =
-        snapshot.ids().map(|id| Needs::of(id, snapshot, context, knowledge)).collect();
+        snapshot.ids().map(|id| Needs::of(id, snapshot, context, constants, knowledge)).collect();
     let roots = snapshot.ids().filter(|&id| is_emitted(snapshot.header(id)));
     let is_needed = snapshot.reach(roots, |id| all[id.index()].sure.iter().filter_map(as_function));
     let needs_among = |holds: &dyn Fn(FunctionId) -> bool| -> FxHashSet<Need> {
@@ -167,6 +217,7 @@ fn search(
         all.filter(|need| !matches!(need, Need::Routine(routine) if routine.has_constant)).collect()
     };
     let sure_needs = needs_among(&|_| true);
+    let is_suspect = suspects(&sure_needs);
 
     let is_missing = |&need: &Need| is_suspect(need) && !sure_needs.contains(&need);
     let has_missing = |id: &FunctionId| {
@@ -197,10 +248,6 @@ fn as_function(need: &Need) -> Option<FunctionId> {
         Need::Function(id) => Some(id),
         _ => None,
     }
-}
-
-fn may_not_exist(header: &Header) -> bool {
-    !header.is_definition && !is_rust_symbol(&header.symbol)
 }
 
 fn is_emitted(header: &Header) -> bool {

@@ -1,153 +1,233 @@
 //! The rules that bind every policy and every decisions file. A guard never invents an answer:
-//! where one applies, LLVM's advice stands.
+//! where one applies, the call is decided as stock decides it.
 
-mod boundary;
+mod changes;
 mod constants;
 mod entry;
 mod folding_needs;
+mod frames;
 mod growth;
 mod passes;
-mod rehearsal;
 mod reliance;
+mod rules;
+mod site;
+mod standing;
+mod step;
+mod symbols;
 #[cfg(test)]
 mod tests;
 
-pub use growth::Growth;
+use changes::Changes;
+pub use changes::Effect;
+use frames::Frames;
 use growth::Limits;
 use ounce_formats::{Decision, Guard};
 pub use passes::{Clearance, GuardRecord};
-use rehearsal::Rehearsals;
-pub use reliance::{Reliance, Standing};
-use rustc_hash::FxHashMap;
+pub use site::Site;
+use standing::EXACT;
+pub use standing::{Standing, Standings};
+use step::Step;
+use symbols::Symbols;
 
 use crate::functions::{Context, Function, Functions, Snapshot};
-use crate::ir::{Call, FunctionId, Module, Question};
+use crate::ir::{FunctionId, Module, Question};
 
-/// One call, with what is known of both its ends.
-pub struct Site<'a, M: Module> {
-    pub functions: &'a Functions<'a, M>,
-    pub question: &'a Question<M::Site>,
-    pub call: Call,
-    pub caller: &'a Function,
-    pub callee: &'a Function,
-    /// Whether the callee vanishes with this call, so that its body moves and is not copied.
-    pub is_last_use: bool,
+/// The guards' last word on one call.
+pub struct Ruling {
+    pub decision: Decision,
+    /// The guard that binds the call, whether or not it changed the answer.
+    pub guard: Option<Guard>,
+    pub effect: Option<Effect>,
 }
 
-impl<'a, M: Module> Site<'a, M> {
-    pub fn new(functions: &'a Functions<'a, M>, question: &'a Question<M::Site>) -> Self {
-        let (caller, callee) = (functions.get(question.caller), functions.get(question.callee));
-        let is_last_use =
-            callee.header.is_discardable() && functions.module.count_uses(question.callee, 2) == 1;
-        let call = functions.module.call(question.site);
-        Self { functions, question, call, caller, callee, is_last_use }
-    }
-}
+/// Tells what will be wanted for a call that the inliner has yet to reach.
+pub type Forecast<'f, M> = dyn FnMut(&Site<'_, M>, &Guards) -> Decision + 'f;
 
 /// The guards of one module.
 pub struct Guards {
-    limits: Limits,
     /// For each function of the snapshot.
     standings: Vec<Standing>,
-    /// By [`crate::functions::Lineage::first_id`].
-    growths: FxHashMap<FunctionId, Growth>,
-    rehearsals: Rehearsals,
+    changes: Changes,
+    frames: Frames,
+    symbols: Symbols,
 }
 
 impl Guards {
-    pub fn new(snapshot: &Snapshot, context: &Context, stack_growth: u64) -> Self {
-        let (standings, sure_needs) = Reliance::analyse(snapshot, context);
-        let instructions = snapshot.definitions().map(|(_, body)| body.instructions.len() as i64);
+    /// `notes` are those of [`Module::notes`].
+    pub fn new(snapshot: &Snapshot, context: &Context, notes: &[String]) -> Self {
+        let Standings { all, sure_needs, .. } = Standings::new(snapshot, context);
+        let instructions =
+            snapshot.definitions().map(|(_, body)| body.instructions.len() as i64).sum();
         Self {
-            limits: Limits::new(stack_growth, context.target),
-            standings,
-            growths: FxHashMap::default(),
-            rehearsals: Rehearsals::new(sure_needs, instructions.sum()),
+            standings: all,
+            changes: Changes::new(snapshot, notes),
+            frames: Frames::new(instructions),
+            symbols: Symbols::new(sure_needs, instructions),
         }
     }
 
-    pub fn record(&self, function: &Function) -> GuardRecord {
-        let growth = self.growths.get(&function.lineage.first_id).cloned().unwrap_or_default();
-        GuardRecord { standing: self.standing(function), growth }
+    pub fn record_of(&self, function: &Function) -> GuardRecord {
+        let frame_growth = self.changes.frame_growth(function).bytes();
+        GuardRecord {
+            standing: self.standing(function),
+            frame_growth,
+            counts: function.summary.counts.clone(),
+            may_be_leaf: false,
+        }
     }
 
     pub fn standing(&self, function: &Function) -> Standing {
         function.lineage.source.map(|source| self.standings[source.index()]).unwrap_or_default()
     }
 
-    /// Why LLVM's advice must stand on this call, if it must. The dear checks are made only if
-    /// `wanted` would overrule it.
-    pub fn objection<M: Module>(&mut self, site: &Site<'_, M>, wanted: Decision) -> Option<Guard> {
+    /// What the guards of an LTO link need to know of this compile.
+    pub fn notes(&self, functions: &Functions<'_, impl Module>) -> Vec<String> {
+        self.changes.notes(functions)
+    }
+
+    /// The inliner has finished with the function.
+    pub fn leave(&mut self, functions: &Functions<'_, impl Module>, function: FunctionId) {
+        self.frames.leave(function);
+        self.changes.leave(functions, functions.get(function));
+    }
+
+    /// LLVM has followed a ruling.
+    pub fn record(&mut self, effect: Effect) {
+        self.changes.record(effect);
+    }
+
+    /// The checks that need a trial run only if the code would differ from stock's.
+    pub fn rule<M: Module>(
+        &mut self,
+        site: &Site<'_, M>,
+        wanted: Decision,
+        forecast: &mut Forecast<'_, M>,
+    ) -> Ruling {
         let Question { default, is_optional, .. } = *site.question;
-        is_optional.then_some(())?;
-        let entries = [site.caller, site.callee].map(|function| self.standing(function).entry);
-        let known = (self.against_any_change(site))
-            .or_else(|| match default {
-                Decision::Inline => self.against_keeping(site),
-                Decision::Keep => self.against_inlining(site),
-            })
-            .or_else(|| entry::guard(site, entries, self.limits));
-        if known.is_some() || wanted == default {
-            return known;
+        self.changes.count_question(site);
+        let known = rules::against_overruling(site, self.standings_at(site));
+        let mut guard = known.iter().next().filter(|_| is_optional);
+        let mut decision = default;
+        if guard.is_none() && wanted != default && is_optional {
+            guard = self
+                .objection_to_code(site, wanted)
+                .or_else(|| self.objection_to_frame(site, wanted, forecast));
+            decision = if guard.is_some() { default } else { wanted };
         }
-        let module = &site.functions.module;
-        if wanted == Decision::Inline && module.cost_features(site.question.site).is_none() {
-            return Some(Guard::Legality);
+        if decision == default
+            && let Some(objection) = self.objection_to_llvm(site, forecast)
+        {
+            (guard, decision) = (Some(objection), default.opposite());
         }
-        self.rehearsals.overruling_adds_need(site).then_some(Guard::ExtraSymbol)
+        Ruling { decision, guard, effect: self.changes.effect(site, decision) }
     }
 
-    fn against_any_change<M: Module>(&self, site: &Site<'_, M>) -> Option<Guard> {
-        let Site { caller, callee, .. } = site;
-        let binds = |&guard: &Guard| site.question.default == Decision::Inline || pins_calls(guard);
-        let is_instrumented_alike = caller.header.instrumentation == callee.header.instrumentation;
-        (self.standing(caller).frozen)
-            .or(self.standing(callee).frozen.filter(binds))
-            .or((!is_instrumented_alike).then_some(Guard::Sanitizer))
-            .or(callee.header.is_hot.then_some(Guard::Hot))
-            .or(callee.summary.hazards.touches_frame.then_some(Guard::FrameAccess))
-            .or(callee.summary.hazards.enters_kernel.then_some(Guard::KernelEntry))
+    fn standings_at<M: Module>(&self, site: &Site<'_, M>) -> [Standing; 2] {
+        [site.caller, site.callee].map(|function| self.standing(function))
     }
 
-    fn against_keeping<M: Module>(&self, site: &Site<'_, M>) -> Option<Guard> {
-        let Standing { relies, feeds, .. } = self.standing(site.callee);
-        let has_limited_calls = site.functions.context.has_limited_calls();
-        relies
-            .or(feeds)
-            .or(has_limited_calls.then_some(Guard::LimitedCalls))
-            .or_else(|| growth::guard_keeping(&site.call, self.limits))
-    }
-
-    fn against_inlining<M: Module>(&self, site: &Site<'_, M>) -> Option<Guard> {
-        if site.callee.summary.hazards.has_asm {
-            Some(Guard::InlineAsm)
-        } else if site.callee.is_recursive && !site.is_last_use {
-            Some(Guard::Recursion)
+    fn objection_to_code<M: Module>(
+        &mut self,
+        site: &Site<'_, M>,
+        decision: Decision,
+    ) -> Option<Guard> {
+        let Functions { module, context, .. } = site.functions;
+        let inlines = decision == Decision::Inline;
+        if inlines && module.cost_features(site.question.site).is_none() {
+            Some(Guard::Legality)
+        } else if inlines && self.has_too_much_code(site) {
+            Some(Guard::CallerGrowth)
         } else {
-            growth::guard_inlining(site, &self.growth_after(site, Decision::Inline), self.limits)
-                .or_else(|| {
-                    boundary::guard_inlining(site, self.standing(site.caller).is_near_masks)
-                })
+            (context.applies(Guard::ExtraSymbol) && self.symbols.overruling_adds_need(site))
+                .then_some(Guard::ExtraSymbol)
         }
     }
 
-    /// The caller's growth once it has inlined the call, with LLVM's advice or against it.
-    pub fn growth_after<M: Module>(&self, site: &Site<'_, M>, decision: Decision) -> Growth {
-        let growth = |of: &Function| self.growths.get(&of.lineage.first_id);
-        let mut gained = growth(site.callee).cloned().unwrap_or_default();
-        if decision != site.question.default {
-            gained.add_callee(site, self.limits);
+    fn has_too_much_code<M: Module>(&self, site: &Site<'_, M>) -> bool {
+        let brought = self.changes.code_growth(site.callee).with_own_code(site);
+        site.functions.context.applies(Guard::CallerGrowth)
+            && self.changes.code_growth(site.caller).plus(brought).is_too_much_for(site.caller)
+    }
+
+    /// An earlier change can make LLVM inline a call that stock keeps, keep one that stock inlines,
+    /// or inline a callee whose frame has grown. The guards bind that like a change of ounce's.
+    fn objection_to_llvm<M: Module>(
+        &mut self,
+        site: &Site<'_, M>,
+        forecast: &mut Forecast<'_, M>,
+    ) -> Option<Guard> {
+        let (default, standings) = (site.question.default, self.standings_at(site));
+        // All that such a caller's advice depends on is as stock has it.
+        if standings[0].is_driver || !standings[0].frozen.is_disjoint(EXACT) {
+            return None;
         }
-        gained.on_top_of(growth(site.caller).unwrap_or(&Growth::default()))
+        let mut objection = None;
+        if default == Decision::Inline && self.changes.may_be_new(site) {
+            let growth = self.has_too_much_code(site).then_some(Guard::CallerGrowth);
+            objection = rules::against_llvms_inlining(site, standings).iter().next().or(growth);
+        }
+        let objection = objection.or_else(|| self.objection_to_frame(site, default, forecast))?;
+        (site.question.is_optional && self.can_return_to_stock(site)).then_some(objection)
     }
 
-    pub fn record_growth(&mut self, caller: &Function, growth: Growth) {
-        self.growths.insert(caller.lineage.first_id, growth);
+    /// Stock may have decided as LLVM does now, so the opposite must be safe too.
+    fn can_return_to_stock<M: Module>(&mut self, site: &Site<'_, M>) -> bool {
+        let standings = self.standings_at(site);
+        match site.question.default {
+            Decision::Inline => {
+                rules::against_keeping(site, standings).is_empty()
+                    && !site.callee.header.was_forced
+                    && (site.question.needs_last_call_bonus()
+                        || !self.symbols.overruling_adds_need(site))
+            }
+            Decision::Keep => {
+                rules::against(site, Decision::Inline, standings).is_empty()
+                    && self.objection_to_code(site, Decision::Inline).is_none()
+            }
+        }
     }
-}
 
-/// Whether calls that LLVM keeps must stay too. Code that relies on inlining is only helped by
-/// more of it.
-fn pins_calls(guard: Guard) -> bool {
-    matches!(guard, Guard::Section | Guard::SpecialCaller | Guard::Sanitizer)
+    fn objection_to_frame<M: Module>(
+        &mut self,
+        site: &Site<'_, M>,
+        decision: Decision,
+        forecast: &mut Forecast<'_, M>,
+    ) -> Option<Guard> {
+        let (Site { functions, .. }, caller) = (site, site.question.caller);
+        let step = Step::new(site, decision, &self.changes);
+        if step.growth.is_none() || !functions.context.applies(Guard::StackGrowth) {
+            return None;
+        }
+        if self.frames.verdict(caller, &step).is_none() {
+            let mut steps = vec![step.clone()];
+            if self.frames.can_afford_survey(site.caller) {
+                steps.extend(self.later_steps(site, forecast));
+            }
+            let limits = Limits::new(&functions.context)
+                .fixed_if(self.standing(site.caller).has_fixed_frame);
+            let before = self.changes.frame_growth(site.caller);
+            let after = self.frames.judge(functions, caller, steps, before, limits);
+            self.changes.set_frame_growth(site.caller, after);
+        }
+        (self.frames.verdict(caller, &step) == Some(false)).then_some(Guard::StackGrowth)
+    }
+
+    /// For the caller's other calls, as they are likely to be decided.
+    fn later_steps<M: Module>(
+        &self,
+        site: &Site<'_, M>,
+        forecast: &mut Forecast<'_, M>,
+    ) -> Vec<Step> {
+        let mut questions = site.functions.module.questions(site.question.caller);
+        questions
+            .retain(|it| it.site != site.question.site && site.functions.find(it.callee).is_some());
+        let step = |question: &Question<M::Site>| {
+            let other = Site::new(site.functions, question);
+            let is_free = question.is_optional
+                && rules::against_overruling(&other, self.standings_at(&other)).is_empty();
+            let decision = if is_free { forecast(&other, self) } else { question.default };
+            Step::new(&other, decision, &self.changes)
+        };
+        questions.iter().map(step).collect()
+    }
 }

@@ -1,75 +1,134 @@
 //! Which choices of passes a function may have.
 
-use ounce_formats::Guard;
-use ounce_formats::passes::{Moment, PassChoice, PassChoices};
+use ounce_formats::features::FunctionCounts;
+use ounce_formats::passes::{PassChoice, PassChoices};
+use ounce_formats::{Guard, GuardSet};
 
-use super::{Growth, Limits, Standing};
+use super::growth::Limits;
+use super::standing::{EXACT, Standing};
 use crate::analysis::Hazards;
 use crate::analysis::needs::Processor;
-use crate::functions::Context;
-use crate::ir::{Body, Cost, Header};
+use crate::functions::{Context, Snapshot};
+use crate::ir::{Body, Cost, FunctionId, Header};
+
+/// A function that is frozen under one of these keeps stock's passes too.
+const KEEP_STOCK_PASSES: GuardSet =
+    enumset::enum_set_union!(EXACT, super::reliance::PROVEN, Guard::Coroutine, Guard::Hot);
 
 /// What the guards know of a function once the inliner is done with it.
 #[derive(Clone, Default)]
 pub struct GuardRecord {
     pub(super) standing: Standing,
-    pub(super) growth: Growth,
+    /// What inlining may have added to the frame.
+    pub(super) frame_growth: u64,
+    pub(super) counts: FunctionCounts,
+    /// Compiled for speed, a short `memcmp` or its like is no call.
+    pub(super) may_be_leaf: bool,
+}
+
+impl GuardRecord {
+    /// Takes the function's calls as they are once inlining is over.
+    pub fn update(&mut self, snapshot: &Snapshot, function: FunctionId) {
+        // Only a function that is itself recursive now pays for growth many times.
+        self.standing.has_fixed_frame = snapshot.is_recursive(function);
+        self.may_be_leaf =
+            snapshot.callees(function).all(|callee| snapshot.header(callee).is_library);
+    }
 }
 
 /// What the guards leave open for one function.
 #[derive(Clone, Copy)]
 pub struct Clearance {
-    pub allowed: PassChoices,
     /// Why no choice is allowed, if none is.
     pub objection: Option<Guard>,
+    /// These forbid the choices that name them.
+    holding: GuardSet,
+    /// These allow the choices that name them only once a trial has shown the code.
+    checking: GuardSet,
     limits: Limits,
-    /// What inlining may already have added to the frame.
     frame_growth: u64,
+    lifted: GuardSet,
 }
 
 impl Clearance {
-    pub fn new(
-        header: &Header,
-        body: &Body,
-        GuardRecord { standing, growth }: &GuardRecord,
-        context: &Context,
-        stack_growth: u64,
-    ) -> Self {
-        let limits = Limits::new(stack_growth, context.target);
+    pub fn new(header: &Header, body: &Body, record: &GuardRecord, context: &Context) -> Self {
+        let GuardRecord { standing, frame_growth, ref counts, may_be_leaf } = *record;
         let hazards = Hazards::of(body);
-        let objection = (standing.handed_back)
-            .or(header.is_hot.then_some(Guard::Hot))
-            .or(header.has_special_prologue.then_some(Guard::SpecialCaller))
-            .or(hazards.touches_frame.then_some(Guard::FrameAccess))
-            .or(hazards.enters_kernel.then_some(Guard::KernelEntry))
-            .or((standing.entry.may_start_up && hazards.uses_floats).then_some(Guard::StartUp));
-        let is_allowed = |choice: &PassChoice| match choice {
-            _ if objection.is_some() => false,
-            // It copies a shared return into the blocks whose calls can then be jumps.
-            PassChoice::SkipCodegenPrepare => !standing.entry.has_sibling_calls,
-            // Both turn products into sums, or closed forms.
-            PassChoice::SkipLsr | PassChoice::SkipIndvars
-                if Processor::of(header, context.target).calls_to_multiply(body) =>
-            {
-                false
-            }
-            // These passes fold what the code may count on, and decide what becomes of a mask.
-            _ if choice.entry().moment == Moment::BeforeInlining => {
-                standing.relies.or(standing.feeds).or(standing.frozen).is_none()
-                    && !standing.must_fold
-                    && hazards.maskings.is_empty()
-            }
-            _ => true,
-        };
-        let allowed = PassChoice::ALL.iter().copied().filter(is_allowed).collect();
-        Self { allowed, objection, limits, frame_growth: growth.stack_bytes() }
+        let objections = context.guards([
+            (Guard::Hot, header.is_hot),
+            (Guard::SpecialCaller, header.has_special_prologue),
+            (Guard::Attributes, header.has_unknown_attribute || hazards.has_unknown_intrinsic),
+            (Guard::Setjmp, hazards.calls_setjmp),
+            (Guard::FrameAccess, hazards.touches_frame),
+            (Guard::KernelEntry, hazards.enters_kernel),
+            (Guard::InlineAsm, hazards.has_memory_operand),
+            (Guard::StartUp, standing.entry.may_start_up && hazards.uses_floats),
+        ]);
+        let relied_on = standing.relies | standing.feeds | standing.frozen | standing.must_fold;
+        let holding = context.guards([
+            (Guard::SiblingCall, standing.entry.has_sibling_calls),
+            (Guard::ColdSection, header.is_cold || context.info.has_profile),
+            (Guard::ExtraSymbol, Processor::of(header, context.target).calls_to_multiply(body)),
+            (Guard::FoldingCall, !relied_on.is_empty()),
+            (Guard::ConstantTime, !hazards.masks.applied.is_empty()),
+            (Guard::DriverCode, standing.is_driver),
+            (Guard::Recursion, standing.has_fixed_frame),
+        ]);
+        // Start-up code that stock leaves without a frame may run before there is a stack.
+        let may_lack_frame =
+            standing.is_driver && body.tail_calls().count() == body.calls().count();
+        let is_fixed = standing.has_fixed_frame || may_lack_frame;
+        let limits = Limits::new(context).fixed_if(is_fixed);
+        let checking = context.guards([
+            (
+                Guard::StackGrowth,
+                limits.doubts_passes(counts, frame_growth)
+                    || (!header.is_minsize && may_be_leaf && limits.uses_red_zone(counts)),
+            ),
+            (Guard::ClosedForm, true),
+        ]);
+        Self {
+            objection: (objections | (standing.frozen & KEEP_STOCK_PASSES)).iter().next(),
+            holding,
+            checking,
+            limits,
+            frame_growth,
+            lifted: context.lifted,
+        }
     }
 
-    /// Whether the code that a trial made may take the place of stock's.
-    pub fn admits(&self, stock: &Cost, trial: &Cost) -> bool {
+    pub fn allowed(&self) -> PassChoices {
+        let is_allowed = |choice: &PassChoice| {
+            self.objection.is_none() && choice.guards().is_disjoint(self.holding)
+        };
+        PassChoice::ALL.iter().copied().filter(is_allowed).collect()
+    }
+
+    /// Those of `choices` that a trial must confirm.
+    pub fn in_doubt(&self, choices: PassChoices) -> PassChoices {
+        choices.iter().filter(|choice| !choice.guards().is_disjoint(self.checking)).collect()
+    }
+
+    /// Why the code that a trial made may not take the place of stock's, if it may not.
+    pub fn objection_to(&self, stock: &Cost, trial: &Cost) -> Option<Guard> {
+        self.objections_to(stock, trial).iter().next()
+    }
+
+    /// The like, among the guards that asked for the trial.
+    pub fn doubt_confirmed_by(&self, stock: &Cost, trial: &Cost) -> Option<Guard> {
+        (self.objections_to(stock, trial) & self.checking).iter().next()
+    }
+
+    fn objections_to(&self, stock: &Cost, trial: &Cost) -> GuardSet {
         let before_inlining = stock.frame_bytes.saturating_sub(self.frame_growth);
         let room = self.limits.allowance(before_inlining).saturating_sub(self.frame_growth);
-        trial.frame_bytes <= stock.frame_bytes.saturating_add(room)
-            && trial.undefined.is_subset(&stock.symbols)
+        let drops_routine = !stock.undefined.is_subset(&trial.symbols);
+        let checks = [
+            (Guard::StackGrowth, trial.frame_bytes > stock.frame_bytes.saturating_add(room)),
+            (Guard::ExtraSymbol, !trial.undefined.is_subset(&stock.symbols)),
+            (Guard::ClosedForm, trial.loops > stock.loops && !drops_routine),
+        ];
+        checks.into_iter().filter_map(|(guard, holds)| holds.then_some(guard)).collect::<GuardSet>()
+            - self.lifted
     }
 }

@@ -2,7 +2,7 @@
 
 use ounce_formats::Decision::{self, Inline, Keep};
 use ounce_formats::features::{Opcode, TypeClass};
-use ounce_formats::settings::Settings;
+use ounce_formats::settings::{DriverCode, Settings};
 use ounce_formats::{Guard, Phase};
 
 use super::{Guards, Site};
@@ -11,7 +11,7 @@ use crate::functions::{Context, Functions, Snapshot};
 use crate::ir::Linkage::{External, Local};
 use crate::ir::Operand::{Integer, Parameter};
 use crate::ir::memory::{Block, MemoryModule};
-use crate::ir::{Detail, FunctionId, Global, Module, Operand, Protector};
+use crate::ir::{Cost, Detail, FunctionId, Global, Module, Operand, Protector, Subject};
 
 const HOSTED: &str = "x86_64-unknown-linux-gnu";
 const SMALL: &str = "thumbv6m-unknown-none-eabi";
@@ -22,13 +22,18 @@ fn objection(
     callee: FunctionId,
     wanted: Decision,
 ) -> Option<Guard> {
-    let configuration = Configuration::embedded(&Settings::default());
+    let configuration = Configuration::embedded(&Settings {
+        driver_code: Some(DriverCode::Change),
+        ..Settings::default()
+    });
     let snapshot = Snapshot::take(&module, |_| true).unwrap();
-    let context = Context::new(module.info(), &snapshot.headers, Phase::NoLto);
-    let mut guards = Guards::new(&snapshot, &context, 64);
+    let context = Context::new(module.info(), &snapshot.headers, Phase::NoLto, &configuration);
+    let mut guards = Guards::new(&snapshot, &context, &[]);
     let functions = Functions::new(module, &snapshot, context, &configuration).unwrap();
     let question = module.question(caller, callee, wanted.opposite());
-    guards.objection(&Site::new(&functions, &question), wanted)
+    guards
+        .rule(&Site::new(&functions, &question), wanted, &mut |other, _| other.question.default)
+        .guard
 }
 
 /// An exported function of one parameter that calls `callee` twice, and then stores.
@@ -70,7 +75,7 @@ fn a_constant_that_removes_a_routine_is_followed_through_wrappers() {
 }
 
 #[test]
-fn a_refusal_stands_only_if_the_rehearsal_still_needs_the_routine() {
+fn a_refusal_stands_only_if_the_trial_still_needs_the_routine() {
     let mut module = MemoryModule::new(SMALL);
     let divide = divider(&mut module);
     let unknown = |block: &mut Block| block.detailed(Opcode::Load, Detail::Volatile, &[Integer(4)]);
@@ -78,8 +83,8 @@ fn a_refusal_stands_only_if_the_rehearsal_still_needs_the_routine() {
         let value = unknown(block);
         block.call(divide, &[value, value]);
     });
-    let mut guard_after = |rehearsed| {
-        module.rehearsed = rehearsed;
+    let mut guard_after = |optimized| {
+        module.optimized = optimized;
         objection(&module, caller, divide, Keep)
     };
     let divides = Block::body(|block| {
@@ -185,4 +190,24 @@ fn a_frame_grows_only_within_the_limit() {
         objection(&module, caller, callee, Inline)
     };
     assert_eq!([200, 16].map(guard_on), [Some(Guard::StackGrowth), None]);
+}
+
+#[test]
+fn a_recursive_caller_takes_only_what_a_trial_finds_free() {
+    let guard_on = |cost| {
+        let mut module = MemoryModule::new(HOSTED);
+        let callee = module.define(Local, 0, |block| block.store(Integer(1)));
+        let caller = module.define(External, 0, |block| {
+            _ = [block.call(callee, &[]), block.call(FunctionId(callee.0 + 1), &[])];
+            block.store(Integer(0));
+        });
+        module.cost = cost;
+        objection(&module, caller, callee, Inline)
+    };
+    assert_eq!(guard_on(Some(|_, _| Cost { frame_bytes: 16, ..Cost::default() })), None);
+    let growing = |subject: &Subject, _: &[Subject]| Cost {
+        frame_bytes: 16 + 8 * subject.inlined.len() as u64,
+        ..Cost::default()
+    };
+    assert_eq!([guard_on(Some(growing)), guard_on(None)], [Some(Guard::StackGrowth); 2]);
 }

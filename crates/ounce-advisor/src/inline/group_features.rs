@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use crate::analysis::folding::{Parameters, parameter_bit};
 use crate::functions::Function;
 use crate::guards::{Guards, Site};
-use crate::ir::{Argument, Call, Escape, Linkage, Module, ResultUse};
+use crate::ir::{Argument, Call, Escape, Linkage, Module, ResultUse, without_bonus};
 
 /// Past this many calls, the one at hand stands for the others.
 pub const MAX_SITES_READ: usize = 64;
@@ -39,7 +39,7 @@ fn encodings(target: Target) -> Encodings {
 
 /// The calls in any other function are LLVM's, and say nothing of what the group would cost.
 pub fn has_calls_in_groups(caller: &Function, guards: &Guards) -> bool {
-    caller.header.is_minsize && guards.standing(caller).frozen.is_none()
+    caller.header.is_minsize && guards.standing(caller).frozen.is_empty()
 }
 
 /// Every figure is a sum or an extreme, so the order of the callee's uses does not matter.
@@ -168,11 +168,6 @@ fn add_calls<M: Module>(
             add(&mut group.group_memory_branches, foldable.branches);
         }
     }
-}
-
-/// The bonus for the last call to a local is no part of the body's cost.
-fn without_bonus(cost: i64) -> i64 {
-    if cost < -10_000 { cost + 15_000 } else { cost }
 }
 
 fn setup_bytes(call: &Call, encodings: &Encodings) -> i64 {

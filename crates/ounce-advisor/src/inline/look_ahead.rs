@@ -1,6 +1,6 @@
 //! Inlines a callee into copies of some of its callers, simplifies them and estimates the result.
 //!
-//! That sees what folds away, which no static feature does. It is dear, so it runs under budgets.
+//! That sees what folds away, which no static feature does. It is expensive, so it runs under budgets.
 //! They count instructions and never time, which keeps the output reproducible.
 
 use std::collections::BTreeSet;
@@ -10,9 +10,9 @@ use ounce_model::ModelError;
 use rustc_hash::FxHashSet;
 
 use crate::functions::{Function, Functions};
-use crate::ir::{Body, FunctionId, Module, Question, Rehearsal};
+use crate::ir::{Body, FunctionId, Module, Optimization, Question, Subject};
 
-/// LLVM inlines a callee this small nearly always, so both sides of a rehearsal do too.
+/// LLVM inlines a callee this small nearly always, so both sides of a trial do too.
 const TINY_INSTRUCTIONS: i64 = 10;
 /// Nothing in a callee this small is left to discover.
 const TRIVIAL_INSTRUCTIONS: i64 = 4;
@@ -88,12 +88,14 @@ impl LookAhead {
         let mut found = LookAheadFeatures::default();
         let own = &functions.get(callee).summary;
         for Caller { id, sites, inlined } in &self.callers {
-            let rehearse = |callees: &[_]| {
-                let body = functions.module.rehearse(&Rehearsal { caller: *id, callees });
+            let simplify = |callees: &[FunctionId]| {
+                let body = functions
+                    .module
+                    .optimize(&Subject::inlining(*id, callees.to_vec()), Optimization::Quick);
                 let estimate = |body: &_| functions.estimate(*id, &functions.get(*id).header, body);
                 body.map(|body| estimate(&body).map(|estimate| (estimate, body))).transpose()
             };
-            let sides = rehearse(&inlined[..inlined.len() - 1])?.zip(rehearse(inlined)?);
+            let sides = simplify(&inlined[..inlined.len() - 1])?.zip(simplify(inlined)?);
             let Some(((kept, before), (merged, after))) = sides else { continue };
             found.look_ahead_sites += sites;
             found.look_ahead_growth += merged.bytes - kept.bytes;
@@ -111,7 +113,7 @@ impl LookAhead {
                 let all = inlined.iter().chain(&followers).copied().filter(|other| other != id);
                 let all: BTreeSet<_> = all.collect();
                 self.work += work;
-                if let Some((joint, _)) = rehearse(&Vec::from_iter(all))? {
+                if let Some((joint, _)) = simplify(&Vec::from_iter(all))? {
                     let freed = followers.iter().map(|&one| bytes_freed_by_call(functions, one));
                     joint_bytes = joint.bytes - freed.sum::<i64>();
                     found.look_ahead_followers += followers.len() as i64;
@@ -172,7 +174,7 @@ fn bytes_freed_by_call<M: Module>(functions: &Functions<'_, M>, id: FunctionId) 
 }
 
 impl Caller {
-    /// With the work of rehearsing it.
+    /// With the work of its trials.
     fn new<M: Module>(
         functions: &Functions<'_, M>,
         id: FunctionId,

@@ -12,11 +12,12 @@ mod tests;
 
 use ounce_formats::{Decider, Decision, Phase, Stage};
 use resolver::Resolver;
+use rustc_hash::FxHashMap;
 use site_features::site_features;
 
 use crate::functions::{Context, Functions, Snapshot};
-use crate::guards::{Growth, Guards, Site};
-use crate::ir::{FunctionId, Header, Module, Origin, Question};
+use crate::guards::{Effect, Guards, Ruling, Site};
+use crate::ir::{FunctionId, Header, Module, Origin, Outcome, Question};
 use crate::recorder::{Record, Recorder};
 use crate::{Configuration, Error, Knowledge};
 
@@ -43,18 +44,10 @@ impl Advice {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    NotInlined,
-    Inlined,
-    InlinedAndCalleeDeleted,
-}
-
 /// Advice whose outcome has not arrived.
 struct Pending {
     record: Record,
-    /// The caller's, if the call is inlined.
-    growth: Growth,
+    effect: Option<Effect>,
 }
 
 pub struct InlineAdvisor<'a, M: Module> {
@@ -79,8 +72,8 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
             recorder.save_empty_log(&module.info(), phase)?;
             return Ok(None);
         };
-        let context = Context::new(module.info(), &snapshot.headers, phase);
-        let guards = Guards::new(&snapshot, &context, configuration.stack_growth);
+        let context = Context::new(module.info(), &snapshot.headers, phase, configuration);
+        let guards = Guards::new(&snapshot, &context, &module.notes());
         let functions = Functions::new(module, &snapshot, context, configuration)?;
         let resolver = Resolver::new(configuration, &functions);
         Ok(Some(Self { functions, resolver, guards, recorder, pending: None }))
@@ -99,9 +92,17 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
         stamped.filter_map(|(id, function)| Some((id, function.origin.as_ref()?)))
     }
 
+    /// For each function that the inliner started with, the one that is now in its place.
+    pub fn successors(&self) -> FxHashMap<FunctionId, FunctionId> {
+        self.functions.iter().map(|(id, function)| (function.lineage.first_id, id)).collect()
+    }
+
     /// The inliner starts on a cycle of the call graph, or on a single function.
     pub fn enter(&mut self, members: &[FunctionId]) -> Result<(), Error> {
-        Ok(self.functions.enter(members)?)
+        for left in self.functions.enter(members)? {
+            self.guards.leave(&self.functions, left);
+        }
+        Ok(())
     }
 
     /// After an error, the host follows LLVM's advice and says so.
@@ -113,9 +114,16 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
 
         let mut advice = self.resolver.resolve(&site, &self.guards)?;
 
-        let objection = self.guards.objection(&site, advice.decision);
-        if let Some(guard) = objection {
-            advice = Advice::new(&site, question.default, Decider::Guard(guard));
+        // A model's error comes up again when the inliner reaches that call.
+        let mut forecast = |other: &Site<'_, M>, guards: &Guards| {
+            self.resolver.resolve(other, guards).map_or(other.question.default, |it| it.decision)
+        };
+        let Ruling { decision, guard: objection, effect } =
+            self.guards.rule(&site, advice.decision, &mut forecast);
+        // That no model knows this kind of build says more than a guard that changes nothing.
+        let is_idle = advice.decider == Decider::Untrained && advice.decision == decision;
+        if let Some(guard) = objection.filter(|_| !is_idle) {
+            advice = Advice::new(&site, decision, Decider::Guard(guard));
         }
 
         // A trace offers the policy's choice as a flip, so only a call that can flip carries it.
@@ -125,21 +133,24 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
             features = site_features(&site, &self.guards)?;
         }
         let Question { caller, callee, default, .. } = *question;
-        let Advice { decision, decider, .. } = advice;
+        let decider = advice.decider;
         self.pending = Some(Pending {
             record: Record { caller, callee, default, decision, decider, choice, features },
-            growth: self.guards.growth_after(&site, decision),
+            effect,
         });
         Ok(advice)
     }
 
     /// What came of the last advice.
     pub fn record(&mut self, outcome: Outcome) -> Result<(), Error> {
-        let Some(Pending { record, growth }) = self.pending.take() else { return Ok(()) };
+        let Some(Pending { record, effect }) = self.pending.take() else { return Ok(()) };
+        let followed = Decision::inline_if(outcome != Outcome::NotInlined);
+        if let Some(effect) = effect.filter(|effect| effect.decision == followed) {
+            self.guards.record(effect);
+        }
         let mut delta_size = 0;
         if outcome != Outcome::NotInlined {
             self.functions.record_inlining(record.caller, record.callee);
-            self.guards.record_growth(self.functions.get(record.caller), growth);
             if let Some(before) = record.features.as_ref().filter(|_| self.recorder.is_logging()) {
                 let (after, absorbed) = self.functions.current(record.caller)?;
                 delta_size = after.bytes + absorbed.bytes - before.caller.caller_bytes;

@@ -4,13 +4,13 @@
 //! caller does not hold a function back from all the others.
 
 use ounce_formats::features::TypeClass;
-use ounce_formats::{Fingerprint, Guard, Phase};
+use ounce_formats::{Fingerprint, Guard, GuardSet, Phase};
 
 use crate::Configuration;
 use crate::analysis::Hazards;
 use crate::functions::{Context, Snapshot};
-use crate::guards::{Reliance, Standing};
-use crate::ir::{Detail, FunctionId, Header, Linkage, Module, Origin};
+use crate::guards::{Standing, Standings};
+use crate::ir::{Detail, FunctionId, Header, Intrinsic, Linkage, Module, Origin};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
@@ -53,7 +53,7 @@ pub fn plan(module: &impl Module, configuration: &Configuration) -> Plan {
     };
     let Some(snapshot) = Snapshot::take(module, matters) else { return Plan::default() };
     // No guard asks for the phase, which this early pass is not told.
-    let mut context = Context::new(module.info(), &snapshot.headers, Phase::NoLto);
+    let mut context = Context::new(module.info(), &snapshot.headers, Phase::NoLto, configuration);
     // Nearly every large forced function copies memory behind some branch that may fold.
     context.has_memory_routines =
         context.has_operating_system() && !snapshot.headers.iter().any(|one| one.is_freestanding);
@@ -68,7 +68,7 @@ struct Planner<'a> {
     snapshot: &'a Snapshot,
     standings: Vec<Standing>,
     hazards: Vec<Hazards>,
-    has_limited_calls: bool,
+    context: &'a Context,
     /// Named by a `forced` line.
     is_listed: Vec<bool>,
     /// Named by a `stock` line.
@@ -76,7 +76,7 @@ struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    fn new(snapshot: &'a Snapshot, context: &Context, configuration: &Configuration) -> Self {
+    fn new(snapshot: &'a Snapshot, context: &'a Context, configuration: &Configuration) -> Self {
         let source = &context.info.source;
         let listed = |header: &Header| {
             let Some(decisions) = &configuration.decisions else { return (false, false) };
@@ -86,15 +86,8 @@ impl<'a> Planner<'a> {
             (decisions.is_forced(name, source), decisions.is_stock(name, source))
         };
         let (is_listed, is_stock) = snapshot.headers.iter().map(listed).unzip();
-        let hazards = |id| snapshot.body(id).map(Hazards::of).unwrap_or_default();
-        Self {
-            snapshot,
-            standings: Reliance::analyse(snapshot, context).0,
-            hazards: snapshot.ids().map(hazards).collect(),
-            has_limited_calls: context.has_limited_calls(),
-            is_listed,
-            is_stock,
-        }
+        let Standings { all: standings, hazards, .. } = Standings::new(snapshot, context);
+        Self { snapshot, standings, hazards, context, is_listed, is_stock }
     }
 
     fn is_forced(&self, function: FunctionId) -> bool {
@@ -119,15 +112,23 @@ impl<'a> Planner<'a> {
         let instructions = |id| snapshot.body(id).into_iter().flat_map(|body| &body.instructions);
         let uses_frame = self.with_wrappers(|id| self.hazards[id.index()].touches_frame);
         let enters_kernel = self.with_wrappers(|id| self.hazards[id.index()].enters_kernel);
-        let tie_to_frame = |id: FunctionId| {
-            (uses_frame[id.index()].then_some(Guard::FrameAccess))
-                .or(enters_kernel[id.index()].then_some(Guard::KernelEntry))
+        let is_unknown = self.with_wrappers(|id| {
+            self.hazards[id.index()].has_unknown_intrinsic
+                || snapshot.header(id).has_unknown_attribute
+        });
+        let ties = |id: FunctionId| {
+            self.context.guards([
+                (Guard::FrameAccess, uses_frame[id.index()]),
+                (Guard::KernelEntry, enters_kernel[id.index()]),
+                (Guard::Attributes, is_unknown[id.index()]),
+            ])
         };
         // Other code is merely slower when it is built without its caller's features.
         let needs_features = self.with_wrappers(|id| {
             snapshot.header(id).has_vector_signature
                 || instructions(id).any(|one| match &one.detail {
                     Detail::Asm(asm) => asm.statements() > 0,
+                    Detail::Intrinsic(Intrinsic::MultiplyAdd) => true,
                     _ => one.class == TypeClass::Vector,
                 })
         });
@@ -149,10 +150,10 @@ impl<'a> Planner<'a> {
             let callers = snapshot.callers(id);
             let not_offered = || {
                 let pinned = callers.iter().find_map(|&caller| call_reason(caller, id));
-                let frozen = self.standings[id.index()].frozen.map(Reason::Guard);
+                let frozen = first(self.standings[id.index()].frozen);
                 pinned.or(frozen).unwrap_or(Reason::NotMinsize)
             };
-            match self.callee_reason(id, tie_to_frame(id)) {
+            match self.callee_reason(id, ties(id)) {
                 Some(reason) => plan.kept.push((id, reason)),
                 None if is_offered[id.index()] => plan.released.push(id),
                 None => plan.kept.push((id, not_offered())),
@@ -174,37 +175,43 @@ impl<'a> Planner<'a> {
 
     /// Why all the forced calls of `caller` stay forced, if they do.
     fn caller_reason(&self, caller: FunctionId) -> Option<Reason> {
-        let Standing { feeds, frozen, entry, .. } = self.standings[caller.index()];
+        let Standing { feeds, frozen, entry, is_driver, .. } = self.standings[caller.index()];
         // A float that crosses a new call is saved on entry.
         let starts_up = entry.may_start_up && self.hazards[caller.index()].uses_floats;
-        let frozen = frozen.or(starts_up.then_some(Guard::StartUp));
+        let frozen = frozen
+            | self.context.guards([(Guard::StartUp, starts_up), (Guard::DriverCode, is_driver)]);
         let header = self.snapshot.header(caller);
         if self.is_listed[caller.index()] || self.is_stock[caller.index()] {
             Some(Reason::DecisionsFile)
         } else if is_forced(header) && header.section.is_none() {
             // Its pinned callers get a twin, so only its own duties count.
-            feeds.map(Reason::Guard)
+            first(feeds)
         } else {
-            frozen.map(Reason::Guard).or((!header.is_minsize).then_some(Reason::NotMinsize))
+            first(frozen).or((!header.is_minsize).then_some(Reason::NotMinsize))
         }
     }
 
     /// Why a function stays forced for all its callers, if it does.
-    fn callee_reason(&self, callee: FunctionId, tie_to_frame: Option<Guard>) -> Option<Reason> {
+    fn callee_reason(&self, callee: FunctionId, ties: GuardSet) -> Option<Reason> {
         let Standing { relies, feeds, frozen, .. } = self.standings[callee.index()];
         let header = self.snapshot.header(callee);
-        let guard = relies
-            .or(feeds)
-            .or((header.linkage == Linkage::AvailableExternally).then_some(Guard::NoDefinition))
-            .or(tie_to_frame)
-            .or(self.has_limited_calls.then_some(Guard::LimitedCalls))
-            .or(header.is_hot.then_some(Guard::Hot))
-            .or(header.section.is_some().then_some(Guard::Section))
-            .or(header.has_special_prologue.then_some(Guard::SpecialCaller))
-            .or(header.is_coroutine.then_some(Guard::Coroutine))
-            // A call through its address cannot be sent to a twin.
-            .or(frozen.filter(|_| header.is_address_taken));
+        let checks = self.context.guards([
+            (Guard::NoDefinition, header.linkage == Linkage::AvailableExternally),
+            (Guard::LimitedCalls, self.context.has_limited_calls()),
+            (Guard::Hot, header.is_hot),
+            (Guard::Section, header.section.is_some()),
+            (Guard::SpecialCaller, header.has_special_prologue),
+            (Guard::Coroutine, header.is_coroutine),
+        ]);
+        // A call through its address cannot be sent to a twin.
+        let frozen = if header.is_address_taken { frozen } else { GuardSet::empty() };
         let is_listed = self.is_listed[callee.index()];
-        is_listed.then_some(Reason::DecisionsFile).or(guard.map(Reason::Guard))
+        is_listed
+            .then_some(Reason::DecisionsFile)
+            .or(first(relies | feeds | ties | checks | frozen))
     }
+}
+
+fn first(guards: GuardSet) -> Option<Reason> {
+    guards.iter().next().map(Reason::Guard)
 }

@@ -42,13 +42,13 @@ fn fan_in(count: usize) -> (MemoryModule, FunctionId, Vec<FunctionId>) {
 #[test]
 fn a_guard_holds_one_call_and_the_others_follow_the_group() {
     let (mut module, callee, callers) = fan_in(2);
-    module.header_mut(callers[0]).instrumentation = 1;
+    module.header_mut(callers[0]).target_features = 1;
     let policy = Some(FixedPolicy::Always);
     let configuration = Configuration::embedded(&Settings { policy, ..Settings::default() });
     let mut advisor = InlineAdvisor::new(&module, Phase::NoLto, &configuration).unwrap().unwrap();
     let [held, free] =
         [0, 1].map(|at| advisor.advise(&module.question(callers[at], callee, Keep)).unwrap());
-    assert_eq!((held.decision, held.decider), (Keep, Decider::Guard(Guard::Sanitizer)));
+    assert_eq!((held.decision, held.decider), (Keep, Decider::Guard(Guard::TargetFeatures)));
     assert_eq!((free.decision, free.decider), (Inline, Decider::FixedPolicy));
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use ounce_formats::features::{Opcode, TypeClass};
 
-use super::FunctionId;
+use super::{FunctionId, Intrinsic};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
@@ -52,19 +52,6 @@ impl Hash for Global {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Intrinsic {
-    /// `is.constant` or `objectsize`.
-    ConstantQuery,
-    /// The return address, the frame address or a named register.
-    FrameAccess,
-    /// The address of a thread-local, or of the thread.
-    ThreadPointer,
-    /// Such as `pow`, `floor` or the counting of bits.
-    MayBeRoutine,
-    Other,
-}
-
 #[derive(Clone, Debug)]
 pub struct Asm {
     pub text: String,
@@ -82,7 +69,8 @@ pub enum Detail {
     Call {
         callee: Option<FunctionId>,
         may_throw: bool,
-        is_tied_to_frame: bool,
+        is_must_tail: bool,
+        returns_twice: bool,
         /// It reads nothing and takes nothing, as `__errno_location` does, so only the thread
         /// can change its result.
         names_thread: bool,

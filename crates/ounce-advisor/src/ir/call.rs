@@ -16,6 +16,27 @@ pub struct Question<Site> {
     pub threshold: i64,
 }
 
+impl<Site> Question<Site> {
+    /// Whether LLVM inlines only for its bonus on the last call to a local function.
+    pub fn needs_last_call_bonus(&self) -> bool {
+        self.cost < self.threshold && without_bonus(self.cost) >= self.threshold
+    }
+}
+
+/// The bonus for the last call to a local is no part of the body's cost.
+pub fn without_bonus(cost: i64) -> i64 {
+    if cost < -10_000 { cost + 15_000 } else { cost }
+}
+
+/// What came of a piece of advice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Outcome {
+    NotInlined,
+    Inlined,
+    InlinedAndCalleeDeleted,
+}
+
 /// How far the address of a stack object travels. The order is from near to far.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Escape {
@@ -72,6 +93,8 @@ pub struct Call {
     pub caller: FunctionId,
     pub arguments: Vec<Argument>,
     pub result: ResultUse,
+    /// The size of the structures that it copies to the stack.
+    pub by_value_bytes: u64,
     pub is_invoke: bool,
     pub is_tail: bool,
     pub is_dead_end: bool,

@@ -62,8 +62,16 @@ pub struct Header {
     pub is_library: bool,
     /// Built with `-ffreestanding` or `-fno-builtin`.
     pub is_freestanding: bool,
-    /// One bit for each kind of instrumentation or rewriting that the function allows.
-    pub instrumentation: u32,
+    /// A hash of the attributes that ask for instrumentation or forbid it.
+    pub instrumentation: u64,
+    /// A hash of those that change what code means or how it is compiled, such as `-ffast-math`.
+    pub modes: u64,
+    /// Or an unknown calling convention.
+    pub has_unknown_attribute: bool,
+    /// Its linkage lets the linker put another definition in its place, as `--wrap` does.
+    pub is_replaceable: bool,
+    pub is_cold: bool,
+    pub forbids_tables: bool,
     pub protector: Protector,
     /// What the target features of a 32-bit processor name.
     pub has_divider: bool,
@@ -87,31 +95,17 @@ impl Header {
 
     /// Whether the name is of the C++ standard library, or one of its allocation operators.
     pub fn is_runtime(&self) -> bool {
-        self.is_standard() || ["_Zn", "_Zd"].iter().any(|start| self.symbol.starts_with(start))
+        self.is_standard()
+            || ["_Znw", "_Zna", "_Zdl", "_Zda"].iter().any(|start| self.symbol.starts_with(start))
     }
 
-    /// Whether the name belongs to one of the crates that Rust's prebuilt `std` is made of.
-    pub fn is_rust_standard(&self) -> bool {
-        let crates = [
-            "4core",
-            "5alloc",
-            "3std",
-            "9hashbrown",
-            "5gimli",
-            "9addr2line",
-            "6object",
-            "11miniz_oxide",
-            "6adler2",
-            "14rustc_demangle",
-            "6memchr",
-            "10std_detect",
-            "12panic_unwind",
-            "7___rustc",
-        ];
-        self.is_in(&crates)
+    /// For a function that returns a float: whether LLVM computes it for constant arguments.
+    pub fn is_math(&self) -> bool {
+        self.is_library && !["ato", "strto"].iter().any(|start| self.symbol.starts_with(start))
     }
 
-    fn is_in(&self, scopes: &[&str]) -> bool {
+    /// Whether the mangled name starts in one of these namespaces or crates.
+    pub fn is_in(&self, scopes: &[&str]) -> bool {
         let symbol = &self.symbol;
         let unqualified = symbol.strip_prefix("_Z").map(|rest| rest.trim_start_matches(['N', 'K']));
         // In Rust's v0 mangling the first crate is `Cs`, a hash and an underscore, then its name.

@@ -2,16 +2,16 @@
 
 use ounce_formats::Decision;
 use ounce_formats::features::{CostFeatures, Opcode, TypeClass};
-use ounce_formats::passes::{Moment, PassChoices};
-use rustc_hash::FxHashMap;
 
 use super::*;
 
 pub struct MemoryModule {
     triple: &'static str,
     functions: Vec<(Header, Option<Body>)>,
-    /// What every rehearsal comes to.
-    pub rehearsed: Option<Body>,
+    /// What every trial's IR comes to.
+    pub optimized: Option<Body>,
+    /// Gives the cost of one subject among all those of a trial. Without it, trials fail.
+    pub cost: Option<fn(&Subject, &[Subject]) -> Cost>,
 }
 
 /// Writes a body of one block, which ends in a return.
@@ -42,8 +42,13 @@ impl Block {
         arguments: &[Operand],
     ) -> Operand {
         let callee = callee.into();
-        let detail =
-            Detail::Call { callee, may_throw: false, is_tied_to_frame: false, names_thread: false };
+        let detail = Detail::Call {
+            callee,
+            may_throw: false,
+            is_must_tail: false,
+            returns_twice: false,
+            names_thread: false,
+        };
         self.detailed(callee.map_or(Opcode::IndirectCall, |_| Opcode::Call), detail, arguments)
     }
 
@@ -63,7 +68,7 @@ impl Block {
 
 impl MemoryModule {
     pub fn new(triple: &'static str) -> Self {
-        Self { triple, functions: Vec::new(), rehearsed: None }
+        Self { triple, functions: Vec::new(), optimized: None, cost: None }
     }
 
     pub fn declare(&mut self, symbol: &str) -> FunctionId {
@@ -118,6 +123,7 @@ impl Module for &MemoryModule {
             triple: self.triple.into(),
             producers: Vec::new(),
             is_position_independent: false,
+            has_profile: false,
         }
     }
 
@@ -167,6 +173,7 @@ impl Module for &MemoryModule {
             caller,
             arguments: body.values_of(&body.instructions[at]).map(argument).collect(),
             result: if is_used { ResultUse::Other } else { ResultUse::Unused },
+            by_value_bytes: 0,
             is_invoke: false,
             is_tail: at + 2 == body.instructions.len(),
             is_dead_end: false,
@@ -181,29 +188,26 @@ impl Module for &MemoryModule {
         Some(0)
     }
 
-    fn rehearse(&self, _: &Rehearsal<'_>) -> Option<Body> {
-        self.rehearsed.clone()
+    fn questions(&self, _: FunctionId) -> Vec<Question<Self::Site>> {
+        Vec::new()
     }
 
-    fn backend(&self, _: Moment) -> Option<impl Backend> {
-        None::<MemoryBackend>
+    fn notes(&self) -> Vec<String> {
+        Vec::new()
     }
 }
 
-/// A back end whose costs a test gives, for each function and its choices.
-pub struct MemoryBackend {
-    pub shares_code: bool,
-    pub cost: fn(symbol: &str, own: PassChoices, all: &[(&str, PassChoices)]) -> Cost,
-}
-
-impl Backend for MemoryBackend {
-    fn shares_code(&self) -> bool {
-        self.shares_code
+impl Trials for &MemoryModule {
+    fn outlines(&self) -> bool {
+        false
     }
 
-    fn compile(&self, copies: &[(&str, PassChoices)]) -> Option<FxHashMap<String, Cost>> {
-        let cost =
-            |&(symbol, own): &(&str, _)| (symbol.to_owned(), (self.cost)(symbol, own, copies));
-        Some(copies.iter().map(cost).collect())
+    fn optimize(&self, _: &Subject, _: Optimization) -> Option<Body> {
+        self.optimized.clone()
+    }
+
+    fn compile(&self, subjects: &[Subject], _: Setup) -> Result<Vec<Cost>, TrialError> {
+        let cost = self.cost.ok_or(TrialError("no back end".into()))?;
+        Ok(subjects.iter().map(|subject| cost(subject, subjects)).collect())
     }
 }

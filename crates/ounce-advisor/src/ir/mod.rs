@@ -1,18 +1,21 @@
 //! The host's IR as plain data, and the trait through which the advisor asks for it.
 
-mod backend;
+mod attributes;
 mod body;
 mod call;
 mod header;
+mod intrinsics;
 #[cfg(test)]
 pub(crate) mod memory;
+mod trial;
 
-pub use backend::{Backend, Cost};
-pub use body::{Asm, Body, Detail, Global, Instruction, Intrinsic, Operand};
-pub use call::{Argument, Call, Escape, Question, ResultUse, StackObject};
+pub use attributes::RELEASED;
+pub use body::{Asm, Body, Detail, Global, Instruction, Operand};
+pub use call::{Argument, Call, Escape, Outcome, Question, ResultUse, StackObject, without_bonus};
 pub use header::{Header, Linkage, Origin, Protector};
+pub use intrinsics::Intrinsic;
 use ounce_formats::features::CostFeatures;
-use ounce_formats::passes::Moment;
+pub use trial::{Cost, Optimization, Setup, Subject, TrialError, Trials};
 
 /// Numbers a function for as long as it lives. Numbers are dense and never reused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,31 +35,13 @@ pub struct ModuleInfo {
     /// The compilers that say they made the module.
     pub producers: Vec<String>,
     pub is_position_independent: bool,
-}
-
-/// Inlining that is tried on a copy of the caller.
-pub struct Rehearsal<'a> {
-    pub caller: FunctionId,
-    /// Every call to these is inlined.
-    pub callees: &'a [FunctionId],
-}
-
-impl Rehearsal<'_> {
-    /// The cheap passes that do most of LLVM's simplification after inlining.
-    pub const PIPELINE: &'static str = "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,\
-        instcombine<no-verify-fixpoint>,jump-threading,correlated-propagation,\
-        loop(indvars,loop-deletion,loop-unroll-full),sccp,adce,\
-        simplifycfg<hoist-common-insts;sink-common-insts>";
-    /// A second round inlines the calls that the first has made direct.
-    pub const ROUNDS: u32 = 2;
-    /// Larger constants are copied without their contents.
-    pub const MAX_CONSTANT_BYTES: u64 = 512;
+    pub has_profile: bool,
 }
 
 /// A module as it stands at the moment of each question.
-pub trait Module {
+pub trait Module: Trials {
     /// A call instruction. It is valid until the module changes.
-    type Site: Copy;
+    type Site: Copy + PartialEq;
 
     fn info(&self) -> ModuleInfo;
 
@@ -88,10 +73,9 @@ pub trait Module {
     /// LLVM's inline cost without a threshold.
     fn cost_estimate(&self, site: Self::Site) -> Option<i64>;
 
-    /// The simplified copy, or `None` if there can be none. A function that only the copy names
-    /// has an id that is not this module's.
-    fn rehearse(&self, rehearsal: &Rehearsal<'_>) -> Option<Body>;
+    /// LLVM's view of each call in `caller` to a function with a body.
+    fn questions(&self, caller: FunctionId) -> Vec<Question<Self::Site>>;
 
-    /// Trials that start from the module as it is now, at `moment`. `None` if there can be none.
-    fn backend(&self, moment: Moment) -> Option<impl Backend>;
+    /// What the compiles before an LTO link left for it.
+    fn notes(&self) -> Vec<String>;
 }

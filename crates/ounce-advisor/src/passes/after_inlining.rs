@@ -4,14 +4,15 @@ use ounce_formats::features::ShapeFeatures;
 use ounce_formats::passes::{Moment, PassChoices};
 use ounce_formats::settings::Passes;
 use ounce_formats::trace::{TracedFunction, TracedPasses};
-use ounce_formats::{Decider, Fingerprint, Language, Phase, Stage};
+use ounce_formats::{Decider, Fingerprint, Language, Phase};
 
-use super::{Candidate, Chosen, Histories, History, given_choices, measure};
+use super::confirm::confirm;
+use super::{Candidate, Chosen, Histories, History, given_choices, measure, prebuilt_std};
 use crate::analysis::shape_features;
 use crate::estimator::Estimate;
-use crate::functions::{Context, fingerprint};
+use crate::functions::{Context, Snapshot, fingerprint};
 use crate::guards::Clearance;
-use crate::ir::{Body, FunctionId, Header, Module, Origin};
+use crate::ir::{Body, FunctionId, Header, Module, Optimization, Origin, Setup};
 use crate::{Configuration, Error, recorder};
 
 /// The result includes the choices that were made, and applied, before inlining.
@@ -28,25 +29,26 @@ pub fn choose_after_inlining(
         && configuration.trace.is_none();
     let may_have_std = is_for_size && phase != Phase::NoLto;
     let has_work = may_have_std || !histories.functions.is_empty();
-    if is_idle || !has_work || phase.stage() == Some(Stage::Compile) {
+    let Some(snapshot) = Snapshot::take(module, |_| has_work && !is_idle) else {
         return Ok(Vec::new());
-    }
-    let ids = module.functions();
-    let headers: Vec<_> = ids.iter().map(|&id| module.header(id).unwrap_or_default()).collect();
-    let context = &Context::new(module.info(), &headers, phase);
-    let chooser = Chooser { module, context, configuration, headers: &headers };
+    };
+    let headers = &snapshot.headers;
+    let context = &Context::new(module.info(), headers, phase, configuration);
+    let is_std =
+        (may_have_std && context.language == Language::Rust).then(|| prebuilt_std::find(&snapshot));
+    let chooser = Chooser { module, context, configuration, headers };
     let (mut candidates, mut ours) = (Vec::new(), Vec::new());
-    for (&id, header) in ids.iter().zip(&headers).filter(|(_, one)| !one.symbol.is_empty()) {
-        let Some(body) = module.body(id) else { continue };
-        let history = histories.functions.remove(&header.symbol).unwrap_or_default();
-        let limit = configuration.stack_growth;
-        let clearance = Clearance::new(header, &body, &history.guards, context, limit);
-        let mut candidate = Candidate::new(header, &body, clearance, context);
-        // Prebuilt for speed, `std` is most of a small program that asks for size.
-        let is_std =
-            may_have_std && context.language == Language::Rust && header.is_rust_standard();
-        if header.is_minsize || is_std {
-            let traced = chooser.decide(id, header, &body, &history, &mut candidate)?;
+    for (id, body) in
+        snapshot.definitions().filter(|&(id, _)| !snapshot.header(id).symbol.is_empty())
+    {
+        let header = snapshot.header(id);
+        let mut history = histories.functions.remove(&header.symbol).unwrap_or_default();
+        history.guards.update(&snapshot, id);
+        let clearance = Clearance::new(header, body, &history.guards, context);
+        let mut candidate =
+            Candidate::new(id, header, body, history.had_switch, clearance, context);
+        if header.is_minsize || is_std.as_ref().is_some_and(|all| all[id.index()]) {
+            let traced = chooser.decide(id, header, body, &history, &mut candidate)?;
             ours.push((candidates.len(), history.before_inlining, traced));
         } else {
             candidate.open = PassChoices::default();
@@ -54,23 +56,25 @@ pub fn choose_after_inlining(
         candidates.push(candidate);
     }
 
-    let measures = candidates.iter().any(|one| one.is_free);
-    let wants_trials = measures || (configuration.trace_savings && !ours.is_empty());
-    let mut savings = None;
-    if let Some(backend) = wants_trials.then(|| module.backend(Moment::AfterInlining)).flatten() {
-        if configuration.trace_savings {
-            savings = measure::savings(&backend, &candidates);
-        }
-        if measures {
-            measure::measure(&backend, &mut candidates, context, PassChoices::default());
-        }
+    let setup = context.setup(Optimization::None);
+    let shared = || Setup { outlines: module.outlines(), ..setup };
+    let wants_savings = configuration.trace_savings && !ours.is_empty();
+    let mut savings =
+        wants_savings.then(|| measure::savings(module, &candidates, shared())).transpose()?;
+    confirm(module, &mut candidates, setup, |_| Vec::new());
+    if candidates.iter().any(|one| one.is_free) {
+        measure::measure(module, &mut candidates, context, shared(), PassChoices::default())?;
     }
 
     let (mut all, mut trace) = (Vec::new(), Vec::new());
     for (at, earlier, traced) in ours {
         let mut chosen = candidates[at].chosen();
         if let Some(earlier) = earlier {
-            chosen = Chosen { choices: chosen.choices.union(earlier.choices), ..earlier };
+            chosen = Chosen {
+                choices: chosen.choices.union(earlier.choices),
+                decider: earlier.decider,
+                ..chosen
+            };
         }
         let Chosen { choices, decider, .. } = chosen;
         let measured = savings.as_mut().map(|all| std::mem::take(&mut all[at])).unwrap_or_default();

@@ -5,13 +5,14 @@
 
 use ounce_formats::passes::{Moment, PassChoice, PassChoices};
 use ounce_formats::settings::Passes;
-use ounce_formats::{Decider, Phase};
+use ounce_formats::{Decider, Decision, Phase};
 
+use super::confirm::confirm;
 use super::{Candidate, Chosen, given_choices, measure};
 use crate::functions::Function;
 use crate::guards::Clearance;
-use crate::ir::Module;
-use crate::{Configuration, Knowledge};
+use crate::ir::{Module, Optimization, Setup};
+use crate::{Configuration, Error, Knowledge};
 
 /// A trial runs the whole pipeline, so it takes only small functions, and only this share of the
 /// module beyond the first few.
@@ -22,7 +23,7 @@ const BUDGET_PERCENT: i64 = 4;
 pub fn choose_before_inlining<M: Module>(
     Knowledge { functions, guards }: Knowledge<'_, M>,
     configuration: &Configuration,
-) -> Vec<Chosen> {
+) -> Result<Vec<Chosen>, Error> {
     let (context, early) = (&functions.context, PassChoices::at(Moment::BeforeInlining));
     // Under LTO the link inlines these functions after all, and simplifies them again.
     let measures = configuration.passes == Passes::Measure && context.phase == Phase::NoLto;
@@ -40,12 +41,21 @@ pub fn choose_before_inlining<M: Module>(
         let matters = is_free || !wanted.0.intersection(early).is_empty();
         let body = (matters && !header.symbol.is_empty()).then(|| functions.module.body(id));
         let Some(body) = body.flatten() else { continue };
-        let record = guards.record(function);
-        let clearance = Clearance::new(header, &body, &record, context, configuration.stack_growth);
-        let mut candidate = Candidate::new(header, &body, clearance, context);
+        let record = guards.record_of(function);
+        let clearance = Clearance::new(header, &body, &record, context);
+        let mut candidate = Candidate::new(
+            id,
+            header,
+            &body,
+            function.summary.hazards.has_switch,
+            clearance,
+            context,
+        );
         // Inlining may yet give the function the loop that a line is about.
-        candidate.open =
-            if is_free { candidate.open } else { clearance.allowed }.intersection(early);
+        let unneeded =
+            if header.forbids_tables { PassChoices::attributes() } else { PassChoices::default() };
+        let open = if is_free { candidate.open } else { clearance.allowed().difference(unneeded) };
+        candidate.open = open.intersection(early);
         candidate.is_free = is_free && !candidate.open.is_empty();
         candidate.take(wanted);
         candidates.push(candidate);
@@ -59,13 +69,25 @@ pub fn choose_before_inlining<M: Module>(
         budget -= one.instructions;
         budget >= 0
     });
-    let backend = (!free.is_empty()).then(|| functions.module.backend(Moment::BeforeInlining));
-    if let Some(backend) = backend.flatten() {
+    let (module, setup) = (&functions.module, context.setup(Optimization::WholePipeline));
+    confirm(module, &mut given, setup, |one| {
+        let inlined =
+            module.questions(one.function).into_iter().filter(|it| it.default == Decision::Inline);
+        inlined.map(|it| it.callee).collect()
+    });
+    if !free.is_empty() {
         // Otherwise the back end would hoist what the trial has left in its loop.
         let base = [PassChoice::SkipMachineLicm].into_iter().collect();
-        measure::measure(&backend, &mut free, context, base);
+        measure::measure(
+            module,
+            &mut free,
+            context,
+            Setup { outlines: module.outlines(), ..setup },
+            base,
+        )?;
         free.iter_mut().for_each(|one| one.choices = one.choices.intersection(early));
         given.extend(free);
     }
-    given.iter().filter(|one| !one.choices.is_empty()).map(Candidate::chosen).collect()
+    let matters = |one: &&Candidate| !one.choices.is_empty();
+    Ok(given.iter().filter(matters).map(Candidate::chosen).collect())
 }

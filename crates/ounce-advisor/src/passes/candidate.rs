@@ -8,9 +8,10 @@ use super::model::Forecast;
 use crate::analysis::loops::may_loop;
 use crate::functions::Context;
 use crate::guards::Clearance;
-use crate::ir::{Body, Header};
+use crate::ir::{Body, FunctionId, Header};
 
 pub struct Candidate {
+    pub function: FunctionId,
     pub symbol: String,
     pub instructions: i64,
     pub choices: PassChoices,
@@ -24,8 +25,15 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    /// With stock's passes.
-    pub fn new(header: &Header, body: &Body, clearance: Clearance, context: &Context) -> Self {
+    /// With stock's passes. `had_switch` is of the body that the inliner saw.
+    pub fn new(
+        function: FunctionId,
+        header: &Header,
+        body: &Body,
+        had_switch: bool,
+        clearance: Clearance,
+        context: &Context,
+    ) -> Self {
         let has_loop = may_loop(body);
         let has_switch = body.instructions.iter().any(|one| one.opcode == Opcode::Switch);
         let applies = |choice: &PassChoice| {
@@ -34,17 +42,19 @@ impl Candidate {
                 Precondition::Nothing => true,
                 Precondition::Branches => body.blocks.len() > 1,
                 Precondition::Loop => has_loop,
-                Precondition::Switch => has_switch,
+                Precondition::Switch => has_switch && !header.forbids_tables,
+                Precondition::EarlySwitch => had_switch && !header.forbids_tables,
                 Precondition::NotMinsize => !header.is_minsize,
             };
             is_met && entry.targets.contains(&context.target.back_end())
         };
         Self {
+            function,
             symbol: header.symbol.clone(),
             instructions: body.instructions.len() as i64,
             choices: PassChoices::default(),
             decider: Decider::StockPasses,
-            open: clearance.allowed.iter().filter(applies).collect(),
+            open: clearance.allowed().iter().filter(applies).collect(),
             forecasts: Vec::new(),
             is_free: false,
             clearance,

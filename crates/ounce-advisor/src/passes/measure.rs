@@ -1,6 +1,6 @@
 //! Asks the real back end what choices save.
 //!
-//! A trial generates code for copies of many functions, each with one choice turned over. Budgets
+//! A trial generates code for copies of many functions, each with one choice toggled. Budgets
 //! count instructions and never time, which keeps the output reproducible.
 
 use ounce_formats::passes::{PassChoice, PassChoices, SAVING_SCALE};
@@ -8,7 +8,7 @@ use ounce_formats::{Decider, Language};
 
 use super::candidate::Candidate;
 use crate::functions::Context;
-use crate::ir::{Backend, Cost};
+use crate::ir::{Cost, Setup, Subject, TrialError, Trials};
 
 /// Setting up a trial, and a function in it, take as long as this many instructions.
 const WORK_PER_TRIAL: i64 = 150;
@@ -34,34 +34,45 @@ fn work(candidate: &Candidate) -> i64 {
 }
 
 /// The trials on one module.
-struct Bench<'a, B> {
-    backend: &'a B,
+struct Bench<'a, T> {
+    trials: &'a T,
     candidates: &'a [Candidate],
-    /// The outliner shares code among functions, so a trial then needs them all.
-    needs_all: bool,
+    setup: Setup,
     spent: i64,
 }
 
-impl<B: Backend> Bench<'_, B> {
+type Costs = Vec<Option<Cost>>;
+
+impl<T: Trials> Bench<'_, T> {
     /// `tried` has the choices of the functions whose cost is wanted, and `rest` those of all.
     fn run(
         &mut self,
         tried: &[Option<PassChoices>],
         rest: &[PassChoices],
-    ) -> Option<Vec<Option<Cost>>> {
-        let sets =
-            tried.iter().zip(rest).map(|(tried, &rest)| tried.or(self.needs_all.then_some(rest)));
-        let members: Vec<_> = sets.enumerate().filter_map(|(at, set)| Some((at, set?))).collect();
-        let copies: Vec<_> =
-            members.iter().map(|&(at, set)| (&*self.candidates[at].symbol, set)).collect();
-        let copied = members.iter().map(|&(at, _)| work(&self.candidates[at]));
-        self.spent += WORK_PER_TRIAL + copied.sum::<i64>();
-        let mut costs = self.backend.compile(&copies)?;
-        Some(self.candidates.iter().map(|one| costs.remove(&one.symbol)).collect())
+    ) -> Result<Costs, TrialError> {
+        // The outliner shares code among functions, so a trial then needs them all.
+        let sets: Vec<_> = tried
+            .iter()
+            .zip(rest)
+            .map(|(tried, &rest)| tried.or(self.setup.outlines.then_some(rest)))
+            .collect();
+        let members =
+            || self.candidates.iter().zip(&sets).filter_map(|(one, &set)| Some((one, set?)));
+        let subject = |(one, choices): (&Candidate, _)| Subject {
+            function: one.function,
+            choices,
+            ..Subject::default()
+        };
+        self.spent += WORK_PER_TRIAL + members().map(|(one, _)| work(one)).sum::<i64>();
+        let mut costs = self
+            .trials
+            .compile(&members().map(subject).collect::<Vec<_>>(), self.setup)?
+            .into_iter();
+        Ok(sets.iter().map(|set| set.and_then(|_| costs.next())).collect())
     }
 
     /// With every free function among those that are tried.
-    fn run_all(&mut self, sets: &[PassChoices]) -> Option<Vec<Option<Cost>>> {
+    fn run_all(&mut self, sets: &[PassChoices]) -> Result<Costs, TrialError> {
         let tried = self.candidates.iter().zip(sets).map(|(one, &set)| one.is_free.then_some(set));
         self.run(&tried.collect::<Vec<_>>(), sets)
     }
@@ -75,7 +86,7 @@ fn total(costs: &[Option<Cost>]) -> i64 {
 struct Descent {
     choices: PassChoices,
     bytes: i64,
-    /// Each choice that is still to be turned over, with what that is expected to win.
+    /// Each choice that is still to be toggled, with what that is expected to win.
     queue: Vec<(i64, PassChoice)>,
     /// Those that lost. They are worth another try once a different one has won.
     losers: Vec<(i64, PassChoice)>,
@@ -114,14 +125,15 @@ impl Descent {
 }
 
 /// Gives each free function the choices that make it smallest, starting from those it has.
-/// `base` stands for stock in each of them. `None` if the back end cannot be asked.
+/// `base` stands for stock in each of them.
 pub fn measure(
-    backend: &impl Backend,
+    trials: &impl Trials,
     candidates: &mut [Candidate],
     context: &Context,
+    setup: Setup,
     base: PassChoices,
-) -> Option<()> {
-    let mut bench = Bench { backend, candidates, needs_all: backend.shares_code(), spent: 0 };
+) -> Result<(), TrialError> {
+    let mut bench = Bench { trials, candidates, setup, spent: 0 };
     let whole: i64 = candidates.iter().map(work).sum();
     let budget = LEAST_BUDGET + whole * runs(context.language);
     let start = |one: &Candidate| if one.is_free { base } else { one.choices };
@@ -129,7 +141,9 @@ pub fn measure(
     let stock = bench.run_all(&stock_sets)?;
     let admitted = |at: usize, cost: &Option<Cost>| {
         let admits = |cost: &&Cost| {
-            stock[at].as_ref().is_some_and(|old| candidates[at].clearance.admits(old, cost))
+            stock[at]
+                .as_ref()
+                .is_some_and(|old| candidates[at].clearance.objection_to(old, cost).is_none())
         };
         cost.as_ref().filter(admits).cloned()
     };
@@ -137,8 +151,11 @@ pub fn measure(
     let differs =
         |(one, &stock): (&Candidate, _)| Some(one.choices.union(stock)).filter(|&set| set != stock);
     let predicted: Vec<_> = candidates.iter().zip(&stock_sets).map(differs).collect();
-    let first =
-        predicted.iter().any(Option::is_some).then(|| bench.run(&predicted, &stock_sets)).flatten();
+    let first = predicted
+        .iter()
+        .any(Option::is_some)
+        .then(|| bench.run(&predicted, &stock_sets))
+        .transpose()?;
     let descent = |(at, candidate): (usize, &Candidate)| {
         let bytes = stock[at].as_ref().filter(|_| candidate.is_free)?.bytes;
         let mut descent = Descent { choices: base, bytes, queue: Vec::new(), losers: Vec::new() };
@@ -159,7 +176,7 @@ pub fn measure(
     // One run is kept for confirming the result.
     for _ in 0..MAX_TRIALS {
         let step = |(descent, one): (&mut Option<Descent>, &Candidate)| {
-            let is_cheap = bench.needs_all || whole * runs(context.language) < LEAST_BUDGET;
+            let is_cheap = setup.outlines || whole * runs(context.language) < LEAST_BUDGET;
             descent.as_mut()?.next(if is_cheap {
                 1
             } else {
@@ -172,7 +189,7 @@ pub fn measure(
         }
         let sets = current(&descents);
         let tried = steps.iter().zip(&sets).map(|(step, set)| Some(set.toggled(step.as_ref()?.1)));
-        let Some(costs) = bench.run(&tried.collect::<Vec<_>>(), &sets) else { break };
+        let costs = bench.run(&tried.collect::<Vec<_>>(), &sets)?;
         for (at, (descent, step)) in descents.iter_mut().zip(steps).enumerate() {
             if let (Some(descent), Some(step)) = (descent, step) {
                 descent.learn(step, admitted(at, &costs[at]).as_ref());
@@ -181,25 +198,31 @@ pub fn measure(
     }
 
     // What each function won alone counts only if the module is smaller for it.
-    let is_confirmed = |sets: &Vec<PassChoices>| {
-        *sets != stock_sets
-            && bench.run_all(sets).is_some_and(|costs| total(&costs) < total(&stock))
-    };
-    let confirmed = [current(&descents), after_first].into_iter().find(is_confirmed);
-    for (candidate, choices) in candidates.iter_mut().zip(confirmed.unwrap_or(stock_sets)) {
+    let mut confirmed = stock_sets.clone();
+    for sets in [current(&descents), after_first] {
+        if sets != stock_sets && total(&bench.run_all(&sets)?) < total(&stock) {
+            confirmed = sets;
+            break;
+        }
+    }
+    for (candidate, choices) in candidates.iter_mut().zip(confirmed) {
         if candidate.is_free {
             (candidate.choices, candidate.decider) = (choices, Decider::Measurement);
         }
     }
-    Some(())
+    Ok(())
 }
 
 /// What each open choice saves by itself in one function.
 pub type Savings = Vec<(PassChoice, Option<i64>)>;
 
 /// The savings of each function. These are the labels of a model.
-pub fn savings(backend: &impl Backend, candidates: &[Candidate]) -> Option<Vec<Savings>> {
-    let mut bench = Bench { backend, candidates, needs_all: backend.shares_code(), spent: 0 };
+pub fn savings(
+    trials: &impl Trials,
+    candidates: &[Candidate],
+    setup: Setup,
+) -> Result<Vec<Savings>, TrialError> {
+    let mut bench = Bench { trials, candidates, setup, spent: 0 };
     let mut sets = vec![PassChoices::default(); candidates.len()];
     let everything = |sets: &[PassChoices]| sets.iter().copied().map(Some).collect::<Vec<_>>();
     let mut base = bench.run(&everything(&sets), &sets)?;
@@ -214,7 +237,7 @@ pub fn savings(backend: &impl Backend, candidates: &[Candidate]) -> Option<Vec<S
         }
         for (at, cost) in bench.run(&tried, &sets)?.into_iter().enumerate() {
             let (Some(set), Some(old), Some(new)) = (tried[at], &base[at], cost) else { continue };
-            let is_admitted = candidates[at].clearance.admits(old, &new);
+            let is_admitted = candidates[at].clearance.objection_to(old, &new).is_none();
             all[at].push((choice, is_admitted.then_some(old.bytes - new.bytes)));
             // It nearly always pays, and it changes what all the others do.
             if choice == PassChoice::Minsize {
@@ -222,5 +245,5 @@ pub fn savings(backend: &impl Backend, candidates: &[Candidate]) -> Option<Vec<S
             }
         }
     }
-    Some(all)
+    Ok(all)
 }

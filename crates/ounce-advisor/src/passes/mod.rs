@@ -3,8 +3,10 @@
 mod after_inlining;
 mod before_inlining;
 mod candidate;
+mod confirm;
 mod measure;
 mod model;
+mod prebuilt_std;
 #[cfg(test)]
 mod tests;
 
@@ -14,17 +16,18 @@ use candidate::Candidate;
 pub(crate) use model::PassModel;
 use ounce_formats::passes::{PassChoice, PassChoices};
 use ounce_formats::settings::Passes;
-use ounce_formats::{Decider, Phase};
+use ounce_formats::{Decider, Phase, Stage};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::guards::GuardRecord;
-use crate::ir::{Module, Origin};
+use crate::ir::{FunctionId, Module, Origin};
 use crate::{Configuration, Knowledge};
 
 /// The passes of one function.
 #[derive(Clone)]
 pub struct Chosen {
+    pub function: FunctionId,
     pub symbol: String,
     pub choices: PassChoices,
     pub decider: Decider,
@@ -35,12 +38,15 @@ pub struct Chosen {
 struct History {
     origin: Option<Origin>,
     guards: GuardRecord,
+    had_switch: bool,
     before_inlining: Option<Chosen>,
 }
 
 /// What the inliner hands on to the choice of passes.
 pub struct Histories {
     pub phase: Phase,
+    /// For an LTO link. See [`Module::notes`].
+    pub notes: Vec<String>,
     /// By symbol, since the passes in between replace functions but keep their names.
     functions: FxHashMap<String, History>,
 }
@@ -48,22 +54,43 @@ pub struct Histories {
 impl Histories {
     /// For a module in which the inliner found no `minsize` code.
     pub fn empty(phase: Phase) -> Self {
-        Self { phase, functions: FxHashMap::default() }
+        Self { phase, notes: Vec::new(), functions: FxHashMap::default() }
     }
 
     /// It does not read the module, which may be gone.
     pub fn new<M: Module>(known: Knowledge<'_, M>, before_inlining: Vec<Chosen>) -> Self {
         let mut histories = Self::empty(known.functions.context.phase);
         for (_, function) in known.functions.iter().filter(|(_, one)| one.header.is_definition) {
-            let (origin, guards) = (function.origin.clone(), known.guards.record(function));
-            let history = History { origin, guards, before_inlining: None };
+            let (origin, guards) = (function.origin.clone(), known.guards.record_of(function));
+            let history = History {
+                origin,
+                guards,
+                had_switch: function.summary.hazards.has_switch,
+                before_inlining: None,
+            };
             histories.functions.insert(function.header.symbol.clone(), history);
         }
         for chosen in before_inlining {
             let history = histories.functions.entry(chosen.symbol.clone()).or_default();
             history.before_inlining = Some(chosen);
         }
+        if histories.phase.stage() == Some(Stage::Compile) {
+            histories.notes = known.guards.notes(known.functions);
+        }
         histories
+    }
+
+    /// Ends the part of a compile that is for an LTO link. Returns the choices of each symbol that
+    /// are attributes, which no longer hold.
+    pub fn leave_link_stage(&mut self) -> Vec<(String, PassChoices)> {
+        self.phase = Phase::NoLto;
+        let all = self.functions.values_mut().filter_map(|it| it.before_inlining.as_mut());
+        let withdraw = |chosen: &mut Chosen| {
+            let attributes = chosen.choices.intersection(PassChoices::attributes());
+            chosen.choices = chosen.choices.difference(attributes);
+            (!attributes.is_empty()).then(|| (chosen.symbol.clone(), attributes))
+        };
+        all.filter_map(withdraw).collect()
     }
 }
 
@@ -104,6 +131,11 @@ impl Candidate {
     }
 
     fn chosen(&self) -> Chosen {
-        Chosen { symbol: self.symbol.clone(), choices: self.choices, decider: self.decider }
+        Chosen {
+            function: self.function,
+            symbol: self.symbol.clone(),
+            choices: self.choices,
+            decider: self.decider,
+        }
     }
 }

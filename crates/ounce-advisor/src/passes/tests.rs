@@ -3,35 +3,40 @@
 use ounce_formats::Phase;
 use ounce_formats::passes::PassChoice::{SkipMachineCse, SkipScheduler};
 use ounce_formats::passes::PassChoices;
+use ounce_formats::settings::Settings;
 
 use super::Candidate;
 use super::measure::measure;
+use crate::Configuration;
 use crate::functions::Context;
 use crate::guards::{Clearance, GuardRecord};
-use crate::ir::memory::{MemoryBackend, MemoryModule};
-use crate::ir::{Cost, Linkage, Module};
+use crate::ir::memory::MemoryModule;
+use crate::ir::{Cost, Linkage, Module, Optimization, Setup, Subject};
 
-type Costs = fn(&str, PassChoices, &[(&str, PassChoices)]) -> Cost;
+type Costs = fn(&Subject, &[Subject]) -> Cost;
 
-/// The choices of two functions, `f0` and `f1`.
-fn measured(shares_code: bool, cost: Costs) -> Vec<String> {
+/// The choices of the functions 0 and 1, or the error.
+fn measured(outlines: bool, cost: impl Into<Option<Costs>>) -> Vec<String> {
     let mut module = MemoryModule::new("x86_64-unknown-linux-gnu");
     let ids = [(); 2].map(|()| module.define(Linkage::External, 0, |_| {}));
-    let module = &module;
-    let context = Context::new(module.info(), &[], Phase::NoLto);
+    module.cost = cost.into();
+    let (module, configuration) = (&module, Configuration::embedded(&Settings::default()));
+    let context = Context::new(module.info(), &[], Phase::NoLto, &configuration);
     let mut candidates = ids.map(|id| {
         let (header, body) = (module.header(id).unwrap(), module.body(id).unwrap());
-        let clearance = Clearance::new(&header, &body, &GuardRecord::default(), &context, 64);
+        let clearance = Clearance::new(&header, &body, &GuardRecord::default(), &context);
         let open = [SkipMachineCse, SkipScheduler].into_iter().collect();
-        Candidate { open, is_free: true, ..Candidate::new(&header, &body, clearance, &context) }
+        Candidate {
+            open,
+            is_free: true,
+            ..Candidate::new(id, &header, &body, false, clearance, &context)
+        }
     });
-    measure(
-        &MemoryBackend { shares_code, cost },
-        &mut candidates,
-        &context,
-        PassChoices::default(),
-    );
-    candidates.iter().map(|one| one.choices.to_string()).collect()
+    let setup = Setup { outlines, ..context.setup(Optimization::None) };
+    match measure(&module, &mut candidates, &context, setup, PassChoices::default()) {
+        Ok(()) => candidates.iter().map(|one| one.choices.to_string()).collect(),
+        Err(error) => vec![error.to_string()],
+    }
 }
 
 fn bytes(bytes: i64) -> Cost {
@@ -40,13 +45,13 @@ fn bytes(bytes: i64) -> Cost {
 
 #[test]
 fn a_choice_that_lost_is_tried_again_after_another_has_won() {
-    let cost: Costs = |symbol, own, _| match (
-        symbol,
-        own.contains(SkipMachineCse),
-        own.contains(SkipScheduler),
+    let cost: Costs = |own, _| match (
+        own.function.0,
+        own.choices.contains(SkipMachineCse),
+        own.choices.contains(SkipScheduler),
     ) {
-        ("f0", true, true) => bytes(80),
-        ("f0", true, false) => bytes(90),
+        (0, true, true) => bytes(80),
+        (0, true, false) => bytes(90),
         (_, false, false) => bytes(100),
         _ => bytes(110),
     };
@@ -55,9 +60,9 @@ fn a_choice_that_lost_is_tried_again_after_another_has_won() {
 
 #[test]
 fn smaller_code_is_refused_for_a_large_frame_or_a_new_symbol() {
-    let cost: Costs = |symbol, own, _| match (symbol, own.contains(SkipScheduler)) {
+    let cost: Costs = |own, _| match (own.function.0, own.choices.contains(SkipScheduler)) {
         (_, false) => bytes(100),
-        ("f0", _) => Cost { frame_bytes: 72, ..bytes(50) },
+        (0, _) => Cost { frame_bytes: 72, ..bytes(50) },
         _ => Cost { undefined: [7].into_iter().collect(), ..bytes(50) },
     };
     assert_eq!(measured(false, cost), ["stock", "stock"]);
@@ -65,10 +70,15 @@ fn smaller_code_is_refused_for_a_large_frame_or_a_new_symbol() {
 
 #[test]
 fn a_gain_that_costs_another_function_more_is_dropped() {
-    let cost: Costs = |symbol, _, all| match (symbol, all[0].1.contains(SkipScheduler)) {
+    let cost: Costs = |own, all| match (own.function.0, all[0].choices.contains(SkipScheduler)) {
         (_, false) => bytes(100),
-        ("f0", _) => bytes(95),
+        (0, _) => bytes(95),
         _ => bytes(120),
     };
     assert_eq!(measured(true, cost), ["stock", "stock"]);
+}
+
+#[test]
+fn a_failed_trial_is_an_error() {
+    assert_eq!(measured(false, None), ["a trial compile failed: no back end"]);
 }

@@ -11,12 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::{LlvmModule, Value};
 
 /// `None` for debug information.
-type IntrinsicClass = Option<(Opcode, Intrinsic)>;
-
-#[derive(Default)]
-pub struct Scratch {
-    intrinsics: FxHashMap<u32, IntrinsicClass>,
-}
+pub type IntrinsicClass = Option<(Opcode, Intrinsic)>;
 
 impl LlvmModule {
     pub(super) fn read_body(&self, function: FunctionValue<'_>) -> Option<Body> {
@@ -90,7 +85,8 @@ impl LlvmModule {
 
     pub(super) fn constant(&self, value: Value) -> Operand {
         use LLVMValueKind::*;
-        match value.kind() {
+        let Some(kind) = value.kind() else { return Operand::OtherConstant };
+        match kind {
             LLVMConstantIntValueKind => {
                 value.integer().map_or(Operand::OtherConstant, Operand::Integer)
             }
@@ -117,8 +113,8 @@ impl LlvmModule {
     pub(super) fn intrinsic_of(&self, value: Value) -> Option<IntrinsicClass> {
         let callee = value.called()?;
         let id = Some(callee.intrinsic_id()).filter(|&id| id != 0)?;
-        let intrinsics = &mut self.scratch.borrow_mut().intrinsics;
-        Some(*intrinsics.entry(id).or_insert_with(|| classify_intrinsic(&callee.name())))
+        let classify = || Intrinsic::classify(&callee.name(), callee.only_accesses_arguments());
+        Some(*self.intrinsics.borrow_mut().entry(id).or_insert_with(classify))
     }
 
     fn classify(&self, value: Value) -> (Opcode, Detail) {
@@ -129,7 +125,9 @@ impl LlvmModule {
         let detail = match opcode {
             Opcode::Alloca => Detail::Alloca(value.alloca_bytes()),
             Opcode::Switch if value.is(LLVMOpcode::LLVMSwitch) => Detail::Switch(value.cases()),
-            Opcode::Load | Opcode::Store if value.is_volatile() => Detail::Volatile,
+            Opcode::Load | Opcode::Store | Opcode::Atomic if value.is_volatile() => {
+                Detail::Volatile
+            }
             _ => Detail::None,
         };
         (opcode, detail)
@@ -137,7 +135,11 @@ impl LlvmModule {
 
     fn classify_call(&self, call: Value, called: Value) -> (Opcode, Detail) {
         if let Some(Some((opcode, intrinsic))) = self.intrinsic_of(call) {
-            return (opcode, Detail::Intrinsic(intrinsic));
+            let is_volatile = opcode == Opcode::MemoryIntrinsic && call.is_volatile();
+            return (
+                opcode,
+                if is_volatile { Detail::Volatile } else { Detail::Intrinsic(intrinsic) },
+            );
         }
         if let Some((text, constraints)) = called.assembly() {
             // Clobbers, labels and results in registers have no argument.
@@ -150,15 +152,23 @@ impl LlvmModule {
                 constraints.split(',').filter(has_argument).map(str::to_owned).collect();
             return (Opcode::Asm, Detail::Asm(Box::new(Asm { text, constraints })));
         }
-        let callee = call.direct_callee().map(|callee| self.id(callee));
+        let callee = call
+            .direct_callee()
+            .or_else(|| called.aliased_function())
+            .map(|callee| self.id(callee));
         let opcode = match callee {
             _ if call.is(LLVMOpcode::LLVMInvoke) => Opcode::Invoke,
             Some(_) => Opcode::Call,
             None => Opcode::IndirectCall,
         };
-        let (may_throw, is_tied_to_frame) = (call.may_throw(), call.is_tied_to_frame());
-        let names_thread = called.is_declaration() && call.has_no_input();
-        (opcode, Detail::Call { callee, may_throw, is_tied_to_frame, names_thread })
+        let detail = Detail::Call {
+            callee,
+            may_throw: call.may_throw(),
+            is_must_tail: call.is_must_tail(),
+            returns_twice: call.returns_twice(),
+            names_thread: called.is_declaration() && call.has_no_input(),
+        };
+        (opcode, detail)
     }
 }
 
@@ -178,42 +188,6 @@ fn source(value: Value, opcode: Opcode) -> Option<TypeClass> {
         Opcode::FloatMul => value.is(LLVMOpcode::LLVMFRem).then_some(TypeClass::Other),
         _ => None,
     }
-}
-
-fn classify_intrinsic(name: &str) -> IntrinsicClass {
-    let mut parts = name.split('.').skip(1);
-    Some(match (parts.next()?, parts.next().unwrap_or_default()) {
-        ("dbg" | "pseudoprobe", _) | ("fake", "use") => return None,
-        ("is", "constant") | ("objectsize", _) => (Opcode::Intrinsic, Intrinsic::ConstantQuery),
-        (
-            "returnaddress"
-            | "addressofreturnaddress"
-            | "frameaddress"
-            | "sponentry"
-            | "stackaddress"
-            | "read_register"
-            | "read_volatile_register"
-            | "write_register"
-            | "localescape",
-            _,
-        )
-        | ("eh", "return" | "unwind" | "dwarf" | "sjlj") => (Opcode::Other, Intrinsic::FrameAccess),
-        ("lifetime" | "assume" | "invariant" | "donothing", _) | ("experimental", "noalias") => {
-            (Opcode::Marker, Intrinsic::Other)
-        }
-        ("threadlocal", _) | ("thread", "pointer") => (Opcode::Intrinsic, Intrinsic::ThreadPointer),
-        ("expect", _) => (Opcode::FreeCast, Intrinsic::Other),
-        ("memcpy" | "memmove" | "memset", _) => (Opcode::MemoryIntrinsic, Intrinsic::Other),
-        ("smin" | "smax" | "umin" | "umax" | "abs", _) => (Opcode::MinMax, Intrinsic::Other),
-        (_, "with" | "sat") => (Opcode::CheckedArithmetic, Intrinsic::Other),
-        ("fmuladd" | "fma", _) => (Opcode::FloatMul, Intrinsic::Other),
-        (
-            "fabs" | "copysign" | "bswap" | "bitreverse" | "fshl" | "fshr" | "scmp" | "ucmp" | "is"
-            | "ptrmask" | "stacksave" | "arm" | "aarch64" | "riscv" | "x86" | "wasm",
-            _,
-        ) => (Opcode::Intrinsic, Intrinsic::Other),
-        _ => (Opcode::Intrinsic, Intrinsic::MayBeRoutine),
-    })
 }
 
 fn plain_opcode(value: Value) -> Opcode {

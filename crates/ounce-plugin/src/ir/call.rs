@@ -25,6 +25,7 @@ impl LlvmModule {
             caller: self.id(caller),
             arguments: arguments.collect(),
             result: result_use(site),
+            by_value_bytes: site.by_value_bytes(),
             is_invoke: site.is(LLVMOpcode::LLVMInvoke),
             is_tail: is_returned && site.next_instruction() == Some(terminator),
             is_dead_end: terminator.is(LLVMOpcode::LLVMUnreachable),
@@ -33,8 +34,8 @@ impl LlvmModule {
 
     fn read_argument(&self, argument: Value, callee: Option<Value>) -> Argument {
         match argument.kind() {
-            LLVMValueKind::LLVMArgumentValueKind => Argument::Value,
-            LLVMValueKind::LLVMInstructionValueKind => {
+            Some(LLVMValueKind::LLVMArgumentValueKind) => Argument::Value,
+            _ if argument.is_instruction() => {
                 let bases = std::iter::successors(Some(argument), |pointer| {
                     pointer.is(LLVMOpcode::LLVMGetElementPtr).then(|| pointer.operands().next())?
                 });

@@ -1,50 +1,77 @@
 //! Applies pass choices to a module, be it the host's or a trial's.
 
+use std::ptr;
+
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::values::AsValueRef;
+use ounce_advisor::ir::FunctionId;
 use ounce_formats::passes::{Action, Moment, PassChoices};
 
-use super::LlvmModule;
+use super::{LlvmModule, Remarks};
 use crate::ffi::{self, Skip, Text};
 
+/// One function's choices, and the remark that tells of them.
+pub type Applied<'a> = (FunctionId, PassChoices, Option<(Remarks, &'a str)>);
+
 impl LlvmModule {
-    /// Applies the choices of one moment. Returns whether the IR changed.
-    pub fn apply_choices(&self, functions: &[(&str, PassChoices)], moment: Moment) -> bool {
-        let (context, due) = (self.module.get_context(), PassChoices::at(moment));
+    /// Applies those of the choices that are `due`, which all belong to one moment. Returns whether
+    /// the IR changed.
+    pub fn apply_choices(&self, functions: &[Applied<'_>], due: PassChoices) -> bool {
+        let remark = |&(_, choices, remark): &Applied<'_>| {
+            remark.map(|(kind, message)| kind.of(choices.is_empty(), message))
+        };
+        let remarks: Vec<_> = functions.iter().map(remark).collect();
         let (mut skips, mut has_changed) = (Vec::new(), false);
-        for &(symbol, choices) in functions.iter().filter(|(_, choices)| !choices.is_empty()) {
-            let Some(function) = self.module.get_function(symbol) else { continue };
+        for (&(id, choices, _), remark) in functions.iter().zip(&remarks) {
+            let Some(value) = self.function(id) else { continue };
+            let (function, earlier_skips) = (value.as_value_ref(), skips.len());
             for choice in choices.intersection(due).iter() {
                 let action = choice.entry().action;
                 has_changed |= !matches!(action, Action::Skip(_));
                 match action {
                     Action::Skip(names) => skips.extend(names.iter().map(|name| Skip {
-                        function: function.as_value_ref(),
+                        function,
                         pass: Text::new(name),
+                        remark: remark.as_ref().map_or(ptr::null(), ptr::from_ref),
                     })),
                     // SAFETY: the host and the function are alive.
                     Action::Rerun(pipeline) => unsafe {
-                        ffi::ounce_host_rerun(
-                            self.host,
-                            function.as_value_ref(),
-                            Text::new(pipeline),
-                        );
+                        ffi::ounce_host_run(self.host, function, Text::new(pipeline));
                     },
                     Action::Attribute(name) => {
-                        let attribute = match Attribute::get_named_enum_kind_id(name) {
-                            0 => context.create_string_attribute(name, "true"),
-                            kind => context.create_enum_attribute(kind, 0),
-                        };
-                        function.add_attribute(AttributeLoc::Function, attribute);
+                        value.add_attribute(AttributeLoc::Function, self.attribute(name));
                     }
                 }
             }
+            if let Some(remark) = remark.as_ref().filter(|_| skips.len() == earlier_skips) {
+                // SAFETY: the function is alive, and the shim copies the message.
+                unsafe { ffi::ounce_function_remark(function, remark) };
+            }
         }
         if !skips.is_empty() {
-            let in_optimiser = moment == Moment::BeforeInlining;
-            // SAFETY: the functions are alive, and the shim copies the names.
-            unsafe { ffi::ounce_host_skip(self.host, skips.as_ptr(), skips.len(), in_optimiser) };
+            let in_optimizer = due.iter().all(|it| it.entry().moment == Moment::BeforeInlining);
+            // SAFETY: the functions are alive, and the shim copies the texts.
+            unsafe { ffi::ounce_host_skip(self.host, skips.as_ptr(), skips.len(), in_optimizer) };
         }
         has_changed
+    }
+
+    fn attribute(&self, name: &str) -> Attribute {
+        let context = self.module.get_context();
+        match Attribute::get_named_enum_kind_id(name) {
+            0 => context.create_string_attribute(name, "true"),
+            kind => context.create_enum_attribute(kind, 0),
+        }
+    }
+
+    /// Takes back the string attributes that `choices` added.
+    pub fn remove_attributes(&self, id: FunctionId, choices: PassChoices) {
+        for choice in choices.iter() {
+            if let (Action::Attribute(name), Some(function)) =
+                (choice.entry().action, self.function(id))
+            {
+                function.remove_string_attribute(AttributeLoc::Function, name);
+            }
+        }
     }
 }

@@ -7,11 +7,14 @@ use inkwell::llvm_sys::core::{
 use inkwell::module::Linkage;
 use inkwell::values::{AsValueRef, FunctionValue};
 use inkwell::{DLLStorageClass, GlobalVisibility};
-use ounce_advisor::ir::{FunctionId, Origin};
+use ounce_advisor::ir::{FunctionId, Origin, RELEASED};
 
-use super::header::{RELEASED, STAMP};
+use super::header::STAMP;
 use super::{LlvmModule, Value};
 use crate::ffi;
+
+/// The named metadata of [`ounce_advisor::ir::Module::notes`].
+pub const NOTES: &str = "ounce.notes";
 
 impl LlvmModule {
     fn existing(&self, id: FunctionId) -> FunctionValue<'static> {
@@ -36,6 +39,15 @@ impl LlvmModule {
         let node = context.metadata_node(&[context.metadata_string(&format!("{digest:x}")).into()]);
         // It fails only for a value that is no node.
         let _ = self.module.add_global_metadata("ounce.digest", &node);
+    }
+
+    pub fn add_notes(&self, notes: &[String]) {
+        let context = self.module.get_context();
+        let strings: Vec<_> = notes.iter().map(|it| context.metadata_string(it).into()).collect();
+        if !strings.is_empty() {
+            // It fails only for a value that is no node.
+            let _ = self.module.add_global_metadata(NOTES, &context.metadata_node(&strings));
+        }
     }
 
     /// Makes a forced function an ordinary one, compiled for size.

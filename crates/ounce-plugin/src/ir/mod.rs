@@ -5,7 +5,7 @@ mod call;
 mod choices;
 mod edit;
 mod header;
-mod scratch;
+mod kinds;
 mod value;
 
 use std::cell::RefCell;
@@ -13,13 +13,13 @@ use std::ffi::CStr;
 use std::mem::ManuallyDrop;
 
 use inkwell::values::{AsValueRef, FunctionValue};
-use ounce_advisor::ir::{Backend, Body, Call, FunctionId, Header, Module, ModuleInfo, Rehearsal};
+use ounce_advisor::ir::{Body, Call, FunctionId, Header, Module, ModuleInfo, Question};
+use ounce_formats::Decision;
 use ounce_formats::features::CostFeatures;
-use ounce_formats::passes::Moment;
+use rustc_hash::FxHashMap;
 pub use value::Value;
 
 use crate::ffi::{self, Host, Text};
-use crate::trial::TrialSource;
 
 /// A kind of remark, as `-Rpass` and saved records name it.
 #[derive(Clone, Copy)]
@@ -29,11 +29,22 @@ pub struct Remarks {
     pub missed: &'static CStr,
 }
 
+impl Remarks {
+    fn of(self, is_missed: bool, message: &str) -> ffi::Remark {
+        let name = if is_missed { self.missed } else { self.made };
+        let (pass, name) = (self.pass.as_ptr(), name.as_ptr());
+        ffi::Remark { pass, name, message: Text::new(message), is_missed }
+    }
+}
+
+const _: () = assert!(size_of::<CostFeatures>() == 25 * size_of::<i64>());
+
 /// The host's module, borrowed.
 pub struct LlvmModule {
-    host: *mut Host,
+    pub host: *mut Host,
     module: ManuallyDrop<inkwell::module::Module<'static>>,
-    scratch: RefCell<body::Scratch>,
+    /// By the intrinsic's number.
+    intrinsics: RefCell<FxHashMap<u32, body::IntrinsicClass>>,
 }
 
 impl LlvmModule {
@@ -42,17 +53,21 @@ impl LlvmModule {
     pub unsafe fn new(host: *mut Host) -> Self {
         // SAFETY: the host has a module, which `ManuallyDrop` keeps inkwell from disposing of.
         let module = unsafe { inkwell::module::Module::new(ffi::ounce_host_module(host)) };
-        Self { host, module: ManuallyDrop::new(module), scratch: RefCell::default() }
+        Self { host, module: ManuallyDrop::new(module), intrinsics: RefCell::default() }
     }
 
-    fn function(&self, id: FunctionId) -> Option<FunctionValue<'static>> {
+    pub fn function(&self, id: FunctionId) -> Option<FunctionValue<'static>> {
         // SAFETY: the host returns a live function or null.
         unsafe { FunctionValue::new(ffi::ounce_host_function(self.host, id.0)) }
     }
 
-    fn id(&self, function: Value) -> FunctionId {
+    pub fn id(&self, function: Value) -> FunctionId {
         // SAFETY: the host is alive, and callers pass a function of its module.
         FunctionId(unsafe { ffi::ounce_host_id(self.host, function.raw()) })
+    }
+
+    pub fn find(&self, symbol: &str) -> Option<FunctionId> {
+        Some(self.id(Value::of(self.module.get_function(symbol)?)))
     }
 
     pub fn symbol(&self, id: FunctionId) -> String {
@@ -69,12 +84,10 @@ impl LlvmModule {
         unsafe { ffi::ounce_host_wants_remarks(self.host, kind.pass.as_ptr()) }
     }
 
-    pub fn remark(&self, kind: Remarks, symbol: &str, is_missed: bool, message: &str) {
-        let Some(function) = self.module.get_function(symbol) else { return };
-        let (pass, name) = (kind.pass.as_ptr(), if is_missed { kind.missed } else { kind.made });
-        let (function, message) = (function.as_value_ref(), Text::new(message));
-        // SAFETY: the function is alive, the names are static, and the shim copies the message.
-        unsafe { ffi::ounce_function_remark(function, pass, name.as_ptr(), is_missed, message) }
+    pub fn remark(&self, kind: Remarks, id: FunctionId, is_missed: bool, message: &str) {
+        let Some(function) = self.function(id) else { return };
+        // SAFETY: the function is alive, and the shim copies the message.
+        unsafe { ffi::ounce_function_remark(function.as_value_ref(), &kind.of(is_missed, message)) }
     }
 }
 
@@ -90,6 +103,8 @@ impl Module for LlvmModule {
             producers: idents.flat_map(Value::metadata_strings).collect(),
             // SAFETY: the host is alive.
             is_position_independent: unsafe { ffi::ounce_host_is_pic(self.host) },
+            // SAFETY: the host is alive.
+            has_profile: unsafe { ffi::ounce_host_has_profile(self.host) },
         }
     }
 
@@ -134,7 +149,7 @@ impl Module for LlvmModule {
     fn cost_features(&self, site: Value) -> Option<CostFeatures> {
         let mut features = CostFeatures::default();
         // SAFETY: a site is a live direct call, and `features` has the size that both sides assert.
-        unsafe { ffi::ounce_host_cost_features(self.host, site.raw(), &mut features) }
+        unsafe { ffi::ounce_host_cost_features(self.host, site.raw(), (&raw mut features).cast()) }
             .then_some(features)
     }
 
@@ -144,12 +159,34 @@ impl Module for LlvmModule {
         unsafe { ffi::ounce_host_cost_estimate(self.host, site.raw(), &mut cost) }.then_some(cost)
     }
 
-    fn rehearse(&self, rehearsal: &Rehearsal<'_>) -> Option<Body> {
-        self.rehearse_in_scratch(rehearsal)
+    fn questions(&self, caller: FunctionId) -> Vec<Question<Value>> {
+        let blocks = self.function(caller).into_iter().flat_map(|it| it.get_basic_block_iter());
+        let instructions = blocks.flat_map(|block| block.get_instructions()).map(Value::of);
+        let sites = instructions
+            .filter(|it| it.direct_callee().is_some_and(|callee| !callee.is_declaration()));
+        // SAFETY: each site is a live direct call.
+        sites
+            .map(|site| unsafe { question(&ffi::ounce_host_question(self.host, site.raw())) })
+            .collect()
     }
 
-    fn backend(&self, moment: Moment) -> Option<impl Backend> {
-        // SAFETY: the host is alive.
-        unsafe { TrialSource::new(self.host, moment) }
+    fn notes(&self) -> Vec<String> {
+        let notes = self.module.get_global_metadata(edit::NOTES).into_iter().map(Value::of);
+        notes.flat_map(Value::metadata_strings).collect()
+    }
+}
+
+/// # Safety
+/// The call must outlive the result.
+pub unsafe fn question(asked: &ffi::Question) -> Question<Value> {
+    Question {
+        // SAFETY: the caller's promise.
+        site: unsafe { Value::new(asked.site) },
+        caller: FunctionId(asked.caller),
+        callee: FunctionId(asked.callee),
+        default: Decision::inline_if(asked.default_is_inline),
+        is_optional: asked.is_optional,
+        cost: asked.cost,
+        threshold: asked.threshold,
     }
 }

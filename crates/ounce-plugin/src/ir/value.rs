@@ -9,6 +9,7 @@ use inkwell::llvm_sys::{LLVMOpcode, LLVMTypeKind, LLVMValueKind};
 use inkwell::values::AsValueRef;
 use ounce_formats::features::TypeClass;
 
+use super::kinds;
 use crate::ffi;
 
 /// A value that is alive for the current callback from the shim.
@@ -42,14 +43,18 @@ impl Value {
         self.0
     }
 
-    pub fn kind(self) -> LLVMValueKind {
-        llvm!(LLVMGetValueKind(self.0))
+    /// `None` for an instruction, and for the kinds that ounce does not tell apart.
+    pub fn kind(self) -> Option<LLVMValueKind> {
+        llvm!(kinds::value_kind(self.0))
     }
 
-    /// `None` unless this is an instruction.
+    pub fn is_instruction(self) -> bool {
+        !llvm!(LLVMIsAInstruction(self.0)).is_null()
+    }
+
+    /// `None` unless this is an instruction of a kind that ounce tells apart.
     pub fn opcode(self) -> Option<LLVMOpcode> {
-        let is_instruction = self.kind() == LLVMValueKind::LLVMInstructionValueKind;
-        is_instruction.then(|| llvm!(LLVMGetInstructionOpcode(self.0)))
+        llvm!(kinds::opcode(self.0))
     }
 
     pub fn is(self, opcode: LLVMOpcode) -> bool {
@@ -103,12 +108,12 @@ impl Value {
     }
 
     pub fn next_instruction(self) -> Option<Self> {
-        self.opcode().and_then(|_| Self::non_null(llvm!(LLVMGetNextInstruction(self.0))))
+        self.is_instruction().then(|| Self::non_null(llvm!(LLVMGetNextInstruction(self.0))))?
     }
 
     /// The terminator of an instruction's block, and the function around it.
     pub fn surroundings(self) -> Option<(Self, Self)> {
-        let block = self.opcode().map(|_| llvm!(LLVMGetInstructionParent(self.0)))?;
+        let block = self.is_instruction().then(|| llvm!(LLVMGetInstructionParent(self.0)))?;
         let terminator = Self::non_null(llvm!(LLVMGetBasicBlockTerminator(block)))?;
         Some((terminator, Self(llvm!(LLVMGetBasicBlockParent(block)))))
     }
@@ -123,9 +128,17 @@ impl Value {
     /// The called function, if the call has its type. Old-style C can call with another.
     pub fn direct_callee(self) -> Option<Self> {
         let callee =
-            self.called().filter(|one| one.kind() == LLVMValueKind::LLVMFunctionValueKind)?;
+            self.called().filter(|one| one.kind() == Some(LLVMValueKind::LLVMFunctionValueKind))?;
         llvm!(LLVMGetCalledFunctionType(self.0) == LLVMGlobalGetValueType(callee.0))
             .then_some(callee)
+    }
+
+    /// C++ calls most constructors and destructors through an alias.
+    pub fn aliased_function(self) -> Option<Self> {
+        let alias =
+            Some(self).filter(|it| it.kind() == Some(LLVMValueKind::LLVMGlobalAliasValueKind))?;
+        Some(Self(llvm!(LLVMAliasGetAliasee(alias.0))))
+            .filter(|it| it.kind() == Some(LLVMValueKind::LLVMFunctionValueKind))
     }
 
     pub fn arguments(self) -> impl Iterator<Item = Self> {
@@ -140,7 +153,7 @@ impl Value {
 
     /// Of a function.
     pub fn parameter(self, index: u32) -> Option<Self> {
-        let is_function = self.kind() == LLVMValueKind::LLVMFunctionValueKind;
+        let is_function = self.kind() == Some(LLVMValueKind::LLVMFunctionValueKind);
         (is_function && index < llvm!(LLVMCountParams(self.0)))
             .then(|| Self(llvm!(LLVMGetParam(self.0, index))))
     }
@@ -179,15 +192,14 @@ impl Value {
 
     /// The value of an integer constant, saturated if it is wider than 64 bits.
     pub fn integer(self) -> Option<i64> {
-        (self.kind() == LLVMValueKind::LLVMConstantIntValueKind).then(|| match self.class() {
+        (self.kind() == Some(LLVMValueKind::LLVMConstantIntValueKind)).then(|| match self.class() {
             TypeClass::WideInt | TypeClass::Vector => i64::MAX,
             _ => llvm!(LLVMConstIntGetSExtValue(self.0)),
         })
     }
 
     pub fn is_volatile(self) -> bool {
-        let is_access = self.is(LLVMOpcode::LLVMLoad) || self.is(LLVMOpcode::LLVMStore);
-        is_access && llvm!(LLVMGetVolatile(self.0)) != 0
+        self.is_instruction() && llvm!(ffi::ounce_instruction_is_volatile(self.0))
     }
 
     /// Of a stack object of fixed size.
@@ -208,9 +220,23 @@ impl Value {
         self.called().is_some() && llvm!(ffi::ounce_call_may_throw(self.0))
     }
 
-    /// Whether a call is `musttail` or returns twice.
-    pub fn is_tied_to_frame(self) -> bool {
-        self.called().is_some() && llvm!(ffi::ounce_call_is_tied_to_frame(self.0))
+    pub fn is_must_tail(self) -> bool {
+        self.called().is_some() && llvm!(ffi::ounce_call_is_must_tail(self.0))
+    }
+
+    pub fn returns_twice(self) -> bool {
+        self.called().is_some() && llvm!(ffi::ounce_call_returns_twice(self.0))
+    }
+
+    /// The size of the structures that a call copies to the stack.
+    pub fn by_value_bytes(self) -> u64 {
+        self.called().map_or(0, |_| llvm!(ffi::ounce_call_by_value_bytes(self.0)))
+    }
+
+    /// Of a function.
+    pub fn only_accesses_arguments(self) -> bool {
+        self.kind() == Some(LLVMValueKind::LLVMFunctionValueKind)
+            && llvm!(ffi::ounce_function_only_accesses_arguments(self.0))
     }
 
     /// The text and the constraints of inline assembly.
@@ -221,7 +247,7 @@ impl Value {
                 String::from_utf8_lossy(llvm!(ffi::slice(part(self.0, &mut length).cast(), length)))
                     .into_owned()
             };
-        let is_assembly = self.kind() == LLVMValueKind::LLVMInlineAsmValueKind;
+        let is_assembly = self.kind() == Some(LLVMValueKind::LLVMInlineAsmValueKind);
         is_assembly
             .then(|| (read(LLVMGetInlineAsmAsmString), read(LLVMGetInlineAsmConstraintString)))
     }
@@ -248,7 +274,8 @@ impl Value {
 /// `of` must be a live type.
 pub unsafe fn class_of(of: LLVMTypeRef) -> TypeClass {
     use LLVMTypeKind::*;
-    match llvm!(LLVMGetTypeKind(of)) {
+    let Some(kind) = llvm!(kinds::type_kind(of)) else { return TypeClass::Other };
+    match kind {
         LLVMVoidTypeKind => TypeClass::Void,
         LLVMIntegerTypeKind => match llvm!(LLVMGetIntTypeWidth(of)) {
             1 => TypeClass::Bool,

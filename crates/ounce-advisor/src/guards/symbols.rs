@@ -1,36 +1,36 @@
 //! Inlines a call into a copy of its caller, to see whether overruling LLVM would leave the link
 //! with a symbol to find that stock's code does without.
 
-use ounce_formats::Decision;
 use ounce_formats::features::{Opcode, TypeClass};
+use ounce_formats::{Decision, Language};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Site;
+use super::site::Site;
 use crate::analysis::needs::{Need, Processor, Routine};
-use crate::ir::{FunctionId, Module, Question, Rehearsal, ResultUse};
+use crate::ir::{FunctionId, Module, Optimization, Question, ResultUse, Subject};
 
 /// Work is counted in instructions that are copied and simplified.
 const MAX_WORK: i64 = 2000;
 const LEAST_BUDGET: i64 = 20_000;
 
-pub struct Rehearsals {
+pub struct Symbols {
     sure_needs: FxHashSet<Need>,
     findings: FxHashMap<Case, bool>,
     budget: i64,
 }
 
-/// One rehearsal inlines all the calls between two functions, and answers for those alike.
+/// One trial inlines all the calls between two functions, and answers for those alike.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Case {
     caller: FunctionId,
     callee: FunctionId,
     default: Decision,
-    /// A refusal with a constant argument is rehearsed even for what the module needs anyway,
+    /// A refusal with a constant argument gets a trial even for what the module needs anyway,
     /// since the link may drop the other functions that need it.
     doubts_all: bool,
 }
 
-impl Rehearsals {
+impl Symbols {
     pub fn new(sure_needs: FxHashSet<Need>, module_instructions: i64) -> Self {
         let budget = LEAST_BUDGET + module_instructions;
         Self { sure_needs, findings: FxHashMap::default(), budget }
@@ -43,7 +43,7 @@ impl Rehearsals {
         if default == Decision::Keep && processor.is_large {
             return false;
         }
-        let has_constants = site.call.arguments.iter().any(|argument| argument.is_constant());
+        let has_constants = site.has_constant_argument();
         let case = Case {
             caller,
             callee,
@@ -79,8 +79,10 @@ impl Rehearsals {
             return false;
         }
 
-        let rehearsal = Rehearsal { caller, callees: &[callee] };
-        let merged = can_afford.then(|| site.functions.module.rehearse(&rehearsal)).flatten();
+        let subject = Subject::inlining(caller, vec![callee]);
+        let merged = can_afford
+            .then(|| site.functions.module.optimize(&subject, Optimization::Quick))
+            .flatten();
         self.budget -= work * i64::from(can_afford);
         let found = match (merged.map(|body| processor.all_needs(&body)), default) {
             (None, _) => default == Decision::Inline,
@@ -97,12 +99,13 @@ impl Rehearsals {
     }
 }
 
-/// What the callee returns or stores can decide what the caller computes. Only bare metal is worth
-/// a rehearsal for that.
+/// What the callee returns or stores can decide what the caller computes. Only code without
+/// a run-time library is worth a trial for that.
 fn decides_callers_needs<M: Module>(site: &Site<'_, M>) -> bool {
     let is_read = matches!(site.call.result, ResultUse::Tested | ResultUse::Other)
         || site.call.stack_objects().next().is_some();
-    is_read && !site.functions.context.has_operating_system()
+    let context = &site.functions.context;
+    is_read && (!context.has_operating_system() || context.language == Language::C)
 }
 
 fn is_extern<M: Module>(site: &Site<'_, M>, need: Need) -> bool {
@@ -114,7 +117,7 @@ fn is_extern<M: Module>(site: &Site<'_, M>, need: Need) -> bool {
 }
 
 /// Whether the range of a value decides the routine, which later passes see better than a
-/// rehearsal does: a short shift needs none, and a positive integer converts as an unsigned one.
+/// trial does: a short shift needs none, and a positive integer converts as an unsigned one.
 fn turns_on_range(need: &Need, default: Decision) -> bool {
     let Need::Routine(Routine { opcode, operation: (_, [_, source]), .. }) = *need else {
         return false;

@@ -7,6 +7,8 @@ operands reach them through helpers, so stock -Oz often folds what a kept helper
 from dataclasses import dataclass
 from random import Random
 
+from .call_graphs import CallGraph
+
 # Of the name of each function that a program defines.
 PREFIX = "own"
 PRELUDE = """\
@@ -174,6 +176,5 @@ class Feature:
 def generate(seed: int) -> str:
     # Few operations, since a symbol that stock needs for one would hide a fault in another.
     random = Random(seed)
-    return PRELUDE + "".join(
-        Feature(random, f"{PREFIX}{n}").source() for n in range(random.randint(1, 3))
-    )
+    features = [Feature(random, f"{PREFIX}{n}").source() for n in range(random.randint(1, 3))]
+    return PRELUDE + "".join(features) + CallGraph(random).source()

@@ -4,16 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use ounce_formats::decisions::{DecisionIndex, Decisions, Mismatch};
-use ounce_formats::settings::{AlwaysInline, Mode, Passes, Settings};
-use ounce_formats::{FileError, GuardSet, ModelIds, Phase, Resolved, Stage};
+use ounce_formats::settings::{Mode, Settings};
+use ounce_formats::{FileError, ModelIds, Phase, Resolved, Stage};
 use ounce_model::{ModelError, ModelEvaluator, embedded};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::SizeEstimator;
-use crate::inline::policy::{ModelPolicy, Policy};
 use crate::ir::TrialError;
-use crate::passes::PassModel;
-use crate::recorder::LogFiles;
+use crate::log_files::LogFiles;
+use crate::models::PassModel;
+use crate::models::SizeEstimator;
+use crate::models::{ModelPolicy, Policy};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -37,17 +37,10 @@ type LoadExternal = dyn Fn(&Path) -> Result<Box<dyn ModelEvaluator>, ModelError>
 
 pub struct Configuration {
     pub estimator: SizeEstimator,
-    pub always_inline: AlwaysInline,
-    pub(crate) lifted: GuardSet,
+    pub resolved: Resolved,
     pub(crate) policy: Box<dyn Policy>,
     pub(crate) pass_model: PassModel,
-    pub(crate) passes: Passes,
-    /// An explicit `--passes stock` outranks the decisions file.
-    pub(crate) obeys_pass_lines: bool,
     pub(crate) decisions: Option<DecisionIndex>,
-    /// Whether the calls that no line names are LLVM's to decide.
-    pub(crate) has_stock_base: bool,
-    pub(crate) stack_growth: u64,
     pub(crate) log: Option<LogFiles>,
     pub(crate) trace: Option<PathBuf>,
     pub(crate) trace_features: bool,
@@ -90,12 +83,7 @@ impl Configuration {
             policy,
             pass_model,
             decisions,
-            passes: resolved.passes,
-            obeys_pass_lines: resolved.obeys_pass_lines,
-            always_inline: resolved.always_inline,
-            lifted: resolved.lifted_guards,
-            stack_growth: resolved.stack_growth,
-            has_stock_base: resolved.has_stock_base,
+            resolved,
             log: settings.log.clone().map(LogFiles::new),
             trace: settings.trace.clone(),
             trace_features: settings.trace_features.unwrap_or(false),
@@ -123,10 +111,9 @@ impl Configuration {
 
     /// A hash of all that can change the output, and of no path. `plugin` is the plugin's own file.
     pub fn digest(&self, plugin: &[u8]) -> u64 {
-        let resolved = Resolved::new(&self.settings, &self.file);
         let models = self.model_ids().map(|ids| [&ids.base, &ids.size_model, &ids.pass_model]);
         let plugin = xxh3_64(plugin);
-        xxh3_64(format!("{plugin} {resolved:?} {models:?} {}", self.file).as_bytes())
+        xxh3_64(format!("{plugin} {:?} {models:?} {}", self.resolved, self.file).as_bytes())
     }
 
     /// Whether there is a log or a trace to write.

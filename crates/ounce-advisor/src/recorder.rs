@@ -1,12 +1,10 @@
 //! Writes what the advisor did: the training log, and the trace that the command reads.
 
-use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::path::Path;
 
 use ounce_formats::features::SiteFeatures;
-use ounce_formats::file::{write_atomically, write_json};
+use ounce_formats::file::write_json;
 use ounce_formats::log::{Header, Logger, Tensor};
 use ounce_formats::trace::{
     Choice, EMITTED_EXTENSION, EmittedFunction, INLINER_EXTENSION, InlinerTrace, PASSES_EXTENSION,
@@ -30,36 +28,6 @@ pub struct Record {
     pub decider: Decider,
     pub choice: Option<Choice>,
     pub features: Option<SiteFeatures>,
-}
-
-/// Where logs go. A folder gets one file for each module and phase. A single file gets one
-/// context for each that this process handles.
-pub struct LogFiles {
-    path: PathBuf,
-    contexts: Mutex<BTreeMap<PathBuf, BTreeMap<String, Vec<u8>>>>,
-}
-
-impl LogFiles {
-    pub fn new(path: PathBuf) -> Self {
-        Self { path, contexts: Mutex::default() }
-    }
-
-    fn save(&self, logger: &Logger, stem: &str) -> Result<(), FileError> {
-        let is_folder = self.path.is_dir();
-        let path =
-            if is_folder { self.path.join(format!("{stem}.log")) } else { self.path.clone() };
-        let mut files = self.contexts.lock().unwrap_or_else(PoisonError::into_inner);
-        let contexts = files.entry(path.clone()).or_default();
-        // The first context is unnamed, as in LLVM's own logs.
-        let name = if contexts.is_empty() { "" } else { stem };
-        contexts.entry(name.to_owned()).or_default().extend(logger.context_bytes(name));
-        let mut bytes = logger.header_bytes();
-        contexts.values().for_each(|context| bytes.extend(context));
-        if is_folder {
-            files.remove(&path);
-        }
-        write_atomically(&path, &bytes)
-    }
 }
 
 pub struct Recorder<'a> {

@@ -11,8 +11,8 @@ use object::{
     SymbolKind,
 };
 
+use crate::Centibytes;
 use crate::OUTLINED_PREFIX;
-use crate::passes::SAVING_SCALE;
 
 /// An unwind entry starts with its length, which does not count itself.
 const LENGTH_BYTES: usize = 4;
@@ -37,7 +37,7 @@ pub struct Function {
     /// With that share, its unwind entry and its tables, and without padding.
     pub bytes: u64,
     /// The same in hundredths, so that each call to outlined code has an equal share.
-    pub centibytes: i64,
+    pub centibytes: Centibytes,
 }
 
 impl Function {
@@ -47,7 +47,7 @@ impl Function {
 
     pub fn add_bytes(&mut self, bytes: i64) {
         self.bytes = self.bytes.saturating_add_signed(bytes);
-        self.centibytes = self.centibytes.saturating_add(bytes.saturating_mul(SAVING_SCALE));
+        self.centibytes.0 = self.centibytes.0.saturating_add(Centibytes::of_bytes(bytes).0);
     }
 }
 

@@ -1,5 +1,6 @@
 //! The files through which the plugin, the command and training meet. Nothing here links LLVM.
 
+mod centibytes;
 pub mod dataset;
 pub mod decisions;
 pub mod features;
@@ -14,6 +15,7 @@ pub mod settings;
 pub mod trace;
 mod vocabulary;
 
+pub use centibytes::Centibytes;
 pub use file::FileError;
 pub use identity::{
     Fingerprint, FunctionKey, OUTLINED_PREFIX, TABLE_PREFIXES, has_operating_system,

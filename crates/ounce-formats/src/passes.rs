@@ -4,17 +4,11 @@
 //! No entry lowers code, hardens it or turns branches into selects, and none adds a pass that LLVM
 //! ships switched off.
 
-use std::fmt;
-use std::str::FromStr;
-
+use enumset::{EnumSet, EnumSetType};
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, VariantArray};
+use strum::{Display, EnumString};
 
-use crate::settings::stored_as_text;
-use crate::{Guard, GuardSet, Target};
-
-/// Savings count in hundredths of a byte, since functions share the code that is outlined.
-pub const SAVING_SCALE: i64 = 100;
+use crate::{Centibytes, Guard, GuardSet, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -53,13 +47,16 @@ pub struct Entry {
     pub targets: &'static [Target],
     /// The guards that bind it, besides those of its moment.
     guards: GuardSet,
+    /// A later choice, without which the back end would undo this one.
+    pub companion: Option<PassChoice>,
     pub reason: &'static str,
 }
 
 macro_rules! choices {
-    ($(#[doc = $reason:literal] $name:ident: $moment:ident, $action:expr, $needs:ident, $targets:expr, [$($guard:ident),*];)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(Display, EnumString, VariantArray, Serialize, Deserialize)]
+    ($(#[doc = $reason:literal] $name:ident: $moment:ident, $action:expr, $needs:ident, $targets:expr, [$($guard:ident),*] $(, with $companion:ident)?;)*) => {
+        #[derive(EnumSetType, Debug, PartialOrd, Ord, Hash)]
+        #[derive(Display, EnumString, Serialize, Deserialize)]
+        #[enumset(serialize_repr = "list")]
         #[serde(rename_all = "kebab-case")]
         #[strum(serialize_all = "kebab-case")]
         pub enum PassChoice {
@@ -76,6 +73,7 @@ macro_rules! choices {
                         needs: Precondition::$needs,
                         targets: &$targets,
                         guards: GuardSet::empty() $(| Guard::$guard)*,
+                        companion: None $(.or(Some(Self::$companion)))?,
                         reason: $reason.trim_ascii(),
                     },)*
                 }
@@ -134,7 +132,7 @@ choices! {
     /// Late simplification leaves loops that rotation can shorten by a jump.
     RerunLoopRotate: AfterInlining, Rerun("loop(loop-rotate<no-header-duplication>)"), Loop, ALL, [StackGrowth];
     /// Hoisted sums outnumber the registers, and spill.
-    SkipLicm: BeforeInlining, Skip(&["licm", "LICMPass"]), Loop, ALL, [];
+    SkipLicm: BeforeInlining, Skip(&["licm", "LICMPass"]), Loop, ALL, [], with SkipMachineLicm;
     /// Counters are widened, and short loops become long closed forms.
     SkipIndvars: BeforeInlining, Skip(&["indvars", "IndVarSimplifyPass"]), Loop, ALL, [ExtraSymbol];
     /// A reused load can cost more to keep than to repeat.
@@ -148,8 +146,6 @@ choices! {
 }
 
 impl PassChoice {
-    pub const ALL: &[Self] = Self::VARIANTS;
-
     /// The guards that can forbid it for a function that may have other choices.
     pub fn guards(self) -> GuardSet {
         use Guard::*;
@@ -176,81 +172,36 @@ impl PassChoice {
     }
 }
 
-/// A set of choices. The empty set is stock's passes.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-#[serde(try_from = "String", into = "String")]
-pub struct PassChoices(u32);
+/// The empty set is stock's passes.
+pub type PassChoices = EnumSet<PassChoice>;
 
-impl PassChoices {
-    pub fn at(moment: Moment) -> Self {
-        PassChoice::ALL.iter().copied().filter(|one| one.entry().moment == moment).collect()
-    }
+/// What each open choice saves by itself in one function. `None` where a guard refuses the code.
+pub type Savings = Vec<(PassChoice, Option<Centibytes>)>;
 
-    pub fn is_empty(self) -> bool {
-        self.0 == 0
-    }
+pub fn choices_where(holds: impl Fn(Entry) -> bool) -> PassChoices {
+    PassChoices::all().iter().filter(|choice| holds(choice.entry())).collect()
+}
 
-    pub fn contains(self, choice: PassChoice) -> bool {
-        self.0 >> choice as u32 & 1 == 1
-    }
+/// Those that take effect by an attribute.
+pub fn attribute_choices() -> PassChoices {
+    choices_where(|entry| matches!(entry.action, Action::Attribute(_)))
+}
 
-    /// With the choice if it lacked it, and else without.
-    pub fn toggled(self, choice: PassChoice) -> Self {
-        Self(self.0 ^ 1 << choice as u32)
-    }
-
-    pub fn without(self, choice: PassChoice) -> Self {
-        Self(self.0 & !(1 << choice as u32))
-    }
-
-    /// Those that take effect by an attribute.
-    pub fn attributes() -> Self {
-        let all = PassChoice::ALL.iter().copied();
-        all.filter(|one| matches!(one.entry().action, Action::Attribute(_))).collect()
-    }
-
-    pub fn difference(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
-    }
-
-    pub fn union(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-
-    pub fn intersection(self, other: Self) -> Self {
-        Self(self.0 & other.0)
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = PassChoice> {
-        PassChoice::ALL.iter().copied().filter(move |&choice| self.contains(choice))
+impl Moment {
+    pub fn choices(self) -> PassChoices {
+        choices_where(|entry| entry.moment == self)
     }
 }
 
-impl FromIterator<PassChoice> for PassChoices {
-    fn from_iter<I: IntoIterator<Item = PassChoice>>(choices: I) -> Self {
-        Self(choices.into_iter().fold(0, |bits, choice| bits | 1 << choice as u32))
-    }
+/// As decisions files and remarks have them.
+pub fn spell(choices: PassChoices) -> String {
+    let names: Vec<_> = choices.iter().map(|choice| choice.to_string()).collect();
+    if names.is_empty() { "stock".to_owned() } else { names.join(",") }
 }
 
-impl fmt::Display for PassChoices {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<_> = self.iter().map(|choice| choice.to_string()).collect();
-        if names.is_empty() { f.write_str("stock") } else { f.write_str(&names.join(",")) }
-    }
+pub fn parse(text: &str) -> Result<PassChoices, String> {
+    let unknown =
+        |name| format!("expected stock or some of {}, found '{name}'", spell(PassChoices::all()));
+    let choice = |name| PassChoice::try_from(name).map_err(|_| unknown(name));
+    if text == "stock" { Ok(PassChoices::empty()) } else { text.split(',').map(choice).collect() }
 }
-
-impl FromStr for PassChoices {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let choice = |name: &str| {
-            let all: Self = PassChoice::ALL.iter().copied().collect();
-            name.parse().map_err(|_| format!("expected stock or some of {all}, found '{name}'"))
-        };
-        if text == "stock" { Ok(Self::default()) } else { text.split(',').map(choice).collect() }
-    }
-}
-
-stored_as_text!(PassChoices);

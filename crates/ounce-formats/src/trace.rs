@@ -5,9 +5,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Centibytes;
 use crate::decisions::{DecisionIndex, Line, PassLine};
 use crate::file::{FileError, Format};
-use crate::passes::{PassChoice, PassChoices};
+use crate::passes::{PassChoice, PassChoices, Savings};
 use crate::{Decider, Decision, Fingerprint, FunctionKey, Phase};
 
 pub const INLINER_EXTENSION: &str = "inliner";
@@ -91,12 +92,12 @@ pub struct TracedPasses {
     pub decider: Decider,
     /// The choices that could change the function, and that the guards allow.
     pub open: PassChoices,
-    /// By the model, for each open choice that it knows. See [`crate::passes::SAVING_SCALE`].
-    pub predicted: Vec<(PassChoice, i64)>,
+    /// By the model, for each open choice that it knows.
+    pub predicted: Vec<(PassChoice, Centibytes)>,
     /// Likewise by the back end, if savings are traced. `None` where a guard would object to the
     /// code that came out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub measured: Vec<(PassChoice, Option<i64>)>,
+    pub measured: Savings,
     /// Its shape features and then its other tensors, as in [`EmittedFunction::features`].
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub features: Vec<(usize, i64)>,

@@ -28,7 +28,9 @@ fn every_version_opens_whole() {
 fn a_pass_line_applies_to_its_own_body() {
     let decisions: Decisions = VERSION_2.parse().unwrap();
     let (index, key) = (DecisionIndex::new(&decisions), FunctionKey::new("draw", Some("/x/ui.c")));
-    let choices = |fingerprint| Some(index.pass_line(&key, "", fingerprint)?.choices.to_string());
+    let choices = |fingerprint| {
+        Some(ounce_formats::passes::spell(index.pass_line(&key, "", fingerprint)?.choices))
+    };
     assert_eq!(choices(Fingerprint(7)).as_deref(), Some("skip-lsr,skip-licm"));
     assert_eq!(choices(Fingerprint(8)), None);
 }

@@ -74,7 +74,10 @@ fn assert_survives_saving(folder: &Path) {
 fn pass_labels_of_dataset_version_2() {
     let labels = Dataset(&fixture("dataset-v2")).pass_labels().unwrap();
     let key = (FunctionKey::new("draw", Some("src/a,b.c")), Fingerprint(7));
-    let savings = vec![(PassChoice::SkipLsr, Some(650)), (PassChoice::SkipCodegenPrepare, None)];
+    let savings = vec![
+        (PassChoice::SkipLsr, Some(ounce_formats::Centibytes(650))),
+        (PassChoice::SkipCodegenPrepare, None),
+    ];
     assert_eq!(labels, [(key, savings)].into());
 
     let copy = Path::new(env!("CARGO_TARGET_TMPDIR"));

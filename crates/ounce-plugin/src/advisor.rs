@@ -3,7 +3,7 @@
 use ounce_advisor::ir::{FunctionId, Module};
 use ounce_advisor::passes::{Chosen, Histories, choose_before_inlining};
 use ounce_advisor::{Advice, Error, InlineAdvisor, Outcome};
-use ounce_formats::passes::{Moment, PassChoices};
+use ounce_formats::passes::{Moment, attribute_choices};
 use ounce_formats::{Decider, Decision, Phase};
 
 use crate::choices::Handover;
@@ -54,8 +54,8 @@ pub unsafe extern "C" fn ounce_advisor_create(
             module.stamp_digest(digest(configuration));
         }
         advisor.stamps().for_each(|(function, origin)| module.stamp(function, origin));
-        let chosen = reported(&module, choose_before_inlining(advisor.knowledge(), configuration))?;
-        let skips = PassChoices::at(Moment::BeforeInlining).difference(PassChoices::attributes());
+        let chosen = reported(&module, choose_before_inlining(advisor.state(), configuration))?;
+        let skips = Moment::BeforeInlining.choices().difference(attribute_choices());
         let functions: Vec<_> =
             chosen.iter().map(|one| (one.function, one.choices, None)).collect();
         module.apply_choices(&functions, skips);
@@ -125,10 +125,9 @@ pub unsafe extern "C" fn ounce_advisor_destroy(
         let functions = before_inlining
             .iter()
             .filter_map(|one| Some((*successors.get(&one.function)?, one.choices, None)));
-        let attributes =
-            PassChoices::at(Moment::BeforeInlining).intersection(PassChoices::attributes());
+        let attributes = Moment::BeforeInlining.choices().intersection(attribute_choices());
         module.apply_choices(&functions.collect::<Vec<_>>(), attributes);
-        handover.0 = Some(Histories::new(advisor.knowledge(), before_inlining));
+        handover.0 = Some(Histories::new(advisor.state(), before_inlining));
         reported(&module, advisor.finish())
     });
 }

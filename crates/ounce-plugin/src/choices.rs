@@ -3,7 +3,7 @@
 use ounce_advisor::passes::{Chosen, Histories, choose_after_inlining};
 use ounce_advisor::trace_emitted;
 use ounce_formats::Stage;
-use ounce_formats::passes::{Moment, PassChoices};
+use ounce_formats::passes::{Moment, spell};
 
 use crate::ffi::Host;
 use crate::ir::{LlvmModule, Remarks};
@@ -67,12 +67,12 @@ fn prepare_for_link(module: &LlvmModule, histories: &mut Histories) -> bool {
 
 fn apply(module: &LlvmModule, chosen: &[Chosen]) -> bool {
     let message = |Chosen { choices, decider, .. }: &Chosen| {
-        let text = || format!("gets the passes: {choices} [ounce: decided by {decider}]");
+        let text = || format!("gets the passes: {} [ounce: decided by {decider}]", spell(*choices));
         module.wants_remarks(REMARKS).then(text)
     };
     let messages: Vec<_> = chosen.iter().map(message).collect();
     let functions = chosen.iter().zip(&messages);
     let functions = functions
         .map(|(one, said)| (one.function, one.choices, said.as_deref().map(|it| (REMARKS, it))));
-    module.apply_choices(&functions.collect::<Vec<_>>(), PassChoices::at(Moment::AfterInlining))
+    module.apply_choices(&functions.collect::<Vec<_>>(), Moment::AfterInlining.choices())
 }

@@ -1,15 +1,13 @@
 //! External models, which the library beside the plugin runs. Nothing else loads that library.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use libloading::Library;
 use once_cell::sync::OnceCell;
 use ounce_model::onnx_library::{Evaluate, FILE_NAME, Free, Load, Reply, Signature};
 use ounce_model::{ArrayView1, ModelError, ModelEvaluator, Notes, TensorSpec};
-
-use crate::process::own_path;
 
 struct Functions {
     load: Load,
@@ -19,6 +17,17 @@ struct Functions {
 }
 
 static FUNCTIONS: OnceCell<Functions> = OnceCell::new();
+
+/// The plugin's own file.
+pub fn own_path() -> Option<PathBuf> {
+    // SAFETY: zeroes are a valid `Dl_info`, and the loader owns the name while we are loaded.
+    let name = unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let is_found = libc::dladdr(own_path as *const libc::c_void, &mut info) != 0;
+        (is_found && !info.dli_fname.is_null()).then(|| CStr::from_ptr(info.dli_fname))?
+    };
+    Path::new(OsStr::from_bytes(name.to_bytes())).canonicalize().ok()
+}
 
 fn open(path: &Path) -> Result<Functions, libloading::Error> {
     // SAFETY: the library is ours, and exports these types. `FUNCTIONS` never unloads it.

@@ -20,7 +20,8 @@ pub unsafe extern "C" fn ounce_release_forced(host: *mut Host) -> bool {
     let module = unsafe { LlvmModule::new(host) };
     let run = || {
         let configuration = configuration_if_usable();
-        let weighing = configuration.filter(|one| one.always_inline == AlwaysInline::Weigh);
+        let weighing =
+            configuration.filter(|one| one.resolved.always_inline == AlwaysInline::Weigh);
         let plan = weighing.map(|one| release::plan(&module, one)).unwrap_or_default();
         remark_on(&module, &plan);
         apply(&module, &plan);
@@ -57,14 +58,14 @@ fn remark_on(module: &LlvmModule, plan: &Plan) {
 }
 
 fn apply(module: &LlvmModule, plan: &Plan) {
-    let twins: FxHashMap<_, _> = plan.twinned.iter().map(|&id| (id, module.twin(id))).collect();
-    for original in &plan.twinned {
-        module.redirect_calls(twins[original], |callee| twins.get(&callee).copied());
+    let clones: FxHashMap<_, _> = plan.cloned.iter().map(|&id| (id, module.clone(id))).collect();
+    for original in &plan.cloned {
+        module.redirect_calls(clones[original], |callee| clones.get(&callee).copied());
     }
     let mut pinned: FxHashMap<_, Vec<_>> = FxHashMap::default();
     plan.pinned.iter().for_each(|call| pinned.entry(call.caller).or_default().push(call.callee));
     for (caller, callees) in pinned {
-        module.redirect_calls(caller, |callee| callees.contains(&callee).then(|| twins[&callee]));
+        module.redirect_calls(caller, |callee| callees.contains(&callee).then(|| clones[&callee]));
     }
     plan.released.iter().for_each(|&function| module.release(function));
 }

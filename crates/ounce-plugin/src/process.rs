@@ -1,18 +1,18 @@
 //! What all of a process's threads share: the settings, the loaded models, and the way to fail.
 
-use std::ffi::{CStr, OsStr};
+use std::ffi::OsStr;
 use std::fmt::Display;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Once;
 
 use once_cell::sync::OnceCell;
 use ounce_advisor::{Configuration, Error};
 use ounce_formats::settings::{FILE_NAME, Mode, Settings};
 
-use crate::external_model;
+use crate::external_model::{self, own_path};
 use crate::ffi::{self, PluginOption};
 use crate::ir::LlvmModule;
 
@@ -42,16 +42,6 @@ fn read_settings(options: &[PluginOption]) -> Result<Settings, String> {
         settings.set(&String::from_utf8_lossy(name), value).map_err(|error| error.to_string())?;
     }
     Ok(settings)
-}
-
-pub fn own_path() -> Option<PathBuf> {
-    // SAFETY: zeroes are a valid `Dl_info`, and the loader owns the name while we are loaded.
-    let name = unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        let is_found = libc::dladdr(own_path as *const libc::c_void, &mut info) != 0;
-        (is_found && !info.dli_fname.is_null()).then(|| CStr::from_ptr(info.dli_fname))?
-    };
-    Path::new(OsStr::from_bytes(name.to_bytes())).canonicalize().ok()
 }
 
 /// Loads the models once. A file that cannot be used is a compiler error.

@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use ounce_build::SUPPORTED_LLVM;
 use ounce_formats::Target;
-use ounce_formats::passes::{Action, PassChoice};
+use ounce_formats::passes::{Action, PassChoices};
 
 const TRIPLES: &str = "x86_64-linux-gnu aarch64-linux-gnu thumbv7em-none-eabi riscv32-none-elf \
                        riscv64-none-elf wasm32-unknown-unknown";
@@ -22,7 +22,7 @@ fn each_host_offers_each_pass_that_may_be_skipped() {
         let compile = ["-target", triple, "-Oz", "-S", WITH_LOOP, "-o-"];
         let said = Command::new(clang).args(compile).arg("-mllvm=-opt-bisect-limit=-1").output();
         let said = String::from_utf8(said.unwrap().stderr).unwrap();
-        for choice in PassChoice::ALL {
+        for choice in PassChoices::all() {
             let entry = choice.entry();
             if let Action::Skip(names) = entry.action
                 && entry.targets.contains(&Target::of_triple(triple))

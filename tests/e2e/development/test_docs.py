@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 
+import pytest
 from support import CLANG, NEWEST, PROGRAMS, ROOT, run
 
 
@@ -39,8 +40,16 @@ def test_the_feature_reference_is_current():
         assert run("ounce", "model", "features", kind).stdout in page
 
 
-def test_the_modules_of_ounce_build_form_no_cycle() -> None:
-    folder = ROOT / "crates/ounce-build/src"
+@pytest.mark.parametrize(
+    ("crate", "layers"),
+    [
+        ("ounce-build", ["project", "trial", "search"]),
+        ("ounce-advisor", ["ir", "models", "functions", "guards", "inline", "passes"]),
+        ("ounce-plugin", ["external_model", "process", "choices", "advisor"]),
+    ],
+)
+def test_the_modules_form_no_cycle(crate: str, layers: list[str]) -> None:
+    folder = ROOT / "crates" / crate / "src"
     imports: dict[str, set[str]] = {}
     for file in folder.rglob("*.rs"):
         module = file.relative_to(folder).parts[0].removesuffix(".rs")
@@ -49,7 +58,7 @@ def test_the_modules_of_ounce_build_form_no_cycle() -> None:
             set(re.findall(r"\w+", " ".join(paths))) - {module}
         )
     order = list(graphlib.TopologicalSorter(imports).static_order())
-    assert order.index("project") < order.index("trial") < order.index("search")
+    assert sorted(layers, key=order.index) == layers
 
 
 def test_the_architecture_names_tests_that_exist() -> None:

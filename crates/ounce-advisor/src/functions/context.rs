@@ -28,7 +28,8 @@ impl Context {
         configuration: &Configuration,
     ) -> Self {
         let (target, language) = (Target::of_triple(&info.triple), language(&info, headers));
-        let (stack_growth, lifted) = (configuration.stack_growth, configuration.lifted);
+        let (stack_growth, lifted) =
+            (configuration.resolved.stack_growth, configuration.resolved.lifted_guards);
         let mut context = Self {
             info,
             target,

@@ -15,10 +15,11 @@ use ounce_formats::Fingerprint;
 use ounce_model::ModelError;
 pub use snapshot::{Snapshot, fingerprint};
 
+use crate::Configuration;
 use crate::analysis::Summary;
-use crate::estimator::Estimate;
 use crate::ir::{Body, FunctionId, Header, Module, Origin};
-use crate::{Configuration, SizeEstimator};
+use crate::models::Estimate;
+use crate::models::SizeEstimator;
 
 /// A caller past this size is not read again between one inlining and the next.
 const RESCAN_INSTRUCTIONS: i64 = 600;

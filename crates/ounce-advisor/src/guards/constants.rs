@@ -22,7 +22,7 @@ pub struct Constants<'a> {
 }
 
 /// For each function, the parameters that some chain of calls makes constant.
-pub struct Knowledge<'a> {
+pub struct KnownConstants<'a> {
     foldings: &'a [Option<Folding>],
     known: Vec<Parameters>,
     /// Whether the contents of stack objects count as known.
@@ -71,18 +71,18 @@ impl<'a> Constants<'a> {
     }
 
     /// Through the functions that stock may inline. Any other is emitted, with all that it calls.
-    pub fn under_stock(&self, sees_stack: bool) -> Knowledge<'_> {
+    pub fn under_stock(&self, sees_stack: bool) -> KnownConstants<'_> {
         let vanishes = |id| self.snapshot.header(id).is_discardable() && self.stock_may_inline(id);
         self.propagate(sees_stack, vanishes)
     }
 
     /// If everything were inlined, and every stack object known.
-    pub fn at_best(&self) -> Knowledge<'_> {
+    pub fn at_best(&self) -> KnownConstants<'_> {
         self.propagate(true, |id| self.snapshot.header(id).is_discardable())
     }
 
     /// At the calls that anyone may inline, also where the callee is emitted all the same.
-    pub fn at_any_call(&self) -> Knowledge<'_> {
+    pub fn at_any_call(&self) -> KnownConstants<'_> {
         self.propagate(true, |_| true)
     }
 
@@ -90,10 +90,10 @@ impl<'a> Constants<'a> {
         &self,
         sees_stack: bool,
         is_inlined: impl Fn(FunctionId) -> bool,
-    ) -> Knowledge<'_> {
+    ) -> KnownConstants<'_> {
         let snapshot = self.snapshot;
         let known = vec![0; snapshot.headers.len()];
-        let mut knowledge = Knowledge { foldings: &self.foldings, known, sees_stack };
+        let mut knowledge = KnownConstants { foldings: &self.foldings, known, sees_stack };
         let mut pending: Vec<FunctionId> = snapshot.callees_first().collect();
         let mut is_pending = vec![true; pending.len()];
         while let Some(caller) = pending.pop() {
@@ -122,7 +122,7 @@ impl<'a> Constants<'a> {
     fn may_be_cheap(
         &self,
         function: FunctionId,
-        knowledge: &Knowledge<'_>,
+        knowledge: &KnownConstants<'_>,
         is_cheap: &[bool],
     ) -> bool {
         let Some(body) = self.snapshot.body(function) else { return false };
@@ -158,7 +158,7 @@ impl<'a> Constants<'a> {
     }
 }
 
-impl Knowledge<'_> {
+impl KnownConstants<'_> {
     /// `None` unless the value can be a constant.
     fn needs(&self, function: FunctionId, value: Operand) -> Option<Needs> {
         self.foldings[function.index()].as_ref()?.of(value).filter(|needs| {

@@ -7,7 +7,7 @@ use ounce_formats::features::Opcode;
 use ounce_formats::{Guard, Language};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::constants::{Constants, Knowledge, sure_blocks};
+use super::constants::{Constants, KnownConstants, sure_blocks};
 use crate::analysis::needs::{Need, Processor, deciding_operand};
 use crate::functions::{Context, Snapshot};
 use crate::ir::{Body, Detail, FunctionId, Header, Instruction, Operand};
@@ -89,7 +89,7 @@ impl Needs {
         snapshot: &Snapshot,
         context: &Context,
         constants: &Constants<'_>,
-        known: &Knowledge<'_>,
+        known: &KnownConstants<'_>,
     ) -> Self {
         let Some(body) = snapshot.body(function) else { return Self::default() };
         let processor = Processor::of(snapshot.header(function), context.target);
@@ -204,7 +204,7 @@ fn search<Test: Fn(Need) -> bool>(
     snapshot: &Snapshot,
     context: &Context,
     constants: &Constants<'_>,
-    knowledge: &Knowledge<'_>,
+    knowledge: &KnownConstants<'_>,
     suspects: impl Fn(&FxHashSet<Need>) -> Test,
 ) -> Findings {
     let all: Vec<_> =

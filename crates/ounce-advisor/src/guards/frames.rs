@@ -108,20 +108,20 @@ impl Frames {
         growth
     }
 
-    /// Stock's frame, and ounce's with the open steps up to the end of `doubted`. `None` if those
+    /// Stock's frame, and ounce's with the open steps up to the end of `unconfirmed`. `None` if those
     /// are not worth a trial, or there can be none.
     fn measure<M: Module>(
         &mut self,
         functions: &Functions<'_, M>,
         id: FunctionId,
         plan: &Plan<'_>,
-        doubted: Range<usize>,
+        unconfirmed: Range<usize>,
         limits: Limits,
     ) -> Option<[u64; 2]> {
         let caller = self.callers.entry(id).or_default();
         let sides = if caller.stock_bytes.is_some() { 1 } else { 2 };
         let work = WORK_PER_TRIAL + sides * plan.instructions();
-        let stake_bytes: i64 = plan.open[doubted.clone()].iter().map(|it| it.stake_bytes).sum();
+        let stake_bytes: i64 = plan.open[unconfirmed.clone()].iter().map(|it| it.stake_bytes).sum();
         if plan.instructions() > MAX_WORK
             || self.survey_budget < 0
             || work > self.budget.min(stake_bytes * WORK_PER_STAKE_BYTE)
@@ -129,8 +129,8 @@ impl Frames {
             return None;
         }
         self.budget -= work;
-        let subjects =
-            [plan.ours(doubted.end), plan.stock()].map(|inlined| Subject::inlining(id, inlined));
+        let subjects = [plan.ours(unconfirmed.end), plan.stock()]
+            .map(|inlined| Subject::inlining(id, inlined));
         // The later passes can move a few spills.
         let is_delicate =
             limits.is_crowded(&plan.caller.summary.counts) || limits.allowance(0) == 0;

@@ -85,7 +85,7 @@ impl Limits {
     /// How far the register allocator may stray from an estimate, where a change touches `touched`
     /// of the `kept` values. Spilled values share slots by chance, and arguments that arrive on the
     /// stack are often copied.
-    fn doubt(self, kept: i64, touched: i64, arguments: i64) -> u64 {
+    fn uncertainty(self, kept: i64, touched: i64, arguments: i64) -> u64 {
         let spilled = (kept - self.saved_registers).clamp(0, CROWDED_VALUES / 2 + touched);
         let passed = (arguments - self.argument_registers).max(0);
         (spilled * self.word_bytes / 2 + passed * 3 * self.word_bytes).unsigned_abs()
@@ -97,12 +97,12 @@ impl Limits {
     }
 
     /// Whether other passes could take a frame past the limit that has grown by `growth`.
-    pub fn doubts_passes(self, counts: &FunctionCounts, growth: u64) -> bool {
+    pub fn is_near_limit(self, counts: &FunctionCounts, growth: u64) -> bool {
         let spilled = self.kept_values(counts, 0) - self.saved_registers;
-        let doubt = (spilled * self.word_bytes / 3)
+        let uncertainty = (spilled * self.word_bytes / 3)
             .max(2 * self.word_bytes * i64::from(spilled > -FEW_REGISTERS))
             .unsigned_abs();
-        self.stack_growth.is_none_or(|limit| growth.saturating_add(doubt) >= limit)
+        self.stack_growth.is_none_or(|limit| growth.saturating_add(uncertainty) >= limit)
     }
 
     /// For a function without calls: whether it has a frame in the red zone, which a call would end.
@@ -113,9 +113,9 @@ impl Limits {
     /// Whether the estimate is so far within the limit that it needs no trial.
     pub fn trusts(self, growth: &FrameGrowth) -> bool {
         let has_objects = growth.kept_objects > 0 || !growth.slots.is_empty();
-        let doubt = growth.doubt.saturating_add(growth.temporaries)
+        let uncertainty = growth.uncertainty.saturating_add(growth.temporaries)
             + if has_objects { ALIGNMENT_BYTES } else { 0 };
-        self.stack_growth.is_some_and(|limit| growth.bytes().saturating_add(doubt) <= limit)
+        self.stack_growth.is_some_and(|limit| growth.bytes().saturating_add(uncertainty) <= limit)
     }
 
     /// Whether a trial's frames leave room for how far the real ones may differ from them.
@@ -183,7 +183,7 @@ pub struct FrameGrowth {
     /// Saved registers, spills and outgoing arguments of those calls.
     kept_registers: u64,
     /// How much more the registers may take.
-    doubt: u64,
+    uncertainty: u64,
     /// Objects that inlined code may keep apart from the results that they are copied to.
     temporaries: u64,
 }
@@ -209,7 +209,7 @@ impl FrameGrowth {
         let values = limits
             .kept_values(&callee.counts, live_across(site))
             .max(limits.kept_values(&caller.counts, 0));
-        let doubt = limits.doubt(
+        let uncertainty = limits.uncertainty(
             values,
             callee.counts.peak_live,
             callee.most_call_arguments.max(caller.counts.parameters),
@@ -223,7 +223,7 @@ impl FrameGrowth {
         Self {
             slots,
             inlined_registers: registers.max(0).unsigned_abs(),
-            doubt,
+            uncertainty,
             temporaries,
             ..Self::default()
         }
@@ -244,12 +244,15 @@ impl FrameGrowth {
         }
         // No register keeps a float across a call on x86-64, and few do elsewhere.
         let floats = if caller.float_instructions > 0 { limits.saved_registers } else { 0 };
-        let doubt =
-            limits.doubt(live_across(site) + floats, live_across(site), caller.counts.parameters);
+        let uncertainty = limits.uncertainty(
+            live_across(site) + floats,
+            live_across(site),
+            caller.counts.parameters,
+        );
         Self {
             kept_objects: objects.saturating_add(captured),
             kept_registers,
-            doubt,
+            uncertainty,
             ..Self::default()
         }
     }
@@ -262,7 +265,10 @@ impl FrameGrowth {
 
     /// What a caller inherits also meets its own values in the register allocator.
     pub fn inherited_at<M: Module>(&self, site: &Site<'_, M>, limits: Limits) -> Self {
-        Self { doubt: self.doubt.max(Self::of_inlining(site, limits).doubt), ..self.inherited() }
+        Self {
+            uncertainty: self.uncertainty.max(Self::of_inlining(site, limits).uncertainty),
+            ..self.inherited()
+        }
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -271,7 +277,7 @@ impl FrameGrowth {
         self.inlined_registers = self.inlined_registers.max(other.inlined_registers);
         self.kept_objects = self.kept_objects.saturating_add(other.kept_objects);
         self.kept_registers = self.kept_registers.max(other.kept_registers);
-        self.doubt = self.doubt.max(other.doubt);
+        self.uncertainty = self.uncertainty.max(other.uncertainty);
         self.temporaries = self.temporaries.max(other.temporaries);
         self.measured = self.measured.max(other.measured);
     }

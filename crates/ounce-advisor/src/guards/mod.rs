@@ -3,15 +3,15 @@
 
 mod changes;
 mod constants;
+mod constraints;
 mod entry;
 mod folding_needs;
 mod frames;
 mod growth;
 mod passes;
-mod reliance;
+mod required_constants;
 mod rules;
 mod site;
-mod standing;
 mod step;
 mod symbols;
 #[cfg(test)]
@@ -19,13 +19,13 @@ mod tests;
 
 use changes::Changes;
 pub use changes::Effect;
+use constraints::EXACT;
+pub use constraints::{Constraints, ModuleConstraints};
 use frames::Frames;
 use growth::Limits;
 use ounce_formats::{Decision, Guard};
-pub use passes::{Clearance, GuardRecord};
+pub use passes::{AllowedChoices, GuardRecord};
 pub use site::Site;
-use standing::EXACT;
-pub use standing::{Standing, Standings};
 use step::Step;
 use symbols::Symbols;
 
@@ -33,7 +33,7 @@ use crate::functions::{Context, Function, Functions, Snapshot};
 use crate::ir::{FunctionId, Module, Question};
 
 /// The guards' last word on one call.
-pub struct Ruling {
+pub struct GuardedDecision {
     pub decision: Decision,
     /// The guard that binds the call, whether or not it changed the answer.
     pub guard: Option<Guard>,
@@ -46,7 +46,7 @@ pub type Forecast<'f, M> = dyn FnMut(&Site<'_, M>, &Guards) -> Decision + 'f;
 /// The guards of one module.
 pub struct Guards {
     /// For each function of the snapshot.
-    standings: Vec<Standing>,
+    constraints: Vec<Constraints>,
     changes: Changes,
     frames: Frames,
     symbols: Symbols,
@@ -55,11 +55,11 @@ pub struct Guards {
 impl Guards {
     /// `notes` are those of [`Module::notes`].
     pub fn new(snapshot: &Snapshot, context: &Context, notes: &[String]) -> Self {
-        let Standings { all, sure_needs, .. } = Standings::new(snapshot, context);
+        let ModuleConstraints { all, sure_needs, .. } = ModuleConstraints::new(snapshot, context);
         let instructions =
             snapshot.definitions().map(|(_, body)| body.instructions.len() as i64).sum();
         Self {
-            standings: all,
+            constraints: all,
             changes: Changes::new(snapshot, notes),
             frames: Frames::new(instructions),
             symbols: Symbols::new(sure_needs, instructions),
@@ -69,15 +69,15 @@ impl Guards {
     pub fn record_of(&self, function: &Function) -> GuardRecord {
         let frame_growth = self.changes.frame_growth(function).bytes();
         GuardRecord {
-            standing: self.standing(function),
+            constraints: self.constraints_of(function),
             frame_growth,
             counts: function.summary.counts.clone(),
             may_be_leaf: false,
         }
     }
 
-    pub fn standing(&self, function: &Function) -> Standing {
-        function.lineage.source.map(|source| self.standings[source.index()]).unwrap_or_default()
+    pub fn constraints_of(&self, function: &Function) -> Constraints {
+        function.lineage.source.map(|source| self.constraints[source.index()]).unwrap_or_default()
     }
 
     /// What the guards of an LTO link need to know of this compile.
@@ -91,7 +91,7 @@ impl Guards {
         self.changes.leave(functions, functions.get(function));
     }
 
-    /// LLVM has followed a ruling.
+    /// LLVM has followed a decision.
     pub fn record(&mut self, effect: Effect) {
         self.changes.record(effect);
     }
@@ -102,31 +102,31 @@ impl Guards {
         site: &Site<'_, M>,
         wanted: Decision,
         forecast: &mut Forecast<'_, M>,
-    ) -> Ruling {
+    ) -> GuardedDecision {
         let Question { default, is_optional, .. } = *site.question;
         self.changes.count_question(site);
-        let known = rules::against_overruling(site, self.standings_at(site));
+        let known = rules::against_overruling(site, self.constraints_at(site));
         let mut guard = known.iter().next().filter(|_| is_optional);
         let mut decision = default;
         if guard.is_none() && wanted != default && is_optional {
             guard = self
-                .objection_to_code(site, wanted)
-                .or_else(|| self.objection_to_frame(site, wanted, forecast));
+                .guard_on_code(site, wanted)
+                .or_else(|| self.guard_on_frame(site, wanted, forecast));
             decision = if guard.is_some() { default } else { wanted };
         }
         if decision == default
-            && let Some(objection) = self.objection_to_llvm(site, forecast)
+            && let Some(binding) = self.guard_on_llvm(site, forecast)
         {
-            (guard, decision) = (Some(objection), default.opposite());
+            (guard, decision) = (Some(binding), default.opposite());
         }
-        Ruling { decision, guard, effect: self.changes.effect(site, decision) }
+        GuardedDecision { decision, guard, effect: self.changes.effect(site, decision) }
     }
 
-    fn standings_at<M: Module>(&self, site: &Site<'_, M>) -> [Standing; 2] {
-        [site.caller, site.callee].map(|function| self.standing(function))
+    fn constraints_at<M: Module>(&self, site: &Site<'_, M>) -> [Constraints; 2] {
+        [site.caller, site.callee].map(|function| self.constraints_of(function))
     }
 
-    fn objection_to_code<M: Module>(
+    fn guard_on_code<M: Module>(
         &mut self,
         site: &Site<'_, M>,
         decision: Decision,
@@ -151,43 +151,43 @@ impl Guards {
 
     /// An earlier change can make LLVM inline a call that stock keeps, keep one that stock inlines,
     /// or inline a callee whose frame has grown. The guards bind that like a change of ounce's.
-    fn objection_to_llvm<M: Module>(
+    fn guard_on_llvm<M: Module>(
         &mut self,
         site: &Site<'_, M>,
         forecast: &mut Forecast<'_, M>,
     ) -> Option<Guard> {
-        let (default, standings) = (site.question.default, self.standings_at(site));
+        let (default, constraints) = (site.question.default, self.constraints_at(site));
         // All that such a caller's advice depends on is as stock has it.
-        if standings[0].is_driver || !standings[0].frozen.is_disjoint(EXACT) {
+        if constraints[0].is_driver || !constraints[0].frozen.is_disjoint(EXACT) {
             return None;
         }
-        let mut objection = None;
+        let mut binding = None;
         if default == Decision::Inline && self.changes.may_be_new(site) {
             let growth = self.has_too_much_code(site).then_some(Guard::CallerGrowth);
-            objection = rules::against_llvms_inlining(site, standings).iter().next().or(growth);
+            binding = rules::against_llvms_inlining(site, constraints).iter().next().or(growth);
         }
-        let objection = objection.or_else(|| self.objection_to_frame(site, default, forecast))?;
-        (site.question.is_optional && self.can_return_to_stock(site)).then_some(objection)
+        let binding = binding.or_else(|| self.guard_on_frame(site, default, forecast))?;
+        (site.question.is_optional && self.can_return_to_stock(site)).then_some(binding)
     }
 
     /// Stock may have decided as LLVM does now, so the opposite must be safe too.
     fn can_return_to_stock<M: Module>(&mut self, site: &Site<'_, M>) -> bool {
-        let standings = self.standings_at(site);
+        let constraints = self.constraints_at(site);
         match site.question.default {
             Decision::Inline => {
-                rules::against_keeping(site, standings).is_empty()
+                rules::against_keeping(site, constraints).is_empty()
                     && !site.callee.header.was_forced
                     && (site.question.needs_last_call_bonus()
                         || !self.symbols.overruling_adds_need(site))
             }
             Decision::Keep => {
-                rules::against(site, Decision::Inline, standings).is_empty()
-                    && self.objection_to_code(site, Decision::Inline).is_none()
+                rules::against(site, Decision::Inline, constraints).is_empty()
+                    && self.guard_on_code(site, Decision::Inline).is_none()
             }
         }
     }
 
-    fn objection_to_frame<M: Module>(
+    fn guard_on_frame<M: Module>(
         &mut self,
         site: &Site<'_, M>,
         decision: Decision,
@@ -204,7 +204,7 @@ impl Guards {
                 steps.extend(self.later_steps(site, forecast));
             }
             let limits = Limits::new(&functions.context)
-                .fixed_if(self.standing(site.caller).has_fixed_frame);
+                .fixed_if(self.constraints_of(site.caller).has_fixed_frame);
             let before = self.changes.frame_growth(site.caller);
             let after = self.frames.judge(functions, caller, steps, before, limits);
             self.changes.set_frame_growth(site.caller, after);
@@ -224,7 +224,7 @@ impl Guards {
         let step = |question: &Question<M::Site>| {
             let other = Site::new(site.functions, question);
             let is_free = question.is_optional
-                && rules::against_overruling(&other, self.standings_at(&other)).is_empty();
+                && rules::against_overruling(&other, self.constraints_at(&other)).is_empty();
             let decision = if is_free { forecast(&other, self) } else { question.default };
             Step::new(&other, decision, &self.changes)
         };

@@ -1,48 +1,57 @@
-//! The guards that need no trial. Each function takes the caller's standing and the callee's.
+//! The guards that need no trial. Each function takes the caller's constraints and the callee's.
 
 use ounce_formats::{Decision, Guard, GuardSet, Stage};
 
+use super::constraints::{Constraints, EXACT};
 use super::entry;
 use super::site::Site;
-use super::standing::{EXACT, Standing};
 use crate::analysis::Summary;
 use crate::analysis::folding::parameter_bit;
 use crate::ir::{Argument, Linkage, Module, ResultUse};
 
 /// Against the opposite of LLVM's advice.
-pub fn against_overruling<M: Module>(site: &Site<'_, M>, standings: [Standing; 2]) -> GuardSet {
+pub fn against_overruling<M: Module>(
+    site: &Site<'_, M>,
+    constraints: [Constraints; 2],
+) -> GuardSet {
     let (context, decision) = (&site.functions.context, site.question.default.opposite());
     // A trial of a recursive function cannot take out what one of its parts has inlined.
     let is_beyond_trials =
         !context.can_try_recursion() || (decision == Decision::Inline && !site.caller.is_recursive);
-    let is_fixed = standings[0].has_fixed_frame && is_beyond_trials;
-    against(site, decision, standings) | context.guards([(Guard::StackGrowth, is_fixed)])
+    let is_fixed = constraints[0].has_fixed_frame && is_beyond_trials;
+    against(site, decision, constraints) | context.guards([(Guard::StackGrowth, is_fixed)])
 }
 
 /// Against `decision`, were stock to decide otherwise.
 pub fn against<M: Module>(
     site: &Site<'_, M>,
     decision: Decision,
-    standings: [Standing; 2],
+    constraints: [Constraints; 2],
 ) -> GuardSet {
     let one_way = match decision {
-        Decision::Keep => against_keeping(site, standings),
-        Decision::Inline => against_inlining(site, standings),
+        Decision::Keep => against_keeping(site, constraints),
+        Decision::Inline => against_inlining(site, constraints),
     };
-    against_any_change(site, standings)
+    against_any_change(site, constraints)
         | one_way
-        | entry::against(site, decision, standings.map(|it| it.entry))
+        | entry::against(site, decision, constraints.map(|it| it.entry))
 }
 
 /// Against an inlining that LLVM advises, and that stock may not have made.
-pub fn against_llvms_inlining<M: Module>(site: &Site<'_, M>, standings: [Standing; 2]) -> GuardSet {
-    let on_entry = entry::against(site, Decision::Inline, standings.map(|it| it.entry));
-    against_inlining(site, standings)
+pub fn against_llvms_inlining<M: Module>(
+    site: &Site<'_, M>,
+    constraints: [Constraints; 2],
+) -> GuardSet {
+    let on_entry = entry::against(site, Decision::Inline, constraints.map(|it| it.entry));
+    against_inlining(site, constraints)
         | on_entry
-        | (against_any_change(site, standings) & Guard::Replaceable)
+        | (against_any_change(site, constraints) & Guard::Replaceable)
 }
 
-fn against_any_change<M: Module>(site: &Site<'_, M>, [caller, callee]: [Standing; 2]) -> GuardSet {
+fn against_any_change<M: Module>(
+    site: &Site<'_, M>,
+    [caller, callee]: [Constraints; 2],
+) -> GuardSet {
     let (context, hazards) = (&site.functions.context, &site.callee.summary.hazards);
     let (ours, theirs) = (&site.caller.header, &site.callee.header);
     let is_linked = context.phase.stage() == Some(Stage::Link);
@@ -58,43 +67,51 @@ fn against_any_change<M: Module>(site: &Site<'_, M>, [caller, callee]: [Standing
             Guard::Replaceable,
             theirs.is_replaceable && !is_linked && !context.is_rust_function(theirs),
         ),
-        (Guard::Rounding, folds_here && (callee.relies | callee.feeds).contains(Guard::Rounding)),
+        (
+            Guard::Rounding,
+            folds_here
+                && (callee.needs_inlining | callee.gives_constants).contains(Guard::Rounding),
+        ),
     ]);
     caller.frozen | ((callee.frozen | callee.keeps_uses) & EXACT) | checks
 }
 
-pub fn against_keeping<M: Module>(site: &Site<'_, M>, [caller, callee]: [Standing; 2]) -> GuardSet {
+pub fn against_keeping<M: Module>(
+    site: &Site<'_, M>,
+    [caller, callee]: [Constraints; 2],
+) -> GuardSet {
     let (context, hazards) = (&site.functions.context, &site.callee.summary.hazards);
     let checks = context.guards([
         (Guard::LimitedCalls, context.has_limited_calls()),
         (Guard::DriverCode, caller.is_driver || hazards.touches_hardware),
     ]);
-    callee.frozen | ((callee.relies | callee.feeds) - Guard::Rounding) | checks
+    callee.frozen | ((callee.needs_inlining | callee.gives_constants) - Guard::Rounding) | checks
 }
 
 /// Keeps the calls that hide something from the optimizer, or that mark where code runs.
-fn against_inlining<M: Module>(site: &Site<'_, M>, standings: [Standing; 2]) -> GuardSet {
+fn against_inlining<M: Module>(site: &Site<'_, M>, constraints: [Constraints; 2]) -> GuardSet {
     let hazards = &site.callee.summary.hazards;
     site.functions.context.guards([
         (Guard::InlineAsm, hazards.has_asm),
         (Guard::Recursion, site.callee.is_recursive && !site.is_last_use),
         (Guard::ThreadLocal, hazards.reads_thread_local),
-        (Guard::ConstantTime, exposes_mask(site, standings[0])),
-        (Guard::DriverCode, changes_driver(&site.callee.summary, standings)),
-        (Guard::StackGrowth, frees_last_call(site, standings[1])),
+        (Guard::ConstantTime, exposes_mask(site, constraints[0])),
+        (Guard::DriverCode, changes_driver(&site.callee.summary, constraints)),
+        (Guard::StackGrowth, frees_last_call(site, constraints[1])),
     ])
 }
 
 /// Whether LLVM could go on to inline the callee's last call, where no guard can then refuse it.
-fn frees_last_call<M: Module>(site: &Site<'_, M>, callee: Standing) -> bool {
-    let must_be_inlined = !(callee.relies | callee.feeds | callee.frozen).is_empty();
+fn frees_last_call<M: Module>(site: &Site<'_, M>, callee: Constraints) -> bool {
+    let must_be_inlined =
+        !(callee.needs_inlining | callee.gives_constants | callee.frozen).is_empty();
     let has_other_calls = site.callee.header.linkage == Linkage::Local && !site.is_last_use;
     has_other_calls
         && (callee.keeps_uses.contains(Guard::StackGrowth)
             || (must_be_inlined && site.callee.summary.stack_bytes() > 0))
 }
 
-fn exposes_mask<M: Module>(site: &Site<'_, M>, caller: Standing) -> bool {
+fn exposes_mask<M: Module>(site: &Site<'_, M>, caller: Constraints) -> bool {
     let masks = &site.callee.summary.hazards.masks;
     let constants = site.call.arguments.iter().enumerate().filter(|(_, it)| it.is_constant());
     let constants = constants.fold(0, |all, (index, _)| all | parameter_bit(index));
@@ -110,7 +127,7 @@ fn exposes_mask<M: Module>(site: &Site<'_, M>, caller: Standing) -> bool {
         || (gives_flag && caller.is_near_masks)
 }
 
-fn changes_driver(callee: &Summary, [caller, own]: [Standing; 2]) -> bool {
+fn changes_driver(callee: &Summary, [caller, own]: [Constraints; 2]) -> bool {
     let counts = &callee.counts;
     let calls = counts.calls + counts.routine_calls + counts.copied_words > 0;
     let may_reach_driver = caller.is_driver || own.keeps_uses.contains(Guard::DriverCode);

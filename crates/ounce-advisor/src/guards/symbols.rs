@@ -27,7 +27,7 @@ struct Case {
     default: Decision,
     /// A refusal with a constant argument gets a trial even for what the module needs anyway,
     /// since the link may drop the other functions that need it.
-    doubts_all: bool,
+    checks_all: bool,
 }
 
 impl Symbols {
@@ -48,7 +48,7 @@ impl Symbols {
             caller,
             callee,
             default,
-            doubts_all: has_constants && default == Decision::Inline,
+            checks_all: has_constants && default == Decision::Inline,
         };
         if let Some(&found) = self.findings.get(&case) {
             return found;
@@ -60,22 +60,22 @@ impl Symbols {
                 .map(|body| processor.all_needs(&body))
                 .unwrap_or_default()
         };
-        let mut doubts = needs_of(callee);
+        let mut at_risk = needs_of(callee);
         let is_decided_later = |need| !processor.is_large && turns_on_range(need, default);
-        if doubts.difference(&self.sure_needs).any(is_decided_later) {
+        if at_risk.difference(&self.sure_needs).any(is_decided_later) {
             return true;
         }
         let work = site.caller.instructions() + site.callee.instructions();
         let can_afford = work <= MAX_WORK.min(self.budget) && caller != callee;
         if can_afford && decides_callers_needs(site) {
             let own = needs_of(caller);
-            doubts.extend(own.difference(&self.sure_needs).filter(|&&need| is_extern(site, need)));
+            at_risk.extend(own.difference(&self.sure_needs).filter(|&&need| is_extern(site, need)));
         }
-        doubts.retain(|need| match default {
+        at_risk.retain(|need| match default {
             Decision::Keep => operation(need).is_some(),
-            Decision::Inline => case.doubts_all || !self.sure_needs.contains(need),
+            Decision::Inline => case.checks_all || !self.sure_needs.contains(need),
         });
-        if doubts.is_empty() {
+        if at_risk.is_empty() {
             return false;
         }
 
@@ -86,10 +86,10 @@ impl Symbols {
         self.budget -= work * i64::from(can_afford);
         let found = match (merged.map(|body| processor.all_needs(&body)), default) {
             (None, _) => default == Decision::Inline,
-            (Some(merged), Decision::Inline) => !doubts.is_subset(&merged),
+            (Some(merged), Decision::Inline) => !at_risk.is_subset(&merged),
             (Some(merged), Decision::Keep) => {
                 let own = needs_of(caller);
-                let before: FxHashSet<_> = doubts.union(&own).filter_map(operation).collect();
+                let before: FxHashSet<_> = at_risk.union(&own).filter_map(operation).collect();
                 let mut after = merged.difference(&self.sure_needs).filter_map(operation);
                 after.any(|operation| !before.contains(&operation))
             }

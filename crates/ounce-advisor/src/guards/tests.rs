@@ -16,7 +16,7 @@ use crate::ir::{Cost, Detail, FunctionId, Global, Module, Operand, Protector, Su
 const HOSTED: &str = "x86_64-unknown-linux-gnu";
 const SMALL: &str = "thumbv6m-unknown-none-eabi";
 
-fn objection(
+fn binding(
     module: &MemoryModule,
     caller: FunctionId,
     callee: FunctionId,
@@ -69,7 +69,7 @@ fn a_constant_that_removes_a_routine_is_followed_through_wrappers() {
             block.call(divide, &[Parameter(0), Parameter(1)]);
         });
         caller_of(&mut module, wrapper, &[Parameter(0), Integer(512)]);
-        objection(&module, wrapper, divide, Keep)
+        binding(&module, wrapper, divide, Keep)
     };
     assert_eq!([SMALL, HOSTED].map(guard_on), [Some(Guard::ExtraSymbol), None]);
 }
@@ -85,7 +85,7 @@ fn a_refusal_stands_only_if_the_trial_still_needs_the_routine() {
     });
     let mut guard_after = |optimized| {
         module.optimized = optimized;
-        objection(&module, caller, divide, Keep)
+        binding(&module, caller, divide, Keep)
     };
     let divides = Block::body(|block| {
         let value = unknown(block);
@@ -108,7 +108,7 @@ fn floats_stay_out_of_what_may_be_a_reset_handler() {
             module.define(Local, 0, |block| _ = [block.call(run, &[]), block.call(run, &[])]);
         let handler = module.define(External, parameters, |block| _ = block.call(start, &[]));
         module.header_mut(handler).has_floats = true;
-        objection(&module, start, run, Inline)
+        binding(&module, start, run, Inline)
     };
     assert_eq!(
         [(SMALL, 0), (SMALL, 1), (HOSTED, 0)].map(guard_on),
@@ -123,7 +123,7 @@ fn a_caller_gains_no_stack_protector() {
         let callee = with_buffer(&mut module, bytes);
         let caller = caller_of(&mut module, callee, &[]);
         module.header_mut(caller).protector = protector;
-        objection(&module, caller, callee, Inline)
+        binding(&module, caller, callee, Inline)
     };
     let held = [(Protector::Strong, 4), (Protector::Buffers, 16)];
     assert_eq!(held.map(guard_on), [Some(Guard::StackProtector); 2]);
@@ -139,8 +139,8 @@ fn a_caller_that_ends_in_a_jump_gains_no_stack_object() {
         block.call(None, &[Parameter(0)]);
     });
     let plain = caller_of(&mut module, emit, &[]);
-    assert_eq!(objection(&module, threaded, emit, Inline), Some(Guard::SiblingCall));
-    assert_eq!(objection(&module, plain, emit, Inline), None);
+    assert_eq!(binding(&module, threaded, emit, Inline), Some(Guard::SiblingCall));
+    assert_eq!(binding(&module, plain, emit, Inline), None);
 }
 
 #[test]
@@ -150,7 +150,7 @@ fn a_thread_local_is_reached_through_a_call() {
         let global = Operand::Global(Global { is_thread_local, ..Global::default() });
         let callee = module.define(Local, 0, |block| block.store(global));
         let caller = caller_of(&mut module, callee, &[]);
-        objection(&module, caller, callee, Inline)
+        binding(&module, caller, callee, Inline)
     };
     assert_eq!([true, false].map(guard_on), [Some(Guard::ThreadLocal), None]);
 }
@@ -164,7 +164,7 @@ fn a_variable_mask_stays_a_parameter() {
             block.store(masked);
         });
         let caller = caller_of(&mut module, callee, &[Parameter(0), mask]);
-        objection(&module, caller, callee, Inline)
+        binding(&module, caller, callee, Inline)
     };
     assert_eq!([Parameter(0), Integer(0xf0)].map(guard_on), [Some(Guard::ConstantTime), None]);
 }
@@ -175,9 +175,9 @@ fn a_hot_function_is_left_alone_as_caller_and_as_callee() {
         let mut module = MemoryModule::new(HOSTED);
         let callee = module.define(Local, 0, |block| block.store(Integer(1)));
         let caller = caller_of(&mut module, callee, &[]);
-        assert_eq!(objection(&module, caller, callee, wanted), None);
+        assert_eq!(binding(&module, caller, callee, wanted), None);
         module.header_mut(if is_caller { caller } else { callee }).is_hot = true;
-        assert_eq!(objection(&module, caller, callee, wanted), Some(Guard::Hot));
+        assert_eq!(binding(&module, caller, callee, wanted), Some(Guard::Hot));
     }
 }
 
@@ -187,7 +187,7 @@ fn a_frame_grows_only_within_the_limit() {
         let mut module = MemoryModule::new(HOSTED);
         let callee = with_buffer(&mut module, bytes);
         let caller = caller_of(&mut module, callee, &[]);
-        objection(&module, caller, callee, Inline)
+        binding(&module, caller, callee, Inline)
     };
     assert_eq!([200, 16].map(guard_on), [Some(Guard::StackGrowth), None]);
 }
@@ -202,7 +202,7 @@ fn a_recursive_caller_takes_only_what_a_trial_finds_free() {
             block.store(Integer(0));
         });
         module.cost = cost;
-        objection(&module, caller, callee, Inline)
+        binding(&module, caller, callee, Inline)
     };
     assert_eq!(guard_on(Some(|_, _| Cost { frame_bytes: 16, ..Cost::default() })), None);
     let growing = |subject: &Subject, _: &[Subject]| Cost {

@@ -39,7 +39,7 @@ fn encodings(target: Target) -> Encodings {
 
 /// The calls in any other function are LLVM's, and say nothing of what the group would cost.
 pub fn has_calls_in_groups(caller: &Function, guards: &Guards) -> bool {
-    caller.header.is_minsize && guards.standing(caller).frozen.is_empty()
+    caller.header.is_minsize && guards.constraints_of(caller).frozen.is_empty()
 }
 
 /// Every figure is a sum or an extreme, so the order of the callee's uses does not matter.

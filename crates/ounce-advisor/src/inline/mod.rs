@@ -3,7 +3,6 @@
 mod group_features;
 mod groups;
 mod look_ahead;
-pub(crate) mod policy;
 pub mod release;
 mod resolver;
 mod site_features;
@@ -16,10 +15,10 @@ use rustc_hash::FxHashMap;
 use site_features::site_features;
 
 use crate::functions::{Context, Functions, Snapshot};
-use crate::guards::{Effect, Guards, Ruling, Site};
+use crate::guards::{Effect, GuardedDecision, Guards, Site};
 use crate::ir::{FunctionId, Header, Module, Origin, Outcome, Question};
 use crate::recorder::{Record, Recorder};
-use crate::{Configuration, Error, Knowledge};
+use crate::{Configuration, Error};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Advice {
@@ -42,6 +41,12 @@ impl Advice {
     fn new<M: Module>(site: &Site<'_, M>, decision: Decision, decider: Decider) -> Self {
         Self { decision, decider, callee_bytes: site.callee.summary.bytes, delta_bytes: None }
     }
+}
+
+/// What the inliner has learnt of a module, which the choice of passes builds on.
+pub struct InlinerState<'a, M> {
+    pub(crate) functions: &'a Functions<'a, M>,
+    pub(crate) guards: &'a Guards,
 }
 
 /// Advice whose outcome has not arrived.
@@ -79,8 +84,8 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
         Ok(Some(Self { functions, resolver, guards, recorder, pending: None }))
     }
 
-    pub fn knowledge(&self) -> Knowledge<'_, M> {
-        Knowledge { functions: &self.functions, guards: &self.guards }
+    pub fn state(&self) -> InlinerState<'_, M> {
+        InlinerState { functions: &self.functions, guards: &self.guards }
     }
 
     /// The identities that must survive into an LTO link.
@@ -118,16 +123,16 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
         let mut forecast = |other: &Site<'_, M>, guards: &Guards| {
             self.resolver.resolve(other, guards).map_or(other.question.default, |it| it.decision)
         };
-        let Ruling { decision, guard: objection, effect } =
+        let GuardedDecision { decision, guard: binding, effect } =
             self.guards.rule(&site, advice.decision, &mut forecast);
         // That no model knows this kind of build says more than a guard that changes nothing.
         let is_idle = advice.decider == Decider::Untrained && advice.decision == decision;
-        if let Some(guard) = objection.filter(|_| !is_idle) {
+        if let Some(guard) = binding.filter(|_| !is_idle) {
             advice = Advice::new(&site, decision, Decider::Guard(guard));
         }
 
         // A trace offers the policy's choice as a flip, so only a call that can flip carries it.
-        let consultation = objection.is_none().then(|| self.resolver.take_consultation(question));
+        let consultation = binding.is_none().then(|| self.resolver.take_consultation(question));
         let (choice, mut features) = consultation.flatten().unzip();
         if self.recorder.is_logging() && question.is_optional && features.is_none() {
             features = site_features(&site, &self.guards)?;

@@ -1,6 +1,6 @@
 //! Plans which `always_inline` functions become ordinary ones, for the policy to weigh.
 //!
-//! Callers that must keep the inlining are given forced twins of their callees, so that one such
+//! Callers that must keep the inlining are given forced clones of their callees, so that one such
 //! caller does not hold a function back from all the others.
 
 use ounce_formats::features::TypeClass;
@@ -9,7 +9,7 @@ use ounce_formats::{Fingerprint, Guard, GuardSet, Phase};
 use crate::Configuration;
 use crate::analysis::Hazards;
 use crate::functions::{Context, Snapshot};
-use crate::guards::{Standing, Standings};
+use crate::guards::{Constraints, ModuleConstraints};
 use crate::ir::{Detail, FunctionId, Header, Intrinsic, Linkage, Module, Origin};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,10 +41,10 @@ pub struct PinnedCall {
 pub struct Plan {
     pub released: Vec<FunctionId>,
     pub kept: Vec<(FunctionId, Reason)>,
-    /// These calls go to a twin of the callee.
+    /// These calls go to a clone of the callee.
     pub pinned: Vec<PinnedCall>,
-    /// Functions that need a twin. Twins call each other in place of these.
-    pub twinned: Vec<FunctionId>,
+    /// Functions that need a clone. Clones call each other in place of these.
+    pub cloned: Vec<FunctionId>,
 }
 
 pub fn plan(module: &impl Module, configuration: &Configuration) -> Plan {
@@ -66,7 +66,7 @@ fn is_forced(header: &Header) -> bool {
 
 struct Planner<'a> {
     snapshot: &'a Snapshot,
-    standings: Vec<Standing>,
+    constraints: Vec<Constraints>,
     hazards: Vec<Hazards>,
     context: &'a Context,
     /// Named by a `forced` line.
@@ -86,8 +86,9 @@ impl<'a> Planner<'a> {
             (decisions.is_forced(name, source), decisions.is_stock(name, source))
         };
         let (is_listed, is_stock) = snapshot.headers.iter().map(listed).unzip();
-        let Standings { all: standings, hazards, .. } = Standings::new(snapshot, context);
-        Self { snapshot, standings, hazards, context, is_listed, is_stock }
+        let ModuleConstraints { all: constraints, hazards, .. } =
+            ModuleConstraints::new(snapshot, context);
+        Self { snapshot, constraints, hazards, context, is_listed, is_stock }
     }
 
     fn is_forced(&self, function: FunctionId) -> bool {
@@ -150,7 +151,7 @@ impl<'a> Planner<'a> {
             let callers = snapshot.callers(id);
             let not_offered = || {
                 let pinned = callers.iter().find_map(|&caller| call_reason(caller, id));
-                let frozen = first(self.standings[id.index()].frozen);
+                let frozen = first(self.constraints[id.index()].frozen);
                 pinned.or(frozen).unwrap_or(Reason::NotMinsize)
             };
             match self.callee_reason(id, ties(id)) {
@@ -166,16 +167,17 @@ impl<'a> Planner<'a> {
                 plan.pinned.extend(pinned.map(|reason| PinnedCall { caller, callee, reason }));
             }
         }
-        let has_twin = snapshot.reach(plan.pinned.iter().map(|call| call.callee), |id| {
+        let has_clone = snapshot.reach(plan.pinned.iter().map(|call| call.callee), |id| {
             self.forced_callees(id).filter(|callee| leads_to_released[callee.index()])
         });
-        plan.twinned = snapshot.ids().filter(|id| has_twin[id.index()]).collect();
+        plan.cloned = snapshot.ids().filter(|id| has_clone[id.index()]).collect();
         plan
     }
 
     /// Why all the forced calls of `caller` stay forced, if they do.
     fn caller_reason(&self, caller: FunctionId) -> Option<Reason> {
-        let Standing { feeds, frozen, entry, is_driver, .. } = self.standings[caller.index()];
+        let Constraints { gives_constants, frozen, entry, is_driver, .. } =
+            self.constraints[caller.index()];
         // A float that crosses a new call is saved on entry.
         let starts_up = entry.may_start_up && self.hazards[caller.index()].uses_floats;
         let frozen = frozen
@@ -184,8 +186,8 @@ impl<'a> Planner<'a> {
         if self.is_listed[caller.index()] || self.is_stock[caller.index()] {
             Some(Reason::DecisionsFile)
         } else if is_forced(header) && header.section.is_none() {
-            // Its pinned callers get a twin, so only its own duties count.
-            first(feeds)
+            // Its pinned callers get a clone, so only its own duties count.
+            first(gives_constants)
         } else {
             first(frozen).or((!header.is_minsize).then_some(Reason::NotMinsize))
         }
@@ -193,7 +195,8 @@ impl<'a> Planner<'a> {
 
     /// Why a function stays forced for all its callers, if it does.
     fn callee_reason(&self, callee: FunctionId, ties: GuardSet) -> Option<Reason> {
-        let Standing { relies, feeds, frozen, .. } = self.standings[callee.index()];
+        let Constraints { needs_inlining, gives_constants, frozen, .. } =
+            self.constraints[callee.index()];
         let header = self.snapshot.header(callee);
         let checks = self.context.guards([
             (Guard::NoDefinition, header.linkage == Linkage::AvailableExternally),
@@ -203,12 +206,12 @@ impl<'a> Planner<'a> {
             (Guard::SpecialCaller, header.has_special_prologue),
             (Guard::Coroutine, header.is_coroutine),
         ]);
-        // A call through its address cannot be sent to a twin.
+        // A call through its address cannot be sent to a clone.
         let frozen = if header.is_address_taken { frozen } else { GuardSet::empty() };
         let is_listed = self.is_listed[callee.index()];
         is_listed
             .then_some(Reason::DecisionsFile)
-            .or(first(relies | feeds | ties | checks | frozen))
+            .or(first(needs_inlining | gives_constants | ties | checks | frozen))
     }
 }
 

@@ -11,12 +11,12 @@ use super::Advice;
 use super::group_features::has_calls_in_groups;
 use super::groups::Groups;
 use super::look_ahead::{self, LookAhead};
-use super::policy::Verdict;
 use super::site_features::site_features;
 use crate::Configuration;
 use crate::functions::Functions;
 use crate::guards::{Guards, Site};
 use crate::ir::{FunctionId, Module, Origin, Question};
+use crate::models::Verdict;
 
 /// What the policy chose, and what it saw.
 type Consultation = (Choice, SiteFeatures);
@@ -86,7 +86,11 @@ impl<'a> Resolver<'a> {
             .map(|caller| decisions.line_in(caller, key, source, *fingerprint, stage));
         let general = general.map(|line| Advice::new(site, line.decision, Decider::DecisionsFile));
         Some(Written {
-            for_all_callers: general.or(self.configuration.has_stock_base.then_some(stock)),
+            for_all_callers: general.or(self
+                .configuration
+                .resolved
+                .has_stock_base
+                .then_some(stock)),
             for_this_caller: special.filter(|line| line.caller.is_some()).map(|line| line.decision),
         })
     }

@@ -1,5 +1,6 @@
 //! Trials: changes that are tried on copies of functions, and leave the module as it is.
 
+use ounce_formats::Centibytes;
 use ounce_formats::passes::PassChoices;
 use rustc_hash::FxHashSet;
 
@@ -21,7 +22,7 @@ impl Subject {
     pub const MAX_VARIABLE_BYTES: u64 = 512;
 
     pub fn inlining(function: FunctionId, inlined: Vec<FunctionId>) -> Self {
-        Self { function, inlined, choices: PassChoices::default() }
+        Self { function, inlined, choices: PassChoices::empty() }
     }
 }
 
@@ -58,8 +59,7 @@ pub struct Setup {
 #[derive(Clone, Debug, Default)]
 pub struct Cost {
     /// With its tables, its unwind entry and its share of outlined code.
-    /// See [`ounce_formats::passes::SAVING_SCALE`].
-    pub bytes: i64,
+    pub size: Centibytes,
     pub frame_bytes: u64,
     /// Counted only after [`Optimization::WholePipeline`].
     pub loops: usize,

@@ -9,10 +9,10 @@ use ounce_formats::{Decider, Fingerprint, Language, Phase};
 use super::confirm::confirm;
 use super::{Candidate, Chosen, Histories, History, given_choices, measure, prebuilt_std};
 use crate::analysis::shape_features;
-use crate::estimator::Estimate;
 use crate::functions::{Context, Snapshot, fingerprint};
-use crate::guards::Clearance;
+use crate::guards::AllowedChoices;
 use crate::ir::{Body, FunctionId, Header, Module, Optimization, Origin, Setup};
+use crate::models::Estimate;
 use crate::{Configuration, Error, recorder};
 
 /// The result includes the choices that were made, and applied, before inlining.
@@ -24,7 +24,7 @@ pub fn choose_after_inlining(
     configuration: &Configuration,
 ) -> Result<Vec<Chosen>, Error> {
     let phase = histories.phase;
-    let is_idle = configuration.passes == Passes::Stock
+    let is_idle = configuration.resolved.passes == Passes::Stock
         && configuration.decisions.is_none()
         && configuration.trace.is_none();
     let may_have_std = is_for_size && phase != Phase::NoLto;
@@ -44,14 +44,14 @@ pub fn choose_after_inlining(
         let header = snapshot.header(id);
         let mut history = histories.functions.remove(&header.symbol).unwrap_or_default();
         history.guards.update(&snapshot, id);
-        let clearance = Clearance::new(header, body, &history.guards, context);
+        let allowance = AllowedChoices::new(header, body, &history.guards, context);
         let mut candidate =
-            Candidate::new(id, header, body, history.had_switch, clearance, context);
+            Candidate::new(id, header, body, history.had_switch, allowance, context);
         if header.is_minsize || is_std.as_ref().is_some_and(|all| all[id.index()]) {
             let traced = chooser.decide(id, header, body, &history, &mut candidate)?;
             ours.push((candidates.len(), history.before_inlining, traced));
         } else {
-            candidate.open = PassChoices::default();
+            candidate.open = PassChoices::empty();
         }
         candidates.push(candidate);
     }
@@ -63,7 +63,7 @@ pub fn choose_after_inlining(
         wants_savings.then(|| measure::savings(module, &candidates, shared())).transpose()?;
     confirm(module, &mut candidates, setup, |_| Vec::new());
     if candidates.iter().any(|one| one.is_free) {
-        measure::measure(module, &mut candidates, context, shared(), PassChoices::default())?;
+        measure::measure(module, &mut candidates, context, shared(), PassChoices::empty())?;
     }
 
     let (mut all, mut trace) = (Vec::new(), Vec::new());
@@ -109,7 +109,7 @@ impl<M: Module> Chooser<'_, M> {
             .then(|| history.origin.clone().or(header.origin.clone()).unwrap_or_else(unknown));
         let given = given_choices(&header.symbol, origin.as_ref(), configuration);
         let (open, is_traced) = (candidate.open, configuration.trace.is_some());
-        candidate.open = open.intersection(PassChoices::at(Moment::AfterInlining));
+        candidate.open = open.intersection(Moment::AfterInlining.choices());
 
         let (mut prediction, mut features) = (None, Vec::new());
         if given.is_none() || is_traced {
@@ -122,12 +122,12 @@ impl<M: Module> Chooser<'_, M> {
         }
         let predicted = match &prediction {
             Some(prediction) => (prediction.choices, Decider::Model),
-            None => (PassChoices::default(), Decider::Untrained),
+            None => (PassChoices::empty(), Decider::Untrained),
         };
         candidate.take(given.unwrap_or(predicted));
-        candidate.forecasts = prediction.map(|one| one.forecasts).unwrap_or_default();
+        candidate.savings = prediction.map(|one| one.savings).unwrap_or_default();
         candidate.is_free = given.is_none()
-            && configuration.passes == Passes::Measure
+            && configuration.resolved.passes == Passes::Measure
             && !candidate.open.is_empty();
 
         let traced = |Origin { key, source, fingerprint: first }| TracedPasses {
@@ -137,7 +137,7 @@ impl<M: Module> Chooser<'_, M> {
             choices: candidate.choices,
             decider: candidate.decider,
             open,
-            predicted: candidate.forecasts.iter().map(|one| (one.choice, one.saving)).collect(),
+            predicted: candidate.savings.iter().map(|one| (one.choice, one.saving)).collect(),
             measured: Vec::new(),
             features,
         };

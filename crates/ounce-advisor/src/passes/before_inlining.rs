@@ -3,16 +3,17 @@
 //! No model predicts them, since the function is not yet what it will be. They come from the
 //! decisions file, or from trials of the functions that inlining leaves as they are.
 
-use ounce_formats::passes::{Moment, PassChoice, PassChoices};
+use ounce_formats::passes::{Moment, PassChoices, attribute_choices};
 use ounce_formats::settings::Passes;
 use ounce_formats::{Decider, Decision, Phase};
 
 use super::confirm::confirm;
 use super::{Candidate, Chosen, given_choices, measure};
 use crate::functions::Function;
-use crate::guards::Clearance;
+use crate::guards::AllowedChoices;
+use crate::inline::InlinerState;
 use crate::ir::{Module, Optimization, Setup};
-use crate::{Configuration, Error, Knowledge};
+use crate::{Configuration, Error};
 
 /// A trial runs the whole pipeline, so it takes only small functions, and only this share of the
 /// module beyond the first few.
@@ -21,12 +22,13 @@ const LEAST_BUDGET: i64 = 250;
 const BUDGET_PERCENT: i64 = 4;
 
 pub fn choose_before_inlining<M: Module>(
-    Knowledge { functions, guards }: Knowledge<'_, M>,
+    InlinerState { functions, guards }: InlinerState<'_, M>,
     configuration: &Configuration,
 ) -> Result<Vec<Chosen>, Error> {
-    let (context, early) = (&functions.context, PassChoices::at(Moment::BeforeInlining));
+    let (context, early) = (&functions.context, Moment::BeforeInlining.choices());
     // Under LTO the link inlines these functions after all, and simplifies them again.
-    let measures = configuration.passes == Passes::Measure && context.phase == Phase::NoLto;
+    let measures =
+        configuration.resolved.passes == Passes::Measure && context.phase == Phase::NoLto;
     let stands_alone = |function: &Function| {
         function.summary.defined_calls == 0
             && (function.initial_uses == 0 || function.header.is_noinline)
@@ -37,24 +39,24 @@ pub fn choose_before_inlining<M: Module>(
         let Function { header, origin, .. } = function;
         let given = given_choices(&header.symbol, origin.as_ref(), configuration);
         let is_free = given.is_none() && measures && stands_alone(function);
-        let wanted = given.unwrap_or((PassChoices::default(), Decider::Measurement));
+        let wanted = given.unwrap_or((PassChoices::empty(), Decider::Measurement));
         let matters = is_free || !wanted.0.intersection(early).is_empty();
         let body = (matters && !header.symbol.is_empty()).then(|| functions.module.body(id));
         let Some(body) = body.flatten() else { continue };
         let record = guards.record_of(function);
-        let clearance = Clearance::new(header, &body, &record, context);
+        let allowance = AllowedChoices::new(header, &body, &record, context);
         let mut candidate = Candidate::new(
             id,
             header,
             &body,
             function.summary.hazards.has_switch,
-            clearance,
+            allowance,
             context,
         );
         // Inlining may yet give the function the loop that a line is about.
         let unneeded =
-            if header.forbids_tables { PassChoices::attributes() } else { PassChoices::default() };
-        let open = if is_free { candidate.open } else { clearance.allowed().difference(unneeded) };
+            if header.forbids_tables { attribute_choices() } else { PassChoices::empty() };
+        let open = if is_free { candidate.open } else { allowance.allowed().difference(unneeded) };
         candidate.open = open.intersection(early);
         candidate.is_free = is_free && !candidate.open.is_empty();
         candidate.take(wanted);
@@ -76,8 +78,7 @@ pub fn choose_before_inlining<M: Module>(
         inlined.map(|it| it.callee).collect()
     });
     if !free.is_empty() {
-        // Otherwise the back end would hoist what the trial has left in its loop.
-        let base = [PassChoice::SkipMachineLicm].into_iter().collect();
+        let base = early.iter().filter_map(|choice| choice.entry().companion).collect();
         measure::measure(
             module,
             &mut free,

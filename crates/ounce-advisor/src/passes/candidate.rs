@@ -4,11 +4,11 @@ use ounce_formats::Decider;
 use ounce_formats::features::Opcode;
 use ounce_formats::passes::{PassChoice, PassChoices, Precondition};
 
-use super::model::Forecast;
 use crate::analysis::loops::may_loop;
 use crate::functions::Context;
-use crate::guards::Clearance;
+use crate::guards::AllowedChoices;
 use crate::ir::{Body, FunctionId, Header};
+use crate::models::ExpectedSaving;
 
 pub struct Candidate {
     pub function: FunctionId,
@@ -18,10 +18,10 @@ pub struct Candidate {
     pub decider: Decider,
     /// The choices that could change it, and that the guards allow.
     pub open: PassChoices,
-    pub forecasts: Vec<Forecast>,
+    pub savings: Vec<ExpectedSaving>,
     /// Whether trials may change `choices`.
     pub is_free: bool,
-    pub clearance: Clearance,
+    pub allowance: AllowedChoices,
 }
 
 impl Candidate {
@@ -31,7 +31,7 @@ impl Candidate {
         header: &Header,
         body: &Body,
         had_switch: bool,
-        clearance: Clearance,
+        allowance: AllowedChoices,
         context: &Context,
     ) -> Self {
         let has_loop = may_loop(body);
@@ -52,12 +52,12 @@ impl Candidate {
             function,
             symbol: header.symbol.clone(),
             instructions: body.instructions.len() as i64,
-            choices: PassChoices::default(),
+            choices: PassChoices::empty(),
             decider: Decider::StockPasses,
-            open: clearance.allowed().iter().filter(applies).collect(),
-            forecasts: Vec::new(),
+            open: allowance.allowed().iter().filter(applies).collect(),
+            savings: Vec::new(),
             is_free: false,
-            clearance,
+            allowance,
         }
     }
 }

@@ -3,8 +3,8 @@
 //! A trial generates code for copies of many functions, each with one choice toggled. Budgets
 //! count instructions and never time, which keeps the output reproducible.
 
-use ounce_formats::passes::{PassChoice, PassChoices, SAVING_SCALE};
-use ounce_formats::{Decider, Language};
+use ounce_formats::passes::{PassChoice, PassChoices, Precondition, Savings};
+use ounce_formats::{Centibytes, Decider, Language};
 
 use super::candidate::Candidate;
 use crate::functions::Context;
@@ -34,7 +34,7 @@ fn work(candidate: &Candidate) -> i64 {
 }
 
 /// The trials on one module.
-struct Bench<'a, T> {
+struct TrialRunner<'a, T> {
     trials: &'a T,
     candidates: &'a [Candidate],
     setup: Setup,
@@ -43,7 +43,7 @@ struct Bench<'a, T> {
 
 type Costs = Vec<Option<Cost>>;
 
-impl<T: Trials> Bench<'_, T> {
+impl<T: Trials> TrialRunner<'_, T> {
     /// `tried` has the choices of the functions whose cost is wanted, and `rest` those of all.
     fn run(
         &mut self,
@@ -78,47 +78,51 @@ impl<T: Trials> Bench<'_, T> {
     }
 }
 
-fn total(costs: &[Option<Cost>]) -> i64 {
-    costs.iter().flatten().map(|cost| cost.bytes).sum()
+fn total(costs: &[Option<Cost>]) -> Centibytes {
+    costs.iter().flatten().map(|cost| cost.size).sum()
 }
 
 /// The search for one function's choices.
-struct Descent {
+struct Search {
     choices: PassChoices,
-    bytes: i64,
+    size: Centibytes,
     /// Each choice that is still to be toggled, with what that is expected to win.
-    queue: Vec<(i64, PassChoice)>,
+    queue: Vec<(Centibytes, PassChoice)>,
     /// Those that lost. They are worth another try once a different one has won.
-    losers: Vec<(i64, PassChoice)>,
+    losers: Vec<(Centibytes, PassChoice)>,
 }
 
-impl Descent {
+impl Search {
     fn plan(&mut self, candidate: &Candidate) {
-        let promise = |choice| {
-            let forecast = candidate.forecasts.iter().find(|one| one.choice == choice);
-            let saving = forecast.map_or(0, |one| one.saving);
-            let guess = self.bytes * DEFAULT_SPREAD_PERCENT / 100;
-            let spread = forecast.and_then(|one| one.spread).unwrap_or(guess).max(saving.abs());
+        let expected = |choice| {
+            let expected_saving = candidate.savings.iter().find(|one| one.choice == choice);
+            let saving = expected_saving.map_or(Centibytes(0), |one| one.saving);
+            let guess = self.size * DEFAULT_SPREAD_PERCENT / 100;
+            let spread = expected_saving
+                .and_then(|one| one.spread)
+                .unwrap_or(guess)
+                .max(saving)
+                .max(-saving);
             // The mean of the gains, where a loss counts as nothing since it is not kept.
             let gain = if self.choices.contains(choice) { -saving } else { saving };
             ((spread + gain) / 2 + spread / 8, choice)
         };
-        self.queue = candidate.open.iter().map(promise).collect();
+        self.queue = candidate.open.iter().map(expected).collect();
     }
 
-    fn next(&mut self, least_promise: i64) -> Option<(i64, PassChoice)> {
+    fn next(&mut self, least_gain: Centibytes) -> Option<(Centibytes, PassChoice)> {
         self.queue.sort_unstable();
-        self.queue.pop().filter(|&(promise, _)| promise >= least_promise)
+        self.queue.pop().filter(|&(gain, _)| gain >= least_gain)
     }
 
-    fn learn(&mut self, step: (i64, PassChoice), cost: Option<&Cost>) {
+    fn learn(&mut self, step: (Centibytes, PassChoice), cost: Option<&Cost>) {
         match cost {
-            Some(cost) if cost.bytes < self.bytes => {
-                (self.choices, self.bytes) = (self.choices.toggled(step.1), cost.bytes);
-                self.queue.extend(self.losers.drain(..).map(|(promise, one)| (promise / 3, one)));
+            Some(cost) if cost.size < self.size => {
+                (self.choices, self.size) = (self.choices ^ step.1, cost.size);
+                self.queue.extend(self.losers.drain(..).map(|(gain, one)| (gain / 3, one)));
             }
             // A choice that changes nothing has found nothing to work on.
-            Some(cost) if cost.bytes == self.bytes => {}
+            Some(cost) if cost.size == self.size => {}
             _ => self.losers.push(step),
         }
     }
@@ -133,17 +137,17 @@ pub fn measure(
     setup: Setup,
     base: PassChoices,
 ) -> Result<(), TrialError> {
-    let mut bench = Bench { trials, candidates, setup, spent: 0 };
+    let mut runner = TrialRunner { trials, candidates, setup, spent: 0 };
     let whole: i64 = candidates.iter().map(work).sum();
     let budget = LEAST_BUDGET + whole * runs(context.language);
     let start = |one: &Candidate| if one.is_free { base } else { one.choices };
     let stock_sets: Vec<_> = candidates.iter().map(start).collect();
-    let stock = bench.run_all(&stock_sets)?;
+    let stock = runner.run_all(&stock_sets)?;
     let admitted = |at: usize, cost: &Option<Cost>| {
         let admits = |cost: &&Cost| {
             stock[at]
                 .as_ref()
-                .is_some_and(|old| candidates[at].clearance.objection_to(old, cost).is_none())
+                .is_some_and(|old| candidates[at].allowance.guard_against(old, cost).is_none())
         };
         cost.as_ref().filter(admits).cloned()
     };
@@ -154,53 +158,53 @@ pub fn measure(
     let first = predicted
         .iter()
         .any(Option::is_some)
-        .then(|| bench.run(&predicted, &stock_sets))
+        .then(|| runner.run(&predicted, &stock_sets))
         .transpose()?;
-    let descent = |(at, candidate): (usize, &Candidate)| {
-        let bytes = stock[at].as_ref().filter(|_| candidate.is_free)?.bytes;
-        let mut descent = Descent { choices: base, bytes, queue: Vec::new(), losers: Vec::new() };
+    let search = |(at, candidate): (usize, &Candidate)| {
+        let size = stock[at].as_ref().filter(|_| candidate.is_free)?.size;
+        let mut search = Search { choices: base, size, queue: Vec::new(), losers: Vec::new() };
         let cost = first.as_ref().and_then(|costs| admitted(at, &costs[at]));
-        if let Some((choices, cost)) = predicted[at].zip(cost).filter(|(_, it)| it.bytes <= bytes) {
-            (descent.choices, descent.bytes) = (choices, cost.bytes);
+        if let Some((choices, cost)) = predicted[at].zip(cost).filter(|(_, it)| it.size <= size) {
+            (search.choices, search.size) = (choices, cost.size);
         }
-        descent.plan(candidate);
-        Some(descent)
+        search.plan(candidate);
+        Some(search)
     };
-    let mut descents: Vec<_> = candidates.iter().enumerate().map(descent).collect();
-    let current = |descents: &[Option<Descent>]| -> Vec<_> {
-        let pairs = descents.iter().zip(&stock_sets);
-        pairs.map(|(descent, &set)| descent.as_ref().map_or(set, |one| one.choices)).collect()
+    let mut searches: Vec<_> = candidates.iter().enumerate().map(search).collect();
+    let current = |searches: &[Option<Search>]| -> Vec<_> {
+        let pairs = searches.iter().zip(&stock_sets);
+        pairs.map(|(search, &set)| search.as_ref().map_or(set, |one| one.choices)).collect()
     };
-    let after_first = current(&descents);
+    let after_first = current(&searches);
 
     // One run is kept for confirming the result.
     for _ in 0..MAX_TRIALS {
-        let step = |(descent, one): (&mut Option<Descent>, &Candidate)| {
+        let step = |(search, one): (&mut Option<Search>, &Candidate)| {
             let is_cheap = setup.outlines || whole * runs(context.language) < LEAST_BUDGET;
-            descent.as_mut()?.next(if is_cheap {
-                1
+            search.as_mut()?.next(if is_cheap {
+                Centibytes(1)
             } else {
-                SAVING_SCALE * work(one) / WORK_PER_BYTE
+                Centibytes::of_bytes(work(one)) / WORK_PER_BYTE
             })
         };
-        let steps: Vec<_> = descents.iter_mut().zip(candidates.iter()).map(step).collect();
-        if steps.iter().all(Option::is_none) || bench.spent + whole > budget {
+        let steps: Vec<_> = searches.iter_mut().zip(candidates.iter()).map(step).collect();
+        if steps.iter().all(Option::is_none) || runner.spent + whole > budget {
             break;
         }
-        let sets = current(&descents);
-        let tried = steps.iter().zip(&sets).map(|(step, set)| Some(set.toggled(step.as_ref()?.1)));
-        let costs = bench.run(&tried.collect::<Vec<_>>(), &sets)?;
-        for (at, (descent, step)) in descents.iter_mut().zip(steps).enumerate() {
-            if let (Some(descent), Some(step)) = (descent, step) {
-                descent.learn(step, admitted(at, &costs[at]).as_ref());
+        let sets = current(&searches);
+        let tried = steps.iter().zip(&sets).map(|(step, &set)| Some(set ^ step.as_ref()?.1));
+        let costs = runner.run(&tried.collect::<Vec<_>>(), &sets)?;
+        for (at, (search, step)) in searches.iter_mut().zip(steps).enumerate() {
+            if let (Some(search), Some(step)) = (search, step) {
+                search.learn(step, admitted(at, &costs[at]).as_ref());
             }
         }
     }
 
     // What each function won alone counts only if the module is smaller for it.
     let mut confirmed = stock_sets.clone();
-    for sets in [current(&descents), after_first] {
-        if sets != stock_sets && total(&bench.run_all(&sets)?) < total(&stock) {
+    for sets in [current(&searches), after_first] {
+        if sets != stock_sets && total(&runner.run_all(&sets)?) < total(&stock) {
             confirmed = sets;
             break;
         }
@@ -213,34 +217,30 @@ pub fn measure(
     Ok(())
 }
 
-/// What each open choice saves by itself in one function.
-pub type Savings = Vec<(PassChoice, Option<i64>)>;
-
 /// The savings of each function. These are the labels of a model.
 pub fn savings(
     trials: &impl Trials,
     candidates: &[Candidate],
     setup: Setup,
 ) -> Result<Vec<Savings>, TrialError> {
-    let mut bench = Bench { trials, candidates, setup, spent: 0 };
-    let mut sets = vec![PassChoices::default(); candidates.len()];
+    let mut runner = TrialRunner { trials, candidates, setup, spent: 0 };
+    let mut sets = vec![PassChoices::empty(); candidates.len()];
     let everything = |sets: &[PassChoices]| sets.iter().copied().map(Some).collect::<Vec<_>>();
-    let mut base = bench.run(&everything(&sets), &sets)?;
+    let mut base = runner.run(&everything(&sets), &sets)?;
     let mut all = vec![Vec::new(); candidates.len()];
-    for &choice in PassChoice::ALL {
+    for choice in PassChoices::all() {
         let tried = candidates.iter().zip(&sets);
-        let tried: Vec<_> = tried
-            .map(|(one, set)| one.open.contains(choice).then(|| set.toggled(choice)))
-            .collect();
+        let tried: Vec<_> =
+            tried.map(|(one, &set)| one.open.contains(choice).then(|| set ^ choice)).collect();
         if tried.iter().all(Option::is_none) {
             continue;
         }
-        for (at, cost) in bench.run(&tried, &sets)?.into_iter().enumerate() {
+        for (at, cost) in runner.run(&tried, &sets)?.into_iter().enumerate() {
             let (Some(set), Some(old), Some(new)) = (tried[at], &base[at], cost) else { continue };
-            let is_admitted = candidates[at].clearance.objection_to(old, &new).is_none();
-            all[at].push((choice, is_admitted.then_some(old.bytes - new.bytes)));
-            // It nearly always pays, and it changes what all the others do.
-            if choice == PassChoice::Minsize {
+            let is_admitted = candidates[at].allowance.guard_against(old, &new).is_none();
+            all[at].push((choice, is_admitted.then_some(old.size - new.size)));
+            // Code that was compiled for speed nearly always gains, and then the others act differently.
+            if choice.entry().needs == Precondition::NotMinsize {
                 (sets[at], base[at]) = (set, Some(new));
             }
         }

@@ -5,7 +5,6 @@ mod before_inlining;
 mod candidate;
 mod confirm;
 mod measure;
-mod model;
 mod prebuilt_std;
 #[cfg(test)]
 mod tests;
@@ -13,16 +12,16 @@ mod tests;
 pub use after_inlining::choose_after_inlining;
 pub use before_inlining::choose_before_inlining;
 use candidate::Candidate;
-pub(crate) use model::PassModel;
-use ounce_formats::passes::{PassChoice, PassChoices};
+use ounce_formats::passes::{PassChoices, attribute_choices};
 use ounce_formats::settings::Passes;
 use ounce_formats::{Decider, Phase, Stage};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use crate::Configuration;
 use crate::guards::GuardRecord;
+use crate::inline::InlinerState;
 use crate::ir::{FunctionId, Module, Origin};
-use crate::{Configuration, Knowledge};
 
 /// The passes of one function.
 #[derive(Clone)]
@@ -58,7 +57,7 @@ impl Histories {
     }
 
     /// It does not read the module, which may be gone.
-    pub fn new<M: Module>(known: Knowledge<'_, M>, before_inlining: Vec<Chosen>) -> Self {
+    pub fn new<M: Module>(known: InlinerState<'_, M>, before_inlining: Vec<Chosen>) -> Self {
         let mut histories = Self::empty(known.functions.context.phase);
         for (_, function) in known.functions.iter().filter(|(_, one)| one.header.is_definition) {
             let (origin, guards) = (function.origin.clone(), known.guards.record_of(function));
@@ -86,7 +85,7 @@ impl Histories {
         self.phase = Phase::NoLto;
         let all = self.functions.values_mut().filter_map(|it| it.before_inlining.as_mut());
         let withdraw = |chosen: &mut Chosen| {
-            let attributes = chosen.choices.intersection(PassChoices::attributes());
+            let attributes = chosen.choices.intersection(attribute_choices());
             chosen.choices = chosen.choices.difference(attributes);
             (!attributes.is_empty()).then(|| (chosen.symbol.clone(), attributes))
         };
@@ -101,24 +100,23 @@ fn given_choices(
     origin: Option<&Origin>,
     configuration: &Configuration,
 ) -> Option<(PassChoices, Decider)> {
-    let stock = PassChoices::default();
+    let stock = PassChoices::empty();
     if let (Some(decisions), Some(Origin { key, source, fingerprint })) =
         (&configuration.decisions, origin)
     {
         let line = decisions.pass_line(key, source, *fingerprint);
         if decisions.is_stock(&key.name, source) {
             return Some((stock, Decider::StockLine));
-        } else if let Some(line) = line.filter(|_| configuration.obeys_pass_lines) {
+        } else if let Some(line) = line.filter(|_| configuration.resolved.obeys_pass_lines) {
             return Some((line.choices, Decider::DecisionsFile));
         }
     }
-    match configuration.passes {
+    match configuration.resolved.passes {
         Passes::Predict | Passes::Measure => None,
         Passes::Stock => Some((stock, Decider::StockPasses)),
         Passes::Random { seed } => {
             let bits = xxh3_64_with_seed(symbol.as_bytes(), seed);
-            let taken = PassChoice::ALL.iter().filter(|&&choice| bits >> choice as u32 & 1 == 1);
-            Some((taken.copied().collect(), Decider::FixedPolicy))
+            Some((PassChoices::from_u64_truncated(bits), Decider::FixedPolicy))
         }
     }
 }
@@ -127,7 +125,7 @@ impl Candidate {
     /// Takes as much of what is wanted as the guards allow.
     fn take(&mut self, (wanted, decider): (PassChoices, Decider)) {
         self.choices = wanted.intersection(self.open);
-        self.decider = self.clearance.objection.map_or(decider, Decider::Guard);
+        self.decider = self.allowance.binding.map_or(decider, Decider::Guard);
     }
 
     fn chosen(&self) -> Chosen {

@@ -1,5 +1,6 @@
 //! The measuring loop, on back ends whose costs are made up.
 
+use ounce_formats::Centibytes;
 use ounce_formats::Phase;
 use ounce_formats::passes::PassChoice::{SkipMachineCse, SkipScheduler};
 use ounce_formats::passes::PassChoices;
@@ -9,7 +10,7 @@ use super::Candidate;
 use super::measure::measure;
 use crate::Configuration;
 use crate::functions::Context;
-use crate::guards::{Clearance, GuardRecord};
+use crate::guards::{AllowedChoices, GuardRecord};
 use crate::ir::memory::MemoryModule;
 use crate::ir::{Cost, Linkage, Module, Optimization, Setup, Subject};
 
@@ -24,23 +25,23 @@ fn measured(outlines: bool, cost: impl Into<Option<Costs>>) -> Vec<String> {
     let context = Context::new(module.info(), &[], Phase::NoLto, &configuration);
     let mut candidates = ids.map(|id| {
         let (header, body) = (module.header(id).unwrap(), module.body(id).unwrap());
-        let clearance = Clearance::new(&header, &body, &GuardRecord::default(), &context);
+        let allowance = AllowedChoices::new(&header, &body, &GuardRecord::default(), &context);
         let open = [SkipMachineCse, SkipScheduler].into_iter().collect();
         Candidate {
             open,
             is_free: true,
-            ..Candidate::new(id, &header, &body, false, clearance, &context)
+            ..Candidate::new(id, &header, &body, false, allowance, &context)
         }
     });
     let setup = Setup { outlines, ..context.setup(Optimization::None) };
-    match measure(&module, &mut candidates, &context, setup, PassChoices::default()) {
-        Ok(()) => candidates.iter().map(|one| one.choices.to_string()).collect(),
+    match measure(&module, &mut candidates, &context, setup, PassChoices::empty()) {
+        Ok(()) => candidates.iter().map(|one| ounce_formats::passes::spell(one.choices)).collect(),
         Err(error) => vec![error.to_string()],
     }
 }
 
 fn bytes(bytes: i64) -> Cost {
-    Cost { bytes: 100 * bytes, ..Cost::default() }
+    Cost { size: Centibytes::of_bytes(bytes), ..Cost::default() }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ounce_formats::decisions::{AnyLine, DecisionIndex, Decisions};
-use ounce_formats::passes::{Moment, PassChoices};
+use ounce_formats::passes::Moment;
 use ounce_formats::trace::TracedFunction;
 use rustc_hash::FxHashSet;
 
@@ -21,7 +21,7 @@ pub fn stale_lines<'a>(
     decisions: &'a Decisions,
     built: &Built,
 ) -> BTreeMap<AnyLine<'a>, Staleness> {
-    let (index, early) = (DecisionIndex::new(decisions), PassChoices::at(Moment::BeforeInlining));
+    let (index, early) = (DecisionIndex::new(decisions), Moment::BeforeInlining.choices());
     let (mut used, mut names) = (BTreeSet::new(), FxHashSet::default());
     for trace in built.inliner_traces() {
         for TracedFunction { key, source, fingerprint } in &trace.functions {

@@ -66,11 +66,8 @@ impl Move {
     /// `gain` is written on its first line.
     pub fn apply(&self, variant: &mut Variant, gain: Option<i64>) {
         if let Some(PassEdit { line, choice }) = &self.passes {
-            let mut choices = line.choices.toggled(*choice);
-            if *choice == PassChoice::SkipLicm && choices.contains(*choice) {
-                // The back end would hoist what the optimiser has left in the loop.
-                choices = choices.union([PassChoice::SkipMachineLicm].into_iter().collect());
-            }
+            let mut choices = line.choices ^ *choice;
+            choices.extend(choice.entry().companion.filter(|_| choices.contains(*choice)));
             let saved_bytes = gain.map(|gain| gain + line.saved_bytes.unwrap_or(0));
             let new = PassLine { choices, saved_bytes, ..line.clone() };
             variant.decisions.passes.remove(line);

@@ -1,7 +1,7 @@
 //! Tells which compiles a change of variant can affect.
 
 use ounce_formats::decisions::DecisionIndex;
-use ounce_formats::passes::{Moment, PassChoices};
+use ounce_formats::passes::Moment;
 use ounce_formats::settings::Settings;
 use ounce_formats::trace::{InlinerTrace, TracedFunction, TracedPasses, Traces};
 
@@ -36,7 +36,7 @@ impl Difference {
                 lines(old) != lines(new)
             })
         };
-        let early = PassChoices::at(Moment::BeforeInlining);
+        let early = Moment::BeforeInlining.choices();
         let differs_early = |TracedFunction { key, source, fingerprint }: &TracedFunction| {
             let [old, new] = [old, new].map(|index| index.pass_line(key, source, *fingerprint));
             let [old, new] = [old, new].map(|line| line.map(|it| it.choices).unwrap_or_default());

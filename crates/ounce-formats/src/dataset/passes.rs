@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{Dataset, FORMAT, function_tensors};
 use crate::features::ShapeFeatures;
 use crate::file::{FileError, write_json};
-use crate::passes::{Moment, PassChoice, PassChoices};
+use crate::passes::{Moment, PassChoice, Savings};
 use crate::{Fingerprint, FunctionKey};
 
 const LABELS: &str = "passes.csv";
@@ -16,9 +16,6 @@ const SAMPLES: &str = "passes.json";
 const KEY_COLUMNS: [&str; 3] = ["function", "file", "fingerprint"];
 /// Stands for a saving where a guard would object to the code that came out.
 const GUARDED: &str = "guarded";
-
-/// See [`crate::trace::TracedPasses::measured`].
-pub type Savings = Vec<(PassChoice, Option<i64>)>;
 
 /// By the function and the fingerprint of its final body.
 pub type PassLabels = BTreeMap<(FunctionKey, Fingerprint), Savings>;
@@ -40,7 +37,7 @@ impl Dataset<'_> {
     }
 
     pub fn save_pass_labels(&self, labels: &PassLabels) -> Result<(), FileError> {
-        let choices = || PassChoices::at(Moment::AfterInlining).iter();
+        let choices = || Moment::AfterInlining.choices().iter();
         self.save_csv(LABELS, |writer| {
             let names = choices().map(|choice| choice.to_string());
             writer.write_record(KEY_COLUMNS.map(String::from).into_iter().chain(names))?;

@@ -12,7 +12,7 @@ pub use index::DecisionIndex;
 pub use parse::ParseError;
 
 use crate::file::{FileError, Format, write_atomically};
-use crate::passes::PassChoices;
+use crate::passes::{PassChoices, spell};
 use crate::settings::{AlwaysInline, DriverCode};
 use crate::{Decision, Fingerprint, FunctionKey, ModelIds, Stage};
 
@@ -221,7 +221,7 @@ impl fmt::Display for Line {
 
 impl fmt::Display for PassLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "passes {} {}", quoted(&self.function.name), self.choices)?;
+        write!(f, "passes {} {}", quoted(&self.function.name), spell(self.choices))?;
         if let Some(file) = &self.function.file {
             write!(f, " file={}", quoted(file))?;
         }

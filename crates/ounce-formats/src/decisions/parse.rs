@@ -121,7 +121,7 @@ fn pass_line(words: &[String]) -> Result<PassLine, String> {
     else {
         return Err("`passes` takes neither caller= nor stage=".into());
     };
-    Ok(PassLine { function, fingerprints, choices: choices.parse()?, saved_bytes })
+    Ok(PassLine { function, fingerprints, choices: crate::passes::parse(choices)?, saved_bytes })
 }
 
 fn callee(decision: Decision, name: &str, fields: &[String]) -> Result<Line, String> {

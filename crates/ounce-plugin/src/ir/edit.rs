@@ -77,11 +77,11 @@ impl LlvmModule {
     }
 
     /// A local copy of a forced function, which vanishes once it is inlined.
-    pub fn twin(&self, id: FunctionId) -> FunctionId {
+    pub fn clone(&self, id: FunctionId) -> FunctionId {
         // SAFETY: the original is alive, and its module owns the clone.
-        let twin =
+        let clone =
             unsafe { Value::new(ffi::ounce_function_clone(self.existing(id).as_value_ref())) };
-        let id = self.id(twin);
+        let id = self.id(clone);
         let global = self.existing(id).as_global_value();
         global.set_visibility(GlobalVisibility::Default);
         global.set_dll_storage_class(DLLStorageClass::Default);

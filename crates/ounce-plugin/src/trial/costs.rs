@@ -53,7 +53,7 @@ pub fn read(object: &[u8]) -> Option<FxHashMap<String, Cost>> {
         own.undefined.extend(shared.undefined);
     }
     let cost = |at| Cost {
-        bytes: functions.0[&at].centibytes,
+        size: functions.0[&at].centibytes,
         ..references.get(&at).cloned().unwrap_or_default()
     };
     Some(by_name.into_iter().map(|(name, at)| (name, cost(at))).collect())

@@ -6,7 +6,7 @@ use inkwell::values::AsValueRef;
 use ounce_advisor::ir::{
     Body, Cost, FunctionId, Module, Optimization, Setup, Subject, TrialError, Trials,
 };
-use ounce_formats::passes::{Moment, PassChoices};
+use ounce_formats::passes::Moment;
 
 use crate::ffi::{self, CodeOptions, FunctionRef, Text};
 use crate::ir::{LlvmModule, Value};
@@ -76,7 +76,7 @@ impl Trial {
     fn apply(&self, subjects: &[Subject], moment: Moment) {
         let pairs = self.copies.iter().zip(subjects);
         let all: Vec<_> = pairs.map(|(&copy, subject)| (copy, subject.choices, None)).collect();
-        self.module.apply_choices(&all, PassChoices::at(moment));
+        self.module.apply_choices(&all, moment.choices());
     }
 }
 

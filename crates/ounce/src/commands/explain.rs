@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use ounce_build::trial::{Built, Purpose};
 use ounce_formats::function_sizes::Symbol;
-use ounce_formats::passes::SAVING_SCALE;
+use ounce_formats::passes::spell;
 use ounce_formats::settings::AlwaysInline;
 use ounce_formats::trace::{InlinerTrace, SCORE_SCALE, TracedSite};
 use ounce_formats::{Decision, FunctionKey};
@@ -147,11 +147,11 @@ fn describe_passes(built: &Built, function: &FunctionKey) -> Vec<String> {
     let all = built.pass_traces();
     let (mut lines, mut seen) = (Vec::new(), BTreeSet::new());
     for copy in all.filter(|one| one.function.key == *function && seen.insert(one.choices)) {
-        lines.push(format!("passes: {}; decided by {}", copy.choices, copy.decider));
+        lines.push(format!("passes: {}; decided by {}", spell(copy.choices), copy.decider));
         for choice in copy.choices.iter() {
             let predicted = copy.predicted.iter().find(|(one, _)| *one == choice);
             let estimate = predicted.map(|&(_, saving)| {
-                format!(" The model expects {:+.1} bytes.", -saving as f64 / SAVING_SCALE as f64)
+                format!(" The model expects {:+.1} bytes.", (-saving).in_bytes())
             });
             let reason = choice.entry().reason;
             lines.push(format!("  {choice}: {reason}{}", estimate.unwrap_or_default()));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ounce_formats::decisions::{DecisionIndex, PassLine};
-use ounce_formats::passes::{Moment, PassChoices, SAVING_SCALE};
+use ounce_formats::passes::{Moment, PassChoices};
 use ounce_formats::{Decider, Target};
 
 use super::forecast::expected_gain;
@@ -21,7 +21,7 @@ pub fn moves(factory: &MoveFactory<'_, '_>, paths: &ShortPaths) -> Vec<Move> {
     let by_body =
         survey.emitted.iter().rev().map(|&it| ((&it.function.key, it.function.fingerprint), it));
     let target = survey.traces.first().map(|(trace, _)| Target::of_triple(&trace.triple));
-    let early = PassChoices::at(Moment::BeforeInlining).iter();
+    let early = Moment::BeforeInlining.choices().iter();
     let early: PassChoices = early
         .filter(|it| target.is_some_and(|target| it.entry().targets.contains(&target.back_end())))
         .collect();
@@ -41,7 +41,7 @@ pub fn moves(factory: &MoveFactory<'_, '_>, paths: &ShortPaths) -> Vec<Move> {
         let likely = traced.open.union(line.choices);
         for choice in likely.union(early).iter() {
             let predicted = traced.predicted.iter().find(|(known, _)| *known == choice);
-            let saving = predicted.map_or(0.0, |&(_, it)| it as f64 / SAVING_SCALE as f64);
+            let saving = predicted.map_or(0.0, |&(_, it)| it.in_bytes());
             let gain = if line.choices.contains(choice) { -saving } else { saving };
             let spread = (bytes as f64).sqrt() / 4.0 + saving.abs();
             let chance =

@@ -7,9 +7,9 @@ use ounce_formats::features::{Opcode, TypeClass};
 use ounce_formats::{Guard, GuardSet, Language};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::constants::{Constants, Knowledge, sure_blocks};
+use super::constants::{Constants, KnownConstants, sure_blocks};
+use super::constraints::Constraints;
 use super::folding_needs::{self, Findings};
-use super::standing::Standing;
 use crate::analysis::needs::{Need, Processor};
 use crate::functions::{Context, Snapshot};
 use crate::ir::{Body, Detail, FunctionId, Header, Instruction, Intrinsic, Linkage, Operand};
@@ -17,13 +17,13 @@ use crate::ir::{Body, Detail, FunctionId, Header, Instruction, Intrinsic, Linkag
 /// A build that compiles proves that such a value folds, even where this analysis cannot see how.
 pub const PROVEN: GuardSet = enumset::enum_set!(Guard::AsmImmediate | Guard::DiagnosticCall);
 
-pub struct Reliance<'a> {
+pub struct RequiredConstants<'a> {
     snapshot: &'a Snapshot,
     context: &'a Context,
     constants: &'a Constants<'a>,
     /// What any inlining, stock's or ounce's, could make constant.
-    foldable: Knowledge<'a>,
-    standings: &'a mut [Standing],
+    foldable: KnownConstants<'a>,
+    constraints: &'a mut [Constraints],
     visited: FxHashSet<(FunctionId, Operand, Guard)>,
     /// Each entry is a value, in a function, that must be a constant.
     pending: Vec<(FunctionId, Operand, Guard)>,
@@ -34,13 +34,13 @@ pub struct Reliance<'a> {
     has_demanded_branches: Vec<GuardSet>,
 }
 
-impl<'a> Reliance<'a> {
-    /// Adds to the standings, and returns what the module is sure to need.
+impl<'a> RequiredConstants<'a> {
+    /// Adds to the constraints, and returns what the module is sure to need.
     pub fn analyse(
         snapshot: &'a Snapshot,
         context: &'a Context,
         constants: &'a Constants<'a>,
-        standings: &'a mut [Standing],
+        constraints: &'a mut [Constraints],
     ) -> FxHashSet<Need> {
         let count = snapshot.headers.len();
         let mut sites = vec![Vec::new(); count];
@@ -49,12 +49,12 @@ impl<'a> Reliance<'a> {
                 call.callee().inspect(|callee| sites[callee.index()].push((caller, at)));
             }
         }
-        let mut reliance = Self {
+        let mut search = Self {
             snapshot,
             context,
             constants,
             foldable: constants.at_any_call(),
-            standings,
+            constraints,
             visited: FxHashSet::default(),
             pending: Vec::new(),
             sites,
@@ -62,12 +62,12 @@ impl<'a> Reliance<'a> {
             has_demanded_branches: vec![GuardSet::empty(); count],
         };
         let Findings { demands, sure_needs } = folding_needs::analyse(snapshot, context, constants);
-        reliance.pending.extend(demands);
-        reliance.demand_what_must_compile();
-        reliance.demand_what_folding_changes();
-        reliance.demand_what_decides_last_calls();
-        reliance.follow_demands();
-        reliance.hold_wrappers_of_routines(&sure_needs);
+        search.pending.extend(demands);
+        search.demand_what_must_compile();
+        search.demand_what_folding_changes();
+        search.demand_what_decides_last_calls();
+        search.follow_demands();
+        search.hold_wrappers_of_routines(&sure_needs);
         sure_needs
     }
 
@@ -86,10 +86,10 @@ impl<'a> Reliance<'a> {
             if header.linkage == Linkage::AvailableExternally
                 && !is_defined_elsewhere(header, self.context)
             {
-                self.rely(function, Guard::NoDefinition);
+                self.require_inlining(function, Guard::NoDefinition);
             }
             if body.calls().any(|(_, callee)| is_diagnostic[callee.index()]) {
-                self.rely(function, Guard::DiagnosticCall);
+                self.require_inlining(function, Guard::DiagnosticCall);
                 self.demand_branches(function, body, Guard::DiagnosticCall);
             }
             for instruction in &body.instructions {
@@ -97,14 +97,14 @@ impl<'a> Reliance<'a> {
                 let arguments = body.operands_of(instruction);
                 for &argument in asm.immediate_arguments().filter_map(|at| arguments.get(at)) {
                     if matches!(argument, Operand::Instruction(_) | Operand::Parameter(_)) {
-                        self.rely(function, Guard::AsmImmediate);
+                        self.require_inlining(function, Guard::AsmImmediate);
                         self.pending.push((function, argument, Guard::AsmImmediate));
                     }
                 }
                 // An address that does not fold takes a register, and there may be none left.
                 for &address in asm.memory_arguments().filter_map(|at| arguments.get(at)) {
                     if address.is_variable() && !body.is_on_stack(address) {
-                        self.rely(function, Guard::AsmImmediate);
+                        self.require_inlining(function, Guard::AsmImmediate);
                         self.pending.push((function, body.base_of(address), Guard::AsmImmediate));
                     }
                 }
@@ -154,7 +154,7 @@ impl<'a> Reliance<'a> {
         let mut sure_calls = vec![0; self.sites.len()];
         let mut unsure = Vec::new();
         let is_held = |id: FunctionId| {
-            !self.standings[id.index()].keeps_uses.is_empty()
+            !self.constraints[id.index()].keeps_uses.is_empty()
                 && !self.constants.is_inlined_at_any_cost(id)
         };
         for (caller, body) in
@@ -171,15 +171,15 @@ impl<'a> Reliance<'a> {
             }
         }
         for (caller, body, callee) in unsure.into_iter().filter(|it| sure_calls[it.2.index()] < 2) {
-            for guard in self.standings[callee.index()].keeps_uses {
-                self.standings[caller.index()].frozen |= guard;
+            for guard in self.constraints[callee.index()].keeps_uses {
+                self.constraints[caller.index()].frozen |= guard;
                 self.demand_branches(caller, body, guard);
             }
         }
     }
 
-    fn rely(&mut self, function: FunctionId, guard: Guard) {
-        self.standings[function.index()].relies |= guard - self.context.lifted;
+    fn require_inlining(&mut self, function: FunctionId, guard: Guard) {
+        self.constraints[function.index()].needs_inlining |= guard - self.context.lifted;
     }
 
     fn demand_branches(&mut self, function: FunctionId, body: &Body, guard: Guard) {
@@ -206,12 +206,12 @@ impl<'a> Reliance<'a> {
             {
                 continue;
             }
-            self.standings[function.index()].must_fold |= guard;
+            self.constraints[function.index()].must_fold |= guard;
             match value {
                 Operand::Parameter(index) => self.demand_parameter(function, index as usize, guard),
                 Operand::Instruction(at) => self.demand_result(function, body, at as usize, guard),
                 // The address may be called once it is a constant.
-                Operand::Function(callee) => self.feed(callee, guard),
+                Operand::Function(callee) => self.require_result(callee, guard),
                 _ => {}
             }
         }
@@ -232,7 +232,7 @@ impl<'a> Reliance<'a> {
         if !self.is_passable(function, guard) {
             return;
         }
-        self.rely(function, guard);
+        self.require_inlining(function, guard);
         for &(caller, at) in &self.sites[function.index()] {
             let Some(body) = self.snapshot.body(caller) else { continue };
             let Some(&argument) = body.operands_of(&body.instructions[at]).get(index) else {
@@ -241,7 +241,7 @@ impl<'a> Reliance<'a> {
             if !self.stays_a_call(function, guard) {
                 self.pending.push((caller, argument, guard));
             } else if self.foldable.may_be_constant(caller, argument) {
-                self.standings[caller.index()].must_fold |= guard;
+                self.constraints[caller.index()].must_fold |= guard;
             }
         }
     }
@@ -258,7 +258,7 @@ impl<'a> Reliance<'a> {
         }
         for instruction in sources.into_iter().map(|source| &body.instructions[source]) {
             if let Some(callee) = instruction.callee() {
-                self.feed(callee, guard);
+                self.require_result(callee, guard);
                 if self.stays_a_call(callee, guard) {
                     continue;
                 }
@@ -267,9 +267,9 @@ impl<'a> Reliance<'a> {
         }
     }
 
-    fn feed(&mut self, callee: FunctionId, guard: Guard) {
+    fn require_result(&mut self, callee: FunctionId, guard: Guard) {
         if self.is_passable(callee, guard) {
-            self.standings[callee.index()].feeds |= guard;
+            self.constraints[callee.index()].gives_constants |= guard;
         }
     }
 
@@ -299,7 +299,7 @@ impl<'a> Reliance<'a> {
         snapshot
             .ids()
             .filter(|id| is_held[id.index()])
-            .for_each(|id| self.rely(id, Guard::ExtraSymbol));
+            .for_each(|id| self.require_inlining(id, Guard::ExtraSymbol));
     }
 }
 

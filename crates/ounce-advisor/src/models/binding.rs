@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ounce_formats::passes::PassChoice;
+use ounce_formats::passes::PassChoices;
 use ounce_model::{ArrayView1, ModelError, ModelEvaluator, Notes, TensorSpec};
 
 pub struct Binding {
@@ -95,7 +95,7 @@ impl Binding {
         let first = self.evaluator.outputs().first().map(|output| &*output.name).filter(|first| {
             self.notes.target_names.is_empty()
                 && !["inlining_decision", "native_bytes"].contains(first)
-                && PassChoice::ALL.iter().all(|choice| choice.identifier() != *first)
+                && PassChoices::all().iter().all(|choice| choice.identifier() != *first)
         });
         let answer = self.find(name).or_else(|| self.find(first?));
         answer

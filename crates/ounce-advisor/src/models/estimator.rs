@@ -4,8 +4,8 @@ use ounce_formats::Target;
 use ounce_formats::features::FunctionFeatures;
 use ounce_model::{ModelError, ModelEvaluator};
 
+use super::binding::Binding;
 use crate::analysis::{Liveness, function_features};
-use crate::binding::Binding;
 use crate::ir::{Body, FunctionId, Header, Module};
 
 /// Keeps the sums and products of estimates far from overflow, whatever a model returns.

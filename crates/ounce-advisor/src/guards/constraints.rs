@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::constants::Constants;
 use super::entry::{self, Entry};
-use super::reliance::Reliance;
+use super::required_constants::RequiredConstants;
 use crate::analysis::Hazards;
 use crate::analysis::masks::passes_flag_on;
 use crate::analysis::needs::Need;
@@ -21,18 +21,17 @@ const SETJMP_NAMES: [&str; 6] =
     ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "getcontext", "vfork"];
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Standing {
+pub struct Constraints {
     /// It must be inlined where stock inlines it.
-    pub relies: GuardSet,
+    pub needs_inlining: GuardSet,
     /// Its result, or what it stores, must become a constant in some caller.
-    pub feeds: GuardSet,
+    pub gives_constants: GuardSet,
     /// Some value in it must become a constant.
     pub must_fold: GuardSet,
     /// LLVM's advice stands inside it. Advice on changed IR is not stock's advice, so this
     /// extends to the callees that stock may inline there.
     pub frozen: GuardSet,
-    /// A caller that must stay as stock has it could take it by the bonus for the last call, were
-    /// the other calls inlined.
+    /// It must keep its calls, or LLVM would inline the last into a caller that must not change.
     pub keeps_uses: GuardSet,
     /// It is bare-metal code that touches hardware, or stock may inline it into such code.
     pub is_driver: bool,
@@ -46,19 +45,19 @@ pub struct Standing {
 }
 
 /// The vectors are indexed by [`FunctionId`].
-pub struct Standings {
-    pub all: Vec<Standing>,
+pub struct ModuleConstraints {
+    pub all: Vec<Constraints>,
     pub hazards: Vec<Hazards>,
     /// What the module needs however its calls are inlined.
     pub sure_needs: FxHashSet<Need>,
 }
 
-impl Standings {
+impl ModuleConstraints {
     pub fn new(snapshot: &Snapshot, context: &Context) -> Self {
         let constants = &Constants::new(snapshot);
         let hazards = |id| snapshot.body(id).map(Hazards::of).unwrap_or_default();
         let hazards: Vec<_> = snapshot.ids().map(hazards).collect();
-        let entry = |entry| Standing { entry, ..Standing::default() };
+        let entry = |entry| Constraints { entry, ..Constraints::default() };
         let all = entry::analyse(snapshot, context, constants).into_iter().map(entry).collect();
         let mut analysis = Analysis { snapshot, context, constants, hazards: &hazards, all };
         analysis.freeze(|it, id| it.placement(id));
@@ -71,10 +70,11 @@ impl Standings {
         };
         let recursive = snapshot.ids().filter(|&id| snapshot.is_recursive(id));
         let fixed = snapshot.reach(recursive, |id| snapshot.callees(id).filter(|&it| is_part(it)));
-        analysis.mark(&fixed, |standing| standing.has_fixed_frame = true);
+        analysis.mark(&fixed, |constraints| constraints.has_fixed_frame = true);
         analysis.hold_last_calls();
-        let sure_needs = Reliance::analyse(snapshot, context, constants, &mut analysis.all);
-        analysis.freeze(|it, id| it.relied_on(id));
+        let sure_needs =
+            RequiredConstants::analyse(snapshot, context, constants, &mut analysis.all);
+        analysis.freeze(|it, id| it.folding_guards(id));
         Self { all: analysis.all, hazards, sure_needs }
     }
 }
@@ -84,11 +84,11 @@ struct Analysis<'a> {
     context: &'a Context,
     constants: &'a Constants<'a>,
     hazards: &'a [Hazards],
-    all: Vec<Standing>,
+    all: Vec<Constraints>,
 }
 
 impl Analysis<'_> {
-    fn mark(&mut self, members: &[bool], change: impl Fn(&mut Standing)) {
+    fn mark(&mut self, members: &[bool], change: impl Fn(&mut Constraints)) {
         self.all
             .iter_mut()
             .zip(members)
@@ -128,7 +128,7 @@ impl Analysis<'_> {
             };
             let starts = snapshot.ids().filter(|id| reasons[id.index()].contains(guard));
             let reached = snapshot.reach(starts, |id| snapshot.references(id).filter(is_reached));
-            self.mark(&reached, |standing| standing.frozen |= guard);
+            self.mark(&reached, |constraints| constraints.frozen |= guard);
         }
     }
 
@@ -162,15 +162,19 @@ impl Analysis<'_> {
     }
 
     /// Why a change inside a function could keep a value from folding.
-    fn relied_on(&self, id: FunctionId) -> GuardSet {
-        let (Standing { relies, feeds, .. }, constants) = (self.all[id.index()], self.constants);
+    fn folding_guards(&self, id: FunctionId) -> GuardSet {
+        let (Constraints { needs_inlining, gives_constants, .. }, constants) =
+            (self.all[id.index()], self.constants);
         // A cheap function with one call gains more if its caller is copied first.
         let is_costed = !constants.is_inlined_at_any_cost(id)
             || (constants.is_cheap(id) && !self.snapshot.header(id).is_always_inline);
         // A long function is only taken to feed, and holding its inside would cost too much.
-        let fed =
-            if constants.may_give_constants(id) { feeds } else { feeds & super::reliance::PROVEN };
-        let reasons = if is_costed { relies | fed } else { fed };
+        let fed = if constants.may_give_constants(id) {
+            gives_constants
+        } else {
+            gives_constants & super::required_constants::PROVEN
+        };
+        let reasons = if is_costed { needs_inlining | fed } else { fed };
         if constants.stock_may_inline(id) { reasons } else { reasons - Guard::Rounding }
     }
 
@@ -180,7 +184,7 @@ impl Analysis<'_> {
         }
         let touching = self.with_inlining_callers(|id| self.hazards[id.index()].touches_hardware);
         let drivers = self.with_inlined_callees(|id| touching[id.index()]);
-        self.mark(&drivers, |standing| standing.is_driver = true);
+        self.mark(&drivers, |constraints| constraints.is_driver = true);
         // A helper that grew would no longer be inlined, and its caller would gain a call.
         self.freeze(|it, id| {
             let has_driver = it.snapshot.callers(id).iter().any(|caller| drivers[caller.index()]);
@@ -190,7 +194,7 @@ impl Analysis<'_> {
 
     fn hold_last_calls(&mut self) {
         for caller in self.snapshot.ids() {
-            let Standing { frozen, is_driver, has_fixed_frame, .. } = self.all[caller.index()];
+            let Constraints { frozen, is_driver, has_fixed_frame, .. } = self.all[caller.index()];
             let has_exact_frame = has_fixed_frame && !self.context.has_operating_system();
             let reasons = (frozen & EXACT)
                 | self.context.guards([
@@ -218,7 +222,7 @@ impl Analysis<'_> {
             snapshot.body(id).is_some_and(|body| passes_flag_on(body, returns_flag))
                 || snapshot.callees(id).any(|callee| gives(callee, |it| it.is_stored))
         });
-        self.mark(&passing, |standing| standing.passes_flags = true);
+        self.mark(&passing, |constraints| constraints.passes_flags = true);
         let applies = |id| !masks(id).applied.is_empty();
         for id in snapshot.ids() {
             let passes_on =

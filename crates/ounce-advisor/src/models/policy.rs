@@ -6,7 +6,7 @@ use ounce_formats::{Decider, Decision};
 use ounce_model::{ModelError, ModelEvaluator};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::binding::{Answer, Binding};
+use super::binding::{Answer, Binding};
 
 pub struct Verdict {
     pub decision: Decision,

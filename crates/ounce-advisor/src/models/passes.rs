@@ -1,25 +1,25 @@
 //! Turns a function's features into the bytes that each choice would save, through a saved model.
 
+use ounce_formats::Centibytes;
 use ounce_formats::features::{FunctionFeatures, ShapeFeatures};
 use ounce_formats::passes::{PassChoice, PassChoices};
 use ounce_model::{ModelError, ModelEvaluator};
 
-use crate::binding::Binding;
+use super::binding::Binding;
 
 /// Keeps sums of savings far from overflow, whatever a model returns.
 const MAX_SAVING: f64 = 1e12;
 
-/// See [`ounce_formats::passes::SAVING_SCALE`].
 #[derive(Clone, Copy)]
-pub struct Forecast {
+pub struct ExpectedSaving {
     pub choice: PassChoice,
-    pub saving: i64,
+    pub saving: Centibytes,
     /// The expected size of the change, in either direction.
-    pub spread: Option<i64>,
+    pub spread: Option<Centibytes>,
 }
 
 pub struct Prediction {
-    pub forecasts: Vec<Forecast>,
+    pub savings: Vec<ExpectedSaving>,
     /// The choices that are expected to save more than the model's margin.
     pub choices: PassChoices,
 }
@@ -42,12 +42,12 @@ impl PassModel {
         let shape = ShapeFeatures::SCHEMA.iter().map(|feature| (feature.name, 1));
         let schema: Vec<_> = shape.chain(FunctionFeatures::schema()).collect();
         let model = Binding::new(evaluator, &schema, "function")?;
-        let outputs = |&choice: &PassChoice| {
+        let outputs = |choice: PassChoice| {
             let name = choice.identifier();
             let spread = model.find_output(&format!("{name}_spread"));
             Some(Outputs { choice, saving: model.find_output(&name)?, spread })
         };
-        let outputs: Vec<_> = PassChoice::ALL.iter().filter_map(outputs).collect();
+        let outputs: Vec<_> = PassChoices::all().iter().filter_map(outputs).collect();
         if outputs.is_empty() {
             return Err(ModelError::MissingOutput("skip_lsr"));
         }
@@ -67,19 +67,21 @@ impl PassModel {
             Some(value) => std::slice::from_ref(value),
             None => function.tensor(&counts, position - shape.len()),
         })?;
-        let read = |output: usize| values[output].clamp(-MAX_SAVING, MAX_SAVING).round() as i64;
+        let read = |output: usize| {
+            Centibytes(values[output].clamp(-MAX_SAVING, MAX_SAVING).round() as i64)
+        };
         if self.is_trained.is_some_and(|output| values[output] <= 0.0) {
             return Ok(None);
         }
         let known = self.outputs.iter().filter(|outputs| open.contains(outputs.choice));
-        let forecast = |&Outputs { choice, saving, spread }| Forecast {
+        let expected_saving = |&Outputs { choice, saving, spread }| ExpectedSaving {
             choice,
             saving: read(saving),
             spread: spread.map(read),
         };
-        let forecasts: Vec<_> = known.map(forecast).collect();
-        let margin = self.margin.map_or(0, read);
-        let choices = forecasts.iter().filter(|one| one.saving > margin).map(|one| one.choice);
-        Ok(Some(Prediction { choices: choices.collect(), forecasts }))
+        let savings: Vec<_> = known.map(expected_saving).collect();
+        let margin = self.margin.map(read).unwrap_or_default();
+        let choices = savings.iter().filter(|one| one.saving > margin).map(|one| one.choice);
+        Ok(Some(Prediction { choices: choices.collect(), savings }))
     }
 }

@@ -49,6 +49,8 @@ pub struct Summary {
     pub stack_slots: Vec<u64>,
     /// Of the stack objects whose address is stored, as in a closure.
     pub captured_bytes: u64,
+    /// Of the largest one with a variable index. A constant can turn it into registers.
+    pub indexed_bytes: u64,
     pub most_call_arguments: i64,
     pub has_dynamic_stack: bool,
     pub hazards: Hazards,
@@ -104,6 +106,14 @@ impl Summary {
                     stored.and_then(|it| body.definition(it)).map(|it| &it.detail)
                 {
                     self.captured_bytes = self.captured_bytes.saturating_add(*bytes);
+                }
+            }
+            Opcode::Index => {
+                let base = body.values_of(instruction).next().map(|value| body.base_of(value));
+                if let Some(Detail::Alloca(Some(bytes))) =
+                    base.and_then(|it| body.definition(it)).map(|it| &it.detail)
+                {
+                    self.indexed_bytes = self.indexed_bytes.max(*bytes);
                 }
             }
             Opcode::Return => self.count_return(body, instruction),

@@ -15,6 +15,8 @@ pub struct Context {
     pub phase: Phase,
     /// `memcpy` and its kin are taken to be linked anyway.
     pub has_memory_routines: bool,
+    /// It is bare-metal C or C++ that defines no `memset` of its own.
+    pub may_lack_memset: bool,
     pub stack_growth: u64,
     /// The guards that the settings switch off.
     pub lifted: GuardSet,
@@ -30,19 +32,20 @@ impl Context {
         let (target, language) = (Target::of_triple(&info.triple), language(&info, headers));
         let (stack_growth, lifted) =
             (configuration.resolved.stack_growth, configuration.resolved.lifted_guards);
-        let mut context = Self {
+        let is_hosted = has_operating_system(&info.triple);
+        let lifted = if is_hosted { lifted | Guard::DriverCode } else { lifted };
+        let defines_memset = headers.iter().any(|it| it.is_definition && it.symbol == "memset");
+        let may_lack_memset = !is_hosted && language != Language::Rust && !defines_memset;
+        Self {
             info,
             target,
             language,
             phase,
             has_memory_routines: false,
+            may_lack_memset,
             stack_growth,
             lifted,
-        };
-        if context.has_operating_system() {
-            context.lifted |= Guard::DriverCode;
         }
-        context
     }
 
     /// The guards whose condition holds, unless they are lifted.

@@ -104,9 +104,9 @@ impl Needs {
         let conditions = folding_blocks.filter_map(|block| body.condition(block)).collect();
         let mut needs = Self { conditions, ..Self::default() };
         let folds_to_constant = |value| known.inlining_folds(function, value);
-        let mut deciders = deciders(body, folds_to_constant);
-        if !context.has_operating_system() {
-            deciders.extend(fills_of_vanishing_objects(body, constants));
+        let deciders = deciders(body, folds_to_constant);
+        if context.may_lack_memset {
+            needs.computed = fills_of_vanishing_objects(body, processor, constants);
         }
         for (block, is_sure) in body.blocks.iter().zip(sure_blocks(body, &folds)) {
             for (at, instruction) in block.clone().map(|at| (at, &body.instructions[at])) {
@@ -176,27 +176,35 @@ fn deciders(body: &Body, folds: impl Fn(Operand) -> bool) -> FxHashMap<usize, Op
 }
 
 /// Each large `memset` or `memcpy` of a stack object that stock's inlining may turn into registers,
-/// with that object.
-fn fills_of_vanishing_objects(body: &Body, constants: &Constants<'_>) -> Vec<(usize, Operand)> {
-    let mut may_vanish: FxHashMap<Operand, bool> = FxHashMap::default();
+/// with each callee that is given the object.
+fn fills_of_vanishing_objects(
+    body: &Body,
+    processor: Processor,
+    constants: &Constants<'_>,
+) -> Vec<(Need, Operand)> {
+    let mut callees: FxHashMap<Operand, Vec<FunctionId>> = FxHashMap::default();
     for (call, callee) in body.calls() {
         for object in body.values_of(call).filter(|&it| body.is_on_stack(it)) {
-            *may_vanish.entry(body.base_of(object)).or_insert(true) &=
-                constants.stock_may_inline(callee);
+            callees.entry(body.base_of(object)).or_default().push(callee);
         }
     }
-    let fill = |(at, instruction): (usize, &Instruction)| match (
-        instruction.opcode,
-        body.operands_of(instruction),
-    ) {
+    callees.retain(|_, all| all.iter().all(|&callee| constants.stock_may_inline(callee)));
+    let fill = |instruction: &Instruction| match (instruction.opcode, body.operands_of(instruction))
+    {
         (Opcode::MemoryIntrinsic, &[to, _, Operand::Integer(bytes), ..])
             if bytes > INLINE_FILL_BYTES =>
         {
-            may_vanish.get(&body.base_of(to))?.then_some((at, body.base_of(to)))
+            let need = Need::Routine(processor.routine(body, instruction)?);
+            Some(
+                callees
+                    .get(&body.base_of(to))?
+                    .iter()
+                    .map(move |&it| (need, Operand::Function(it))),
+            )
         }
         _ => None,
     };
-    body.instructions.iter().enumerate().filter_map(fill).collect()
+    body.instructions.iter().filter_map(fill).flatten().collect()
 }
 
 /// `suspects` makes, from what the module is sure to need, the test of a need that may be missing.

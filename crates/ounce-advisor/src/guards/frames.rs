@@ -11,7 +11,7 @@ use ounce_formats::Decision;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::growth::{FrameGrowth, Limits};
-use super::step::Step;
+use super::step::{Objects, Step};
 use crate::functions::{Function, Functions};
 use crate::ir::{FunctionId, Module, Optimization, Subject};
 
@@ -181,7 +181,15 @@ impl<'a> Plan<'a> {
 
     /// With the first `count` open steps.
     fn estimate(&self, count: usize) -> FrameGrowth {
-        with_steps(&self.before, &self.open[..count]).bounded_by(&self.caller.summary)
+        let mut growth = with_steps(&self.before, &self.open[..count]);
+        if let Some(hidden) = self.open[..count].iter().map(|it| it.hides).max() {
+            let inlined =
+                self.steps().filter(|it| it.ours == Decision::Inline).map(|it| it.objects);
+            inlined
+                .chain([Objects::of(&self.caller.summary)])
+                .for_each(|it| growth.may_keep(it.kept_by(hidden)));
+        }
+        growth.bounded_by(&self.caller.summary)
     }
 
     fn steps(&self) -> impl Iterator<Item = &Step> {

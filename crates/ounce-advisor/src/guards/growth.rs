@@ -184,7 +184,7 @@ pub struct FrameGrowth {
     kept_registers: u64,
     /// How much more the registers may take.
     uncertainty: u64,
-    /// Objects that inlined code may keep apart from the results that they are copied to.
+    /// Objects that stock may do away with, and ounce may not.
     temporaries: u64,
 }
 
@@ -280,6 +280,10 @@ impl FrameGrowth {
         self.uncertainty = self.uncertainty.max(other.uncertainty);
         self.temporaries = self.temporaries.max(other.temporaries);
         self.measured = self.measured.max(other.measured);
+    }
+
+    pub fn may_keep(&mut self, object_bytes: u64) {
+        self.temporaries = self.temporaries.max(object_bytes);
     }
 
     /// No more objects can stay in memory than the function has.

@@ -5,13 +5,43 @@ use ounce_formats::Decision::{self, Inline, Keep};
 use super::changes::Changes;
 use super::growth::{FrameGrowth, Limits};
 use super::site::Site;
-use crate::ir::{FunctionId, Module};
+use crate::analysis::Summary;
+use crate::ir::{FunctionId, Module, ResultUse};
 
 /// About the bytes that overruling LLVM saves at one call.
 const KEPT_CALL_STAKE: i64 = 8;
 const INLINED_CALL_STAKE: i64 = 25;
 /// Where neither decision is known to be stock's, the limit itself is at stake.
 const UNCERTAIN_STAKE: i64 = 500;
+
+/// What a kept call hides that stock could have folded.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hidden {
+    Nothing,
+    Value,
+    Condition,
+}
+
+/// The stack bytes of one function that each kind of constant could do away with.
+#[derive(Clone, Copy)]
+pub struct Objects {
+    indexed_bytes: u64,
+    all_bytes: u64,
+}
+
+impl Objects {
+    pub fn of(summary: &Summary) -> Self {
+        Self { indexed_bytes: summary.indexed_bytes, all_bytes: summary.stack_bytes() }
+    }
+
+    pub fn kept_by(self, hidden: Hidden) -> u64 {
+        match hidden {
+            Hidden::Nothing => 0,
+            Hidden::Value => self.indexed_bytes,
+            Hidden::Condition => self.all_bytes,
+        }
+    }
+}
 
 #[derive(Clone)]
 pub struct Step {
@@ -25,6 +55,8 @@ pub struct Step {
     pub kept: Vec<FunctionId>,
     /// The callee's, for each call.
     pub instructions: i64,
+    pub objects: Objects,
+    pub hides: Hidden,
     /// The code that is lost if the step is refused.
     pub stake_bytes: i64,
     /// LLVM advises `ours` and stock may have too, so only a trial can show that a refusal helps.
@@ -69,6 +101,13 @@ impl Step {
             }
             Inline => INLINED_CALL_STAKE + callee_bytes / 8,
         };
+        let hides = match site.call.result {
+            _ if (stock, ours) != (Inline, Keep) || !site.has_constant_argument() => {
+                Hidden::Nothing
+            }
+            ResultUse::Tested => Hidden::Condition,
+            _ => Hidden::Value,
+        };
         Self {
             callee: question.callee,
             stock: if may_be_lost { Inline } else { stock },
@@ -76,6 +115,8 @@ impl Step {
             growth,
             kept: changes.kept_callees(site.callee),
             instructions: site.callee.instructions(),
+            objects: Objects::of(&site.callee.summary),
+            hides,
             stake_bytes,
             needs_proof: is_uncertain && ours == question.default,
         }
@@ -85,6 +126,7 @@ impl Step {
     pub fn merge(&mut self, other: &Self) {
         self.instructions += other.instructions;
         self.stake_bytes += other.stake_bytes;
+        self.hides = self.hides.max(other.hides);
         self.growth.iter_mut().zip(&other.growth).for_each(|(own, more)| own.add(more));
     }
 }

@@ -17,6 +17,16 @@ pub enum Action {
     /// A function pipeline, as `opt -passes` takes it.
     Rerun(&'static str),
     Attribute(&'static str),
+    /// An option of the back end, as a target feature. LLVM's other options hold for the whole
+    /// process, so ThinLTO's threads could not each have their own.
+    Feature(&'static str),
+    Rewrite(Rewrite),
+}
+
+/// The plugin has a function for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rewrite {
+    EqualBranchWeights,
 }
 
 /// When a choice must be made.
@@ -65,7 +75,7 @@ macro_rules! choices {
 
         impl PassChoice {
             pub fn entry(self) -> Entry {
-                use {Action::*, Target::*};
+                use {Action::*, self::Rewrite::*, Target::*};
                 match self {
                     $(Self::$name => Entry {
                         moment: Moment::$moment,
@@ -143,6 +153,10 @@ choices! {
     SkipSlp: BeforeInlining, Skip(&["slp-vectorizer", "SLPVectorizerPass"]), Nothing, [X86_64, AArch64], [];
     /// A few ranges of cases become a wide table of results.
     NoLookupTables: BeforeInlining, Attribute("no-jump-tables"), EarlySwitch, ALL, [];
+    /// Guessed probabilities move blocks apart, and spill around the wrong paths.
+    EqualWeights: AfterInlining, Action::Rewrite(EqualBranchWeights), Branches, NATIVE, [StackGrowth, ColdSection, ConstantTime];
+    /// Cortex-M's own late scheduling also hides repeated sequences.
+    NoLateScheduling: AfterInlining, Feature("+disable-postra-scheduler"), Nothing, [Thumb], [];
 }
 
 impl PassChoice {

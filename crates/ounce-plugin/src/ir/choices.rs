@@ -3,12 +3,14 @@
 use std::ptr;
 
 use inkwell::attributes::{Attribute, AttributeLoc};
-use inkwell::values::AsValueRef;
+use inkwell::values::{AsValueRef, FunctionValue};
 use ounce_advisor::ir::FunctionId;
 use ounce_formats::passes::{Action, Moment, PassChoices};
 
 use super::{LlvmModule, Remarks};
 use crate::ffi::{self, Skip, Text};
+
+const FEATURES: &str = "target-features";
 
 /// One function's choices, and the remark that tells of them.
 pub type Applied<'a> = (FunctionId, PassChoices, Option<(Remarks, &'a str)>);
@@ -38,6 +40,8 @@ impl LlvmModule {
                     Action::Rerun(pipeline) => unsafe {
                         ffi::ounce_host_run(self.host, function, Text::new(pipeline));
                     },
+                    Action::Feature(feature) => self.add_feature(value, feature),
+                    Action::Rewrite(rewrite) => self.rewrite(value, rewrite),
                     Action::Attribute(name) => {
                         value.add_attribute(AttributeLoc::Function, self.attribute(name));
                     }
@@ -54,6 +58,16 @@ impl LlvmModule {
             unsafe { ffi::ounce_host_skip(self.host, skips.as_ptr(), skips.len(), in_optimizer) };
         }
         has_changed
+    }
+
+    fn add_feature(&self, function: FunctionValue<'static>, feature: &str) {
+        let earlier = function.get_string_attribute(AttributeLoc::Function, FEATURES);
+        let earlier = earlier.map(|it| format!("{},", it.get_string_value().to_string_lossy()));
+        let all = self
+            .module
+            .get_context()
+            .create_string_attribute(FEATURES, &(earlier.unwrap_or_default() + feature));
+        function.add_attribute(AttributeLoc::Function, all);
     }
 
     fn attribute(&self, name: &str) -> Attribute {

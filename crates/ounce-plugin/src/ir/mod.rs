@@ -6,6 +6,7 @@ mod choices;
 mod edit;
 mod header;
 mod kinds;
+mod rewrites;
 mod value;
 
 use std::cell::RefCell;

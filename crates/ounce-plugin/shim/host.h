@@ -28,7 +28,6 @@ struct Pipeline {
       ounce_handover_create(), ounce_handover_destroy};
   // These serve trials, and are made on first use.
   std::unique_ptr<llvm::TargetMachine> Machine;
-  std::optional<llvm::FunctionPassManager> Simplification;
   llvm::StringMap<llvm::FunctionPassManager> Parsed;
 };
 

@@ -178,14 +178,6 @@ bool ounce_trial_inline(Trial *T, Function *Caller, Function *const *Callees, si
   return !Sites.empty();
 }
 
-void ounce_trial_simplify(Trial *T, Function *F) {
-  std::optional<FunctionPassManager> &Passes = T->H.Shared.Simplification;
-  if (!Passes)
-    Passes = PassBuilder(nullptr, tuningOfClang())
-                 .buildFunctionSimplificationPipeline(sizeLevel(), ThinOrFullLTOPhase::None);
-  runPasses(*Passes, *F, T->H.FAM);
-}
-
 void ounce_trial_optimize(Trial *T) {
   T->dropInlinedBodies();
   // The functions that are left out may use any of these.

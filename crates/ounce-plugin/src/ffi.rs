@@ -126,7 +126,6 @@ unsafe extern "C" {
         callees: *const FunctionRef,
         count: usize,
     ) -> bool;
-    pub fn ounce_trial_simplify(trial: *mut Trial, function: FunctionRef);
     pub fn ounce_trial_optimize(trial: *mut Trial);
     /// Gives the object, or else the error. Either lives as long as the trial.
     pub fn ounce_trial_emit(trial: *mut Trial, options: *const CodeOptions, out: *mut Text)

@@ -39,7 +39,7 @@ impl Snapshot {
         }
         let (components, component_of) = (Vec::new(), vec![0; ids.len()]);
         let mut snapshot = Self { headers, bodies, callers, call_counts, components, component_of };
-        snapshot.components = snapshot.find_components();
+        snapshot.components = snapshot.find_components(|id| snapshot.callees(id));
         for (number, component) in snapshot.components.iter().enumerate() {
             component.iter().for_each(|id| snapshot.component_of[id.index()] = number);
         }
@@ -83,6 +83,27 @@ impl Snapshot {
         self.callees(function).any(|callee| self.in_one_cycle(function, callee))
     }
 
+    /// Those in a cycle of calls, counting a function that is passed to a definition as called:
+    /// inlining that definition can make the call direct.
+    pub fn may_recurse(&self) -> Vec<FunctionId> {
+        let next = |id| {
+            let calls = self
+                .body(id)
+                .into_iter()
+                .flat_map(|body| body.calls().map(move |(call, callee)| (body, call, callee)));
+            let passed = calls
+                .filter(|it| self.header(it.2).is_definition)
+                .flat_map(|(body, call, _)| body.values_of(call));
+            self.callees(id).chain(
+                passed
+                    .filter_map(|it| if let Operand::Function(id) = it { Some(id) } else { None }),
+            )
+        };
+        let is_cycle =
+            |members: &Vec<FunctionId>| members.len() > 1 || self.is_recursive(members[0]);
+        self.find_components(next).into_iter().filter(is_cycle).flatten().collect()
+    }
+
     /// The functions that it calls or takes the address of.
     pub fn references(&self, function: FunctionId) -> impl Iterator<Item = FunctionId> {
         self.body(function).into_iter().flat_map(Body::references)
@@ -108,11 +129,14 @@ impl Snapshot {
         reached
     }
 
-    fn find_components(&self) -> Vec<Vec<FunctionId>> {
+    fn find_components<I: Iterator<Item = FunctionId>>(
+        &self,
+        next: impl Fn(FunctionId) -> I,
+    ) -> Vec<Vec<FunctionId>> {
         let mut graph = DiGraph::<(), ()>::with_capacity(self.headers.len(), 0);
         self.ids().for_each(|_| _ = graph.add_node(()));
         for caller in self.ids() {
-            graph.extend_with_edges(self.callees(caller).map(|callee| (caller.0, callee.0)));
+            graph.extend_with_edges(next(caller).map(|callee| (caller.0, callee.0)));
         }
         // Unlike Tarjan's, this implementation does not recurse, so a long chain is safe.
         let components = petgraph::algo::kosaraju_scc(&graph).into_iter();

@@ -68,7 +68,7 @@ impl ModuleConstraints {
             constants.is_inlined_at_any_cost(id)
                 || (!context.can_try_recursion() && constants.is_cheap(id))
         };
-        let recursive = snapshot.ids().filter(|&id| snapshot.is_recursive(id));
+        let recursive = snapshot.may_recurse();
         let fixed = snapshot.reach(recursive, |id| snapshot.callees(id).filter(|&it| is_part(it)));
         analysis.mark(&fixed, |constraints| constraints.has_fixed_frame = true);
         analysis.hold_last_calls();

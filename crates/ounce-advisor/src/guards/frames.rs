@@ -85,9 +85,11 @@ impl Frames {
             std::iter::successors(Some(plan.open.iter().take_while(may_fit).count()), |count| {
                 Some(count / 2)
             });
-        for count in counts.take(MAX_TRIALS).take_while(|&count| count > trusted) {
-            let Some([stock, ours]) = self.measure(functions, id, &plan, trusted..count, limits)
-            else {
+        for count in counts.take(MAX_TRIALS) {
+            if count <= allowed {
+                break;
+            }
+            let Some([stock, ours]) = self.measure(functions, id, &plan, allowed..count) else {
                 break;
             };
             if limits.admits(stock, ours) {
@@ -95,7 +97,8 @@ impl Frames {
                     (count, plan.estimate(count).measured_as(ours.saturating_sub(stock)));
                 break;
             }
-            has_failed = true;
+            // The estimate may be as wrong about the steps that it trusted.
+            (has_failed, allowed, growth) = (true, 0, plan.estimate(0));
         }
         let verdict = |(at, step): (usize, &Step)| {
             ((step.callee, step.ours), at < allowed || (step.needs_proof && !has_failed))
@@ -116,7 +119,6 @@ impl Frames {
         id: FunctionId,
         plan: &Plan<'_>,
         unconfirmed: Range<usize>,
-        limits: Limits,
     ) -> Option<[u64; 2]> {
         let caller = self.callers.entry(id).or_default();
         let sides = if caller.stock_bytes.is_some() { 1 } else { 2 };
@@ -131,11 +133,7 @@ impl Frames {
         self.budget -= work;
         let subjects = [plan.ours(unconfirmed.end), plan.stock()]
             .map(|inlined| Subject::inlining(id, inlined));
-        // The later passes can move a few spills.
-        let is_delicate =
-            limits.is_crowded(&plan.caller.summary.counts) || limits.allowance(0) == 0;
-        let passes =
-            if is_delicate { Optimization::WholePipeline } else { Optimization::AfterInliner };
+        let passes = Optimization::WholePipeline;
         let costs = functions
             .module
             .compile(&subjects[..sides as usize], functions.context.setup(passes))

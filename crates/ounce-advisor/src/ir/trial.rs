@@ -32,8 +32,6 @@ pub enum Optimization {
     None,
     /// [`Self::QUICK_PASSES`].
     Quick,
-    /// The function passes that LLVM runs after its inliner.
-    AfterInliner,
     WholePipeline,
 }
 

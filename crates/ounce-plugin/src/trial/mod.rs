@@ -66,7 +66,6 @@ impl Trial {
                         copy,
                         Text::new(Optimization::QUICK_PASSES),
                     ),
-                    Optimization::AfterInliner => ffi::ounce_trial_simplify(self.raw, copy),
                     Optimization::None | Optimization::WholePipeline => {}
                 }
             }

@@ -102,7 +102,8 @@ impl Limits {
         let uncertainty = (spilled * self.word_bytes / 3)
             .max(2 * self.word_bytes * i64::from(spilled > -FEW_REGISTERS))
             .unsigned_abs();
-        self.stack_growth.is_none_or(|limit| growth.saturating_add(uncertainty) >= limit)
+        self.stack_growth
+            .is_none_or(|limit| growth.saturating_add(uncertainty.max(growth)) >= limit)
     }
 
     /// For a function without calls: whether it has a frame in the red zone, which a call would end.

@@ -14,6 +14,7 @@ use crate::search::moves::{Move, MoveFactory, PassEdit};
 const CHANCE_OF_EFFECT: f64 = 0.3;
 /// The like for an early pass whose loop or switch is not there, unless that pass has removed it.
 const CHANCE_OF_HIDDEN_EFFECT: f64 = 0.03;
+const TYPICAL_EFFECT_BYTES: f64 = 0.5;
 
 pub fn moves(factory: &MoveFactory<'_, '_>, paths: &ShortPaths) -> Vec<Move> {
     let (survey, index) = (factory.survey, DecisionIndex::new(&factory.variant.decisions));
@@ -46,6 +47,9 @@ pub fn moves(factory: &MoveFactory<'_, '_>, paths: &ShortPaths) -> Vec<Move> {
             let spread = (bytes as f64).sqrt() / 4.0 + saving.abs();
             let chance =
                 if likely.contains(choice) { CHANCE_OF_EFFECT } else { CHANCE_OF_HIDDEN_EFFECT };
+            // A prediction near zero mostly means that the choice will find nothing to work on.
+            let effect = predicted.map_or(TYPICAL_EFFECT_BYTES, |_| saving.abs());
+            let chance = chance * (0.1 + effect / (effect + TYPICAL_EFFECT_BYTES));
             let worth = chance * expected_gain(gain, spread);
             moves.push(factory.make_passes(key, PassEdit { line: line.clone(), choice }, worth));
         }

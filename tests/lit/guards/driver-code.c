@@ -5,6 +5,11 @@
 // RUN: %assembly %cortex %s -mllvm -ounce-policy=never -mllvm -ounce-driver-code=change | FileCheck %s --check-prefix=FAULT
 // RUN: %always %cortex %s -mllvm -ounce-driver-code=change 2>&1 | FileCheck %s --check-prefix=MOVED
 // RUN: %always %s 2>&1 | FileCheck %s --check-prefix=MOVED
+// So does a line that the user wrote, for its callee alone.
+// RUN: printf 'ounce-decisions 3\nkeep unlock\n' >%t
+// RUN: %never %cortex %s -mllvm -ounce-decisions=%t 2>&1 | FileCheck %s --check-prefix=LINE
+// LINE-DAG: 'unlock' not inlined into 'through_a_helper' {{.*}} decisions file
+// LINE-DAG: 'next' inlined into 'through_a_helper' {{.*}} guard driver-code
 #define BANK ((volatile unsigned *)0x40000000)
 unsigned history[4];
 

@@ -23,7 +23,7 @@ use constraints::EXACT;
 pub use constraints::{Constraints, ModuleConstraints};
 use frames::Frames;
 use growth::Limits;
-use ounce_formats::{Decision, Guard};
+use ounce_formats::{Decision, Guard, GuardSet};
 pub use passes::{AllowedChoices, GuardRecord};
 pub use site::Site;
 use step::Step;
@@ -96,16 +96,18 @@ impl Guards {
         self.changes.record(effect);
     }
 
-    /// The checks that need a trial run only if the code would differ from stock's.
+    /// The checks that need a trial run only if the code would differ from stock's. `waived` are
+    /// the guards that the user has lifted for this call.
     pub fn rule<M: Module>(
         &mut self,
         site: &Site<'_, M>,
         wanted: Decision,
+        waived: GuardSet,
         forecast: &mut Forecast<'_, M>,
     ) -> GuardedDecision {
         let Question { default, is_optional, .. } = *site.question;
         self.changes.count_question(site);
-        let known = rules::against_overruling(site, self.constraints_at(site));
+        let known = rules::against_overruling(site, self.constraints_at(site)) - waived;
         let mut guard = known.iter().next().filter(|_| is_optional);
         let mut decision = default;
         if guard.is_none() && wanted != default && is_optional {

@@ -32,7 +32,9 @@ fn binding(
     let functions = Functions::new(module, &snapshot, context, &configuration).unwrap();
     let question = module.question(caller, callee, wanted.opposite());
     guards
-        .rule(&Site::new(&functions, &question), wanted, &mut |other, _| other.question.default)
+        .rule(&Site::new(&functions, &question), wanted, Default::default(), &mut |other, _| {
+            other.question.default
+        })
         .guard
 }
 

@@ -119,12 +119,13 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
 
         let mut advice = self.resolver.resolve(&site, &self.guards)?;
 
+        let waived = self.resolver.waived_guards(&site);
         // A model's error comes up again when the inliner reaches that call.
         let mut forecast = |other: &Site<'_, M>, guards: &Guards| {
             self.resolver.resolve(other, guards).map_or(other.question.default, |it| it.decision)
         };
         let GuardedDecision { decision, guard: binding, effect } =
-            self.guards.rule(&site, advice.decision, &mut forecast);
+            self.guards.rule(&site, advice.decision, waived, &mut forecast);
         // That no model knows this kind of build says more than a guard that changes nothing.
         let is_idle = advice.decider == Decider::Untrained && advice.decision == decision;
         if let Some(guard) = binding.filter(|_| !is_idle) {

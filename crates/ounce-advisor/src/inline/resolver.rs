@@ -3,7 +3,7 @@
 
 use ounce_formats::features::SiteFeatures;
 use ounce_formats::trace::Choice;
-use ounce_formats::{Decider, Decision, Guard};
+use ounce_formats::{Decider, Decision, Guard, GuardSet};
 use ounce_model::ModelError;
 use rustc_hash::FxHashMap;
 
@@ -26,6 +26,7 @@ type Consultation = (Choice, SiteFeatures);
 struct Written {
     for_all_callers: Option<Advice>,
     for_this_caller: Option<Decision>,
+    is_by_hand: bool,
 }
 
 pub struct Resolver<'a> {
@@ -70,6 +71,12 @@ impl<'a> Resolver<'a> {
         Ok(written.for_this_caller.map_or(advice, exception))
     }
 
+    /// A line without a fingerprint is the user's own, who can know where driver code runs.
+    pub fn waived_guards<M: Module>(&self, site: &Site<'_, M>) -> GuardSet {
+        let is_by_hand = self.read_file(site).is_some_and(|written| written.is_by_hand);
+        GuardSet::from_iter(is_by_hand.then_some(Guard::DriverCode))
+    }
+
     pub fn take_consultation<S>(&mut self, question: &Question<S>) -> Option<Consultation> {
         self.consultations.remove(&(question.callee, question.default))
     }
@@ -79,11 +86,12 @@ impl<'a> Resolver<'a> {
         let (caller, stage) = (site.caller.origin.as_ref()?, site.functions.context.phase.stage());
         let stock = Advice::new(site, site.question.default, Decider::StockLine);
         if decisions.is_stock(&caller.key.name, &caller.source) {
-            return Some(Written { for_all_callers: Some(stock), for_this_caller: None });
+            return Some(Written { for_all_callers: Some(stock), ..Written::default() });
         }
         let Origin { key, source, fingerprint } = site.callee.origin.as_ref()?;
         let [general, special] = [None, Some(caller.key.name.as_str())]
             .map(|caller| decisions.line_in(caller, key, source, *fingerprint, stage));
+        let is_by_hand = special.or(general).is_some_and(|line| line.fingerprints.is_empty());
         let general = general.map(|line| Advice::new(site, line.decision, Decider::DecisionsFile));
         Some(Written {
             for_all_callers: general.or(self
@@ -92,6 +100,7 @@ impl<'a> Resolver<'a> {
                 .has_stock_base
                 .then_some(stock)),
             for_this_caller: special.filter(|line| line.caller.is_some()).map(|line| line.decision),
+            is_by_hand,
         })
     }
 

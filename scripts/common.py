@@ -5,9 +5,10 @@ import os
 import subprocess
 from pathlib import Path
 
-MAJORS: list[int] = json.loads((Path(__file__).parents[1] / "llvm-majors.json").read_text())
-# The LLVM that the scripts use: the newest, unless another is named.
-NEWEST = int(os.environ.get("OUNCE_BENCHMARK_LLVM", MAJORS[0]))
+ROOT = Path(__file__).parents[1]
+MAJORS: list[int] = json.loads((ROOT / "llvm-majors.json").read_text())
+# The LLVM that the scripts use: the default, unless another is named.
+NEWEST = int(os.environ.get("OUNCE_BENCHMARK_LLVM", (ROOT / "llvm-default.json").read_text()))
 CLANG = f"clang-{NEWEST}"
 
 

@@ -13,6 +13,9 @@ use std::process::Command;
 use std::{env, fs};
 
 use installed_llvm::{MAJORS, prefix_of};
+use object::NativeFile;
+use object::elf::STB_WEAK;
+use object::read::elf::Sym;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -52,9 +55,27 @@ fn build(workspace: &Path, target: &Path, major: u32, prefix: &Path) -> Result<(
     Ok(())
 }
 
+/// Makes each import of LLVM's weak. The loader would refuse the plugin for one that a host lacks,
+/// before the plugin could say what is wrong with that host. No linker has an option for this.
+fn weaken_imports(library: &mut [u8]) -> Result<()> {
+    let file = NativeFile::parse(&*library)?;
+    let (endian, table) = (file.endian(), file.elf_dynamic_symbol_table());
+    let mut edits = Vec::new();
+    for symbol in table.iter().filter(|symbol| symbol.is_undefined(endian)) {
+        let name = str::from_utf8(table.symbol_name(endian, symbol)?)?;
+        if name.starts_with("LLVM") || name.contains("4llvm") {
+            let at = (&raw const symbol.st_info).addr() - library.as_ptr().addr();
+            edits.push((at, STB_WEAK << 4 | symbol.st_type()));
+        }
+    }
+    edits.into_iter().for_each(|(at, info)| library[at] = info);
+    Ok(())
+}
+
 /// Compresses a library into `packed`, and returns the Rust expression that embeds it.
 fn embed(library: &Path, packed: &Path) -> Result<String> {
-    let bytes = fs::read(library).map_err(|error| format!("{}: {error}", library.display()))?;
+    let mut bytes = fs::read(library).map_err(|error| format!("{}: {error}", library.display()))?;
+    weaken_imports(&mut bytes).map_err(|error| format!("{}: {error}", library.display()))?;
     fs::write(packed, miniz_oxide::deflate::compress_to_vec(&bytes, COMPRESSION_LEVEL))?;
     let (hash, length) = (xxhash_rust::xxh3::xxh3_64(&bytes), bytes.len());
     Ok(format!("Library {{ hash: {hash}, length: {length}, packed: include_bytes!({packed:?}) }}"))

@@ -20,6 +20,7 @@ MAJORS = [
     for major in json.loads((ROOT / "llvm-majors.json").read_text())
     if shutil.which(f"llvm-config-{major}") and str(major) in os.getenv("OUNCE_LLVM", str(major))
 ]
+DEFAULT_MAJOR = int((ROOT / "llvm-default.json").read_text())
 NEWEST, OLDEST = MAJORS[0], MAJORS[-1]
 CLANG = f"clang-{NEWEST}"
 # scripts/test-hosts runs the tests that have this mark.

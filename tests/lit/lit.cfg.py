@@ -1,7 +1,6 @@
 # ruff: noqa: F821 (lit provides `config` and `lit_config`)
 """Run with `lit -D llvm=N tests/lit`. Tests use fixed policies, so retraining breaks none."""
 
-import json
 import os
 import subprocess
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import lit.formats
 
 root = Path(__file__).resolve().parents[2]
-major = lit_config.params.get("llvm", json.loads((root / "llvm-majors.json").read_text())[0])
+major = int(lit_config.params.get("llvm", (root / "llvm-default.json").read_text()))
 plugin = subprocess.check_output(["ounce", "plugin", f"clang-{major}"], text=True).strip()
 tools = subprocess.check_output([f"llvm-config-{major}", "--bindir"], text=True).strip()
 
@@ -40,6 +39,8 @@ config.substitutions += [
     ("%choices", f"{clang} -c -o %t.o -Rpass=ounce -Rpass-missed=ounce -fno-caret-diagnostics"),
     ("%plugin", f"'{plugin}'"),
     ("%advise", f"{opt} -passes=inliner-wrapper"),
+    # From LLVM 23 only `minsize` asks for size.
+    ("%for-size", f"-passes='default<{'O2' if major >= 23 else 'Oz'}>'"),
     ("%opt", opt),
     ("%clang", clang),
     ("%stock", stock),

@@ -28,9 +28,9 @@ pub enum Error {
     #[error("'{}' is not a clang, opt, lld or rustc: it calls itself \"{found}\". {remedy}", path.display())]
     UnknownHost { path: PathBuf, found: String, remedy: &'static str },
     #[error(
-        "'{}' cannot load plugins. No static program can, and Zig ships `zig cc` as one. Install \
-         clang-{newest}, and build with that.",
-        .0.display(), newest = crate::SUPPORTED_LLVM[0]
+        "'{}' cannot load plugins, because it is a fully static program, as `zig cc` is: install \
+         clang-{major}, and build with that.",
+        .0.display(), major = crate::DEFAULT_LLVM
     )]
     CannotLoadPlugins(PathBuf),
     #[error(

@@ -21,3 +21,5 @@ pub use error::{Error, Result};
 
 /// The LLVM majors that the plugin supports, newest first.
 pub const SUPPORTED_LLVM: &[u32] = &include!("../../../llvm-majors.json");
+/// The one that the models are trained on, and that messages recommend.
+pub const DEFAULT_LLVM: u32 = include!("../../../llvm-default.json");

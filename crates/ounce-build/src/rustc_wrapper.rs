@@ -10,6 +10,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
+use ounce_formats::rustc_arguments::optimization_level;
 use serde::{Deserialize, Serialize};
 
 use crate::error::unusable;
@@ -150,7 +151,8 @@ impl Wrapper {
 
     /// `None` for cargo's own probe, which carries the user's flags and compiles nothing.
     pub fn optimisation(&self) -> Option<&str> {
-        self.value_of("opt-level").filter(|_| self.value_of("--crate-name") != Some("___"))
+        let level = optimization_level(self.words.iter().filter_map(|word| word.to_str()));
+        level.filter(|_| self.value_of("--crate-name") != Some("___"))
     }
 
     /// The name that the outputs share, which no other compile has.

@@ -1,5 +1,6 @@
 //! The programs that can load the plugin, and how each is told to.
 
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -8,7 +9,7 @@ use regex::Regex;
 
 use crate::command_line::{Invocation, is_zig};
 use crate::process::run;
-use crate::{Error, Result, SUPPORTED_LLVM};
+use crate::{DEFAULT_LLVM, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HostKind {
@@ -31,24 +32,32 @@ static VERSION: LazyLock<Regex> = LazyLock::new(|| {
 
 static INSTALL_CLANG: LazyLock<String> = LazyLock::new(|| {
     format!(
-        "ounce is an LLVM plugin: install clang-{} and build with that. It will not swap compilers \
-         for you, since that can change the ABI, such as the size of an enum on Arm.",
-        SUPPORTED_LLVM[0]
+        "ounce is an LLVM plugin: install clang-{DEFAULT_LLVM} and build with that. It will not \
+         swap compilers for you, since that can change the ABI, such as the size of an enum on Arm."
     )
 });
+
+/// The first arguments for the generic lld driver, which answers only once it has a flavour.
+pub fn lld_flavor(program: &Path) -> &'static [&'static str] {
+    let is_generic = program.file_name().is_some_and(|name| name.as_bytes().starts_with(b"lld"));
+    if is_generic { &["-flavor", "gnu"] } else { &[] }
+}
 
 impl HostProgram {
     /// Asks a program what it is.
     pub fn identify(path: &Path) -> Result<Self> {
         let ask = |arguments: &[&str]| run(Command::new(path).args(arguments));
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        // Zig has no `--version`.
-        if is_zig(&name) {
-            return Err(Error::CannotLoadPlugins(path.to_owned()));
+        let static_program = || Error::CannotLoadPlugins(path.to_owned());
+        if is_zig(&path.file_name().unwrap_or_default().to_string_lossy()) {
+            return Err(static_program());
         }
-        // The generic lld driver answers only once it is given a flavour.
-        let flavour: &[&str] = if name.starts_with("lld") { &["-flavor", "gnu"] } else { &[] };
-        let mut version = ask(&[flavour, &["--version"]].concat())?.stdout;
+        let mut version = match ask(&[lld_flavor(path), &["--version"]].concat()) {
+            // Zig has no `--version`, and a script can hide its name.
+            Err(Error::Failed { output, .. }) if output.contains("Usage: zig ") => {
+                return Err(static_program());
+            }
+            answer => answer?.stdout,
+        };
         if version.starts_with("rustc ") {
             version = ask(&["-vV"])?.stdout;
         }

@@ -11,6 +11,7 @@ pub mod log;
 mod model_ids;
 pub mod passes;
 mod resolved;
+pub mod rustc_arguments;
 pub mod settings;
 pub mod trace;
 mod vocabulary;

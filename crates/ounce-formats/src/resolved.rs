@@ -2,7 +2,8 @@
 
 use crate::decisions::{Base, Decisions};
 use crate::settings::{
-    AlwaysInline, DEFAULT_STACK_GROWTH, DriverCode, FixedPolicy, Mode, Passes, Settings,
+    AlwaysInline, DEFAULT_STACK_GROWTH, DriverCode, FixedPolicy, Mode, Passes, PrebuiltStd,
+    Settings,
 };
 use crate::{Guard, GuardSet};
 
@@ -18,6 +19,8 @@ pub struct Resolved {
     pub obeys_pass_lines: bool,
     pub always_inline: AlwaysInline,
     pub driver_code: DriverCode,
+    /// Whether Rust's prebuilt `std` counts as `minsize` in LTO.
+    pub shrinks_std: bool,
     pub stack_growth: u64,
     /// The guards that are off, for a test or by `driver_code`.
     pub lifted_guards: GuardSet,
@@ -42,6 +45,7 @@ impl Resolved {
             obeys_pass_lines: settings.passes != Some(Passes::Stock),
             always_inline: settings.always_inline.or(file.always_inline).unwrap_or_default(),
             driver_code,
+            shrinks_std: settings.prebuilt_std == Some(PrebuiltStd::Shrink),
             lifted_guards,
             stack_growth: stack_growth.unwrap_or(DEFAULT_STACK_GROWTH),
         }

@@ -54,6 +54,14 @@ pub enum DriverCode {
     Change,
 }
 
+/// Whether Rust's prebuilt `std`, which is built for speed, gets pass choices in LTO.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum PrebuiltStd {
+    Keep,
+    Shrink,
+}
+
 /// A policy without a model, for tests, baselines and the first round of labels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -152,6 +160,9 @@ pub struct Settings {
     pub decisions: Option<PathBuf>,
     pub always_inline: Option<AlwaysInline>,
     pub driver_code: Option<DriverCode>,
+    /// It belongs to one compile, so no file holds it. In rustc it follows the `opt-level`.
+    #[serde(skip)]
+    pub prebuilt_std: Option<PrebuiltStd>,
     /// For tests and benchmarks, which show what a guard prevents and what it costs.
     pub lift_guards: Option<GuardSet>,
     pub policy: Option<FixedPolicy>,
@@ -219,6 +230,10 @@ impl Settings {
             "driver-code" => {
                 let expected = "expected keep or change";
                 self.driver_code = Some(text.parse().map_err(|_| invalid(expected))?);
+            }
+            "prebuilt-std" => {
+                let expected = "expected keep or shrink";
+                self.prebuilt_std = Some(text.parse().map_err(|_| invalid(expected))?);
             }
             "lift-guards" => {
                 let guards: Result<_, _> = text.split(',').map(str::parse::<Guard>).collect();

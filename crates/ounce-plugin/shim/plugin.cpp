@@ -8,28 +8,41 @@
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/CommandLine.h"
 
-#include <cstdio>
-#include <unistd.h>
+#include <dlfcn.h>
 
 using namespace llvm;
 
-extern "C" __attribute__((weak, visibility("default"))) void LLVMGetVersion(unsigned *, unsigned *,
-                                                                            unsigned *);
-
 namespace ounce {
 namespace {
-// Runs before the options are registered, which would crash a host of another version.
-__attribute__((constructor(101))) void checkHostVersion() {
-  unsigned Major = 0;
-  if (LLVMGetVersion)
-    LLVMGetVersion(&Major, nullptr, nullptr);
-  if (!LLVMGetVersion || Major == LLVM_VERSION_MAJOR)
-    return;
-  std::fprintf(stderr,
-               "error: ounce: this plugin is for LLVM %d, but the program that loads it uses LLVM "
-               "%u. Run `ounce plugin COMPILER` for the right one.\n",
-               LLVM_VERSION_MAJOR, Major);
-  _exit(1);
+template <typename Signature> Signature *ofHost(const char *Symbol) {
+  return reinterpret_cast<Signature *>(dlsym(RTLD_DEFAULT, Symbol));
+}
+
+// In the host's words, such as "clang version 22.1.8". This must call nothing that depends on it.
+std::string hostVersion() {
+  if (auto *Ask = ofHost<void(unsigned *, unsigned *, unsigned *)>("LLVMGetVersion")) {
+    unsigned Major = 0;
+    Ask(&Major, nullptr, nullptr);
+    return "LLVM version " + std::to_string(Major);
+  }
+  // LLVM 15 and earlier lack that function, and so does a clang or lld that is linked statically.
+  for (const char *Symbol :
+       {"_ZN5clang19getClangFullVersionB5cxx11Ev", "_ZN3lld13getLLDVersionB5cxx11Ev"})
+    if (auto *Ask = ofHost<std::string()>(Symbol))
+      return Ask();
+  auto *Ask = ofHost<const char *()>("_ZN4llvm16LTOCodeGenerator16getVersionStringEv");
+  return Ask ? Ask() : "";
+}
+
+// Runs before the options are registered, which would crash a host that does not fit.
+__attribute__((constructor(101))) void checkHost() {
+  // Assertions change LLVM's types, and the name of this symbol. The linker drops LLVM's own use.
+#if LLVM_ENABLE_ABI_BREAKING_CHECKS
+  asm volatile("" : : "r"(&EnableABIBreakingChecks));
+#else
+  asm volatile("" : : "r"(&DisableABIBreakingChecks));
+#endif
+  ounce_check_host(textOf(hostVersion()));
 }
 
 struct OptionName {
@@ -52,6 +65,7 @@ constexpr OptionName OptionNames[] = {
     {"ounce-decisions", "decisions", "A decisions file"},
     {"ounce-always-inline", "always-inline", "keep or weigh"},
     {"ounce-driver-code", "driver-code", "keep or change"},
+    {"ounce-prebuilt-std", "prebuilt-std", "keep or shrink"},
     {"ounce-lift-guards", "lift-guards", "Guards to switch off, for tests"},
     {"ounce-policy", "policy", "stock, always, never, single-use or random:SEED"},
     {"ounce-stack-growth", "stack-growth", "Bytes that a stack frame may grow by"},
@@ -104,9 +118,7 @@ struct ReleaseForcedPass : HostPass<ReleaseForcedPass> {
 };
 
 struct ChoosePassesPass : HostPass<ChoosePassesPass> {
-  bool work(Host &H) { return ounce_choose_passes(&H, Shared->ToLaterPasses.get(), IsForSize); }
-
-  bool IsForSize;
+  bool work(Host &H) { return ounce_choose_passes(&H, Shared->ToLaterPasses.get()); }
 };
 
 struct PrintSizesPass : HostPass<PrintSizesPass> {
@@ -146,8 +158,8 @@ void registerCallbacks(PassBuilder &Builder) {
         if (Level != OptimizationLevel::O0)
           Passes.addPass(ReleaseForcedPass{{{}, Shared}});
       });
-  auto AddLast = [=](ModulePassManager &Passes, OptimizationLevel Level, auto...) {
-    Passes.addPass(ChoosePassesPass{{{}, Shared}, Level == sizeLevel()});
+  auto AddLast = [=](ModulePassManager &Passes, OptimizationLevel, auto...) {
+    Passes.addPass(ChoosePassesPass{{{}, Shared}});
   };
   Builder.registerOptimizerLastEPCallback(AddLast);
   Builder.registerFullLinkTimeOptimizationLastEPCallback(AddLast);

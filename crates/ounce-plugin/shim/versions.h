@@ -17,11 +17,6 @@
 #include "llvm/IR/PassManager.h"
 #include "llvm/Passes/OptimizationLevel.h"
 
-// Data is bound when the plugin loads. What only this major has must be weak, or another major
-// would refuse the plugin before the version check could explain why.
-asm(".weak _ZN4llvm23EphemeralValuesAnalysis3KeyE");
-asm(".weak _ZN4llvm27PluginInlineAdvisorAnalysis17HasBeenRegisteredE");
-
 #if LLVM_VERSION_MAJOR >= 21
 #define OUNCE_GATE_CONST const
 #else
@@ -37,7 +32,14 @@ constexpr llvm::StringLiteral PassAfterLoopPasses[] = {"consthoist", "Constant H
 constexpr llvm::StringLiteral PassesOfUnownedLoops[] = {"LICMPass", "IndVarSimplifyPass"};
 constexpr llvm::StringRef PassBeforeUnownedLoops = LLVM_VERSION_MAJOR >= 19 ? "" : "LCSSAPass";
 
-inline llvm::OptimizationLevel sizeLevel() { return llvm::OptimizationLevel::Oz; }
+// The pipeline of -Oz. From LLVM 23 that is the one of -O2, whose passes look for `minsize`.
+inline llvm::OptimizationLevel sizeLevel() {
+#if LLVM_VERSION_MAJOR >= 23
+  return llvm::OptimizationLevel::O2;
+#else
+  return llvm::OptimizationLevel::Oz;
+#endif
+}
 
 // Writes 25 values in the order of LLVM 19 and later. One that the host lacks is 0.
 inline void copyCostFeatures(const llvm::InlineCostFeatures &Features, int64_t *Out) {

@@ -29,11 +29,7 @@ pub unsafe extern "C" fn ounce_handover_destroy(handover: *mut Handover) {
 /// Also traces the code that goes to the back end. Returns whether the IR changed.
 /// Nothing is chosen in a pipeline whose inliner did not run.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn ounce_choose_passes(
-    host: *mut Host,
-    handover: &mut Handover,
-    is_for_size: bool,
-) -> bool {
+pub unsafe extern "C" fn ounce_choose_passes(host: *mut Host, handover: &mut Handover) -> bool {
     // SAFETY: the pass owns the host until this call returns.
     let module = unsafe { LlvmModule::new(host) };
     if let Some(histories) =
@@ -43,7 +39,7 @@ pub unsafe extern "C" fn ounce_choose_passes(
     }
     let choose = || {
         let (histories, configuration) = (handover.0.take()?, configuration_if_usable()?);
-        let chosen = choose_after_inlining(&module, histories, is_for_size, configuration);
+        let chosen = choose_after_inlining(&module, histories, configuration);
         Some(apply(&module, &reported(&module, chosen)?))
     };
     let has_changed = without_panic(choose).is_none_or(|has_changed| has_changed == Some(true));

@@ -5,15 +5,19 @@ mod advisor;
 mod choices;
 mod external_model;
 mod ffi;
+mod host_check;
 mod ir;
 mod module_passes;
 mod process;
 mod trial;
 
+/// The major that this plugin is for.
+const LLVM_MAJOR: u32 = include!(concat!(env!("OUT_DIR"), "/major.rs"));
+
 /// LLVM's `PassPluginLibraryInfo`.
 #[derive(Default)]
 #[repr(C)]
-struct PluginInfo([usize; if cfg!(feature = "llvm22") { 5 } else { 4 }]);
+struct PluginInfo([usize; if LLVM_MAJOR >= 22 { 5 } else { 4 }]);
 
 /// A cdylib hides the symbols of C++, so the host's entry point is Rust's.
 #[unsafe(no_mangle)]

@@ -10,8 +10,10 @@ use std::sync::Once;
 
 use once_cell::sync::OnceCell;
 use ounce_advisor::{Configuration, Error};
-use ounce_formats::settings::{FILE_NAME, Mode, Settings};
+use ounce_formats::rustc_arguments;
+use ounce_formats::settings::{FILE_NAME, Mode, PrebuiltStd, Settings};
 
+use crate::LLVM_MAJOR;
 use crate::external_model::{self, own_path};
 use crate::ffi::{self, PluginOption};
 use crate::ir::LlvmModule;
@@ -35,6 +37,7 @@ fn read_settings(options: &[PluginOption]) -> Result<Settings, String> {
         Some(file) => Settings::load(&file).map_err(|error| error.to_string())?,
         None => Settings::default(),
     };
+    settings.prebuilt_std = is_rustc_at_z().then_some(PrebuiltStd::Shrink);
     for option in options {
         // SAFETY: the texts belong to LLVM's options, which outlive `ounce_configure`.
         let (name, value) = unsafe { (option.name.bytes(), option.value.bytes()) };
@@ -42,6 +45,12 @@ fn read_settings(options: &[PluginOption]) -> Result<Settings, String> {
         settings.set(&String::from_utf8_lossy(name), value).map_err(|error| error.to_string())?;
     }
     Ok(settings)
+}
+
+/// From LLVM 23 a pipeline does not know that it is for size, and `std` has no attribute to say so.
+fn is_rustc_at_z() -> bool {
+    let words = rustc_arguments::expand(std::env::args_os().skip(1));
+    rustc_arguments::optimization_level(words.iter().map(String::as_str)) == Some("z")
 }
 
 /// Loads the models once. A file that cannot be used is a compiler error.
@@ -83,7 +92,12 @@ fn report_fallback(cause: impl Display) {
             format!("{cause}; LLVM's advice stands for the rest of this module"),
         );
     }
-    say("error", format!("{cause}; OUNCE_STRICT forbids falling back to LLVM's advice"));
+    fail(format!("{cause}; OUNCE_STRICT forbids falling back to LLVM's advice"))
+}
+
+/// Ends the compiler.
+pub fn fail(message: String) -> ! {
+    say("error", message);
     // SAFETY: it takes any status. The host's own handlers are not safe to run from here.
     unsafe { libc::_exit(1) }
 }
@@ -91,8 +105,7 @@ fn report_fallback(cause: impl Display) {
 /// Warns once in a process, which for an LTO link has many modules.
 pub fn warn_of_foreign_decisions(configuration: &Configuration, triple: &str) {
     static WARNING: Once = Once::new();
-    let llvm = env!("OUNCE_LLVM_MAJOR").parse().unwrap_or_default();
-    let mismatches = configuration.foreign_decisions(triple, llvm);
+    let mismatches = configuration.foreign_decisions(triple, LLVM_MAJOR);
     if !mismatches.is_empty() {
         WARNING.call_once(|| mismatches.iter().for_each(|one| say("warning", one.to_string())));
     }

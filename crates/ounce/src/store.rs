@@ -77,11 +77,18 @@ pub fn folder(name: &str) -> Result<PathBuf> {
 
 fn library_for(host: &HostProgram) -> Result<&'static Library> {
     let found = PLUGINS.iter().find_map(|(major, plugin)| (*major == host.llvm).then_some(plugin));
-    found.ok_or_else(|| hosts::no_plugin_for(host))
+    found.ok_or_else(|| hosts::no_plugin_for(host, &majors()))
 }
 
-/// The bare plugin for a host, without settings, and with its helper libraries beside it.
+/// The bare plugin for a project's compiler, without settings.
 pub fn library(host: &HostProgram) -> Result<PathBuf> {
+    let plugin = unpack(host)?;
+    hosts::try_loading_for_build(host, &plugin)?;
+    Ok(plugin)
+}
+
+/// Writes a host's plugin, with its helper libraries beside it.
+fn unpack(host: &HostProgram) -> Result<PathBuf> {
     let library = library_for(host)?;
     // Every major has the same neighbours, so they share a folder.
     let hash =
@@ -114,7 +121,7 @@ fn parts_of(role: &str, path: &Path) -> Result<Vec<(PathBuf, PathBuf, Vec<u8>)>>
 
 /// Makes sure that a folder for these settings exists, and that the host can load it.
 pub fn install(host: &HostProgram, settings: &Settings, files: Files) -> Result<Installed> {
-    let library = library(host)?;
+    let library = unpack(host)?;
     settings.decisions.as_deref().map(Decisions::load).transpose()?;
     let (mut stored, mut named) = (settings.clone(), Vec::new());
     let Settings { decisions, model, size_model, pass_model, .. } = &mut stored;

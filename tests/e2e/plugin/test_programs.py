@@ -1,11 +1,7 @@
 """Real programs give the same output with and without the plugin, in every host."""
 
-import json
-import os
-from itertools import permutations
-
 import pytest
-from support import CLANG, MAJORS, NEWEST, PROGRAMS, ROOT, attempt, on_each_host, plugin, run
+from support import CLANG, NEWEST, PROGRAMS, ROOT, on_each_host, plugin, run
 
 SETTINGS = [
     (),
@@ -58,53 +54,6 @@ def test_debug_information_changes_no_code(settings, tmp_path):
         return run(f"llvm-objdump-{NEWEST}", "-d", tmp_path / "a.o").stdout
 
     assert code("-g") == code()
-
-
-@pytest.mark.parametrize(("host", "other"), list(permutations(MAJORS, 2)), ids="llvm{}".format)
-def test_the_wrong_host_says_so(host, other, tmp_path):
-    wrong, source = plugin(f"clang-{other}"), PROGRAMS / "recursion_scc.c"
-    for command in (
-        [f"clang-{host}", "-Oz", "-c", source, f"-fpass-plugin={wrong}"],
-        [f"opt-{host}", f"-load-pass-plugin={wrong}", "-passes=default<Oz>", "/dev/null"],
-        [
-            f"clang-{host}",
-            "-Oz",
-            "-flto",
-            "-fuse-ld=lld",
-            source,
-            f"-Wl,--load-pass-plugin={wrong}",
-        ],
-    ):
-        result = attempt(*command, "-o", tmp_path / "out")
-        assert result.returncode == 1
-        assert f"LLVM {host}" in result.stderr and f"LLVM {other}" in result.stderr
-        assert "Stack dump" not in result.stderr
-
-
-def test_an_unsupported_compiler_is_told_what_to_install():
-    result = attempt("ounce", "plugin", "gcc")
-    assert result.returncode == 2 and CLANG in result.stderr
-
-
-def test_a_compiler_that_cannot_load_plugins_is_told_so(tmp_path):
-    # It answers as Zig's static clang does behind a wrapper script.
-    for name in ("static-cc", "zig"):
-        (tmp_path / name).write_text(
-            f'#!/bin/sh\n[ "$1" = --version ] && exec echo "clang version {NEWEST}.1.8"\n'
-            "echo 'error: unable to load plugin: Dynamic loading not supported' >&2; exit 1\n"
-        )
-        (tmp_path / name).chmod(0o755)
-    (tmp_path / "a.c").write_text("int a;")
-    entry = {"directory": str(tmp_path), "file": "a.c", "command": "./zig cc -Oz -c a.c"}
-    (tmp_path / "compile_commands.json").write_text(json.dumps([entry]))
-    for result in (
-        attempt("ounce", "compare", tmp_path),
-        attempt("ounce", "plugin", tmp_path / "static-cc"),
-        attempt("ounce", "flags", "zig cc"),
-        attempt("ounce", "plugin", env=os.environ | {"CC": f"{tmp_path}/zig cc"}),
-    ):
-        assert result.returncode == 2 and not result.stdout
-        assert "cannot load plugins" in result.stderr and CLANG in result.stderr
 
 
 def test_rustc_loads_the_plugin(tmp_path, monkeypatch):

@@ -3,8 +3,8 @@
 // RUN: rm -rf %t && mkdir -p %t/traces && cp %plugin %t/plugin.so
 // RUN: echo '{"version":2,"policy":"stock","trace":"traces","trace_features":true}' >%t/ounce-settings.json
 // RUN: %stock -c -emit-llvm -Xclang -disable-llvm-passes %s -o %t/in.bc
-// RUN: opt -passes='default<Oz>' -S -preserve-ll-uselistorder %t/in.bc -o %t/stock.ll
-// RUN: opt -load-pass-plugin=%t/plugin.so -passes='default<Oz>' -S -preserve-ll-uselistorder %t/in.bc -o %t/ours.ll
+// RUN: opt %for-size -S -preserve-ll-uselistorder %t/in.bc -o %t/stock.ll
+// RUN: opt -load-pass-plugin=%t/plugin.so %for-size -S -preserve-ll-uselistorder %t/in.bc -o %t/ours.ll
 // RUN: diff %t/stock.ll %t/ours.ll
 // RUN: FileCheck %s <%t/ours.ll
 

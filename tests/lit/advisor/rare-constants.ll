@@ -1,5 +1,5 @@
 ; The C interface has no opcode for some constant expressions and values.
-; RUN: %opt -passes='default<Oz>' -ounce-policy=always -S %s | FileCheck %s
+; RUN: %opt %for-size -ounce-policy=always -S %s | FileCheck %s
 ; CHECK: define {{.*}} @caller(
 ; CHECK-NOT: call {{.*}} @callee
 target triple = "x86_64-unknown-linux-gnu"

@@ -1,7 +1,7 @@
 ; No back end can compile this, but `opt` runs none, so only the trial finds out.
-; RUN: %opt -passes='default<Oz>' -disable-output %s
-; RUN: not %opt -passes='default<Oz>' -ounce-passes=measure -disable-output %s 2>&1 | FileCheck %s -DKIND=error
-; RUN: env OUNCE_STRICT= %opt -passes='default<Oz>' -ounce-passes=measure -disable-output %s 2>&1 | FileCheck %s -DKIND=warning
+; RUN: %opt %for-size -disable-output %s
+; RUN: not %opt %for-size -ounce-passes=measure -disable-output %s 2>&1 | FileCheck %s -DKIND=error
+; RUN: env OUNCE_STRICT= %opt %for-size -ounce-passes=measure -disable-output %s 2>&1 | FileCheck %s -DKIND=warning
 ; CHECK: [[KIND]]: ounce: {{.*}}a trial compile failed
 target triple = "x86_64-unknown-linux-gnu"
 

@@ -1,5 +1,5 @@
 ; Callers that must keep the inlining do, to any depth, and hold no other caller back.
-; RUN: %opt -ounce-always-inline=weigh -ounce-policy=never -passes='default<Oz>' -S %s | FileCheck %s
+; RUN: %opt -ounce-always-inline=weigh -ounce-policy=never %for-size -S %s | FileCheck %s
 target triple = "x86_64-unknown-linux-gnu"
 
 @port = global i32 0

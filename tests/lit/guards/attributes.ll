@@ -1,5 +1,5 @@
 ; An attribute or an intrinsic that is not on the list leaves calls and passes to LLVM.
-; RUN: %opt -passes='default<Oz>' -ounce-policy=never -ounce-passes=random:1 -pass-remarks='inline|ounce' -pass-remarks-missed='inline|ounce' -disable-output %s 2>&1 | FileCheck %s
+; RUN: %opt %for-size -ounce-policy=never -ounce-passes=random:1 -pass-remarks='inline|ounce' -pass-remarks-missed='inline|ounce' -disable-output %s 2>&1 | FileCheck %s
 ; CHECK-DAG: 'in_odd' inlined into 'odd' {{.*}} guard attributes
 ; CHECK-DAG: 'is_odd' inlined into 'plain' {{.*}} guard attributes
 ; CHECK-DAG: 'is_plain' not inlined into 'plain'

@@ -3,7 +3,7 @@
 // RUN: %assembly %s -emit-llvm -mllvm -ounce-policy=never %lift=rounding | FileCheck %s --check-prefix=FAULT
 // RUN: %always %s 2>&1 | FileCheck %s --check-prefix=ALWAYS
 // FOLDED-LABEL: @calibration(
-// FOLDED-NEXT:  ret float 0x3E50000000000000
+// FOLDED-NEXT:  ret float {{0x3E50000000000000|f0x32800000}}
 // FAULT-LABEL:  @calibration(
 // FAULT-NEXT:   call {{.*}} @residue(
 // ALWAYS-DAG: 'report' not inlined into 'at_run_time' {{.*}} guard rounding

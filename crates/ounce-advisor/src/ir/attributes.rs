@@ -51,15 +51,16 @@ fn kind(name: &str) -> Kind {
         "noimplicitfloat" | "use-soft-float" | "noredzone" | "null_pointer_is_valid"
         | "disable-tail-calls" | "stackrealign" | "no-stack-arg-probe" | "stack-probe-size"
         | "no-builtins" | "trap-func-name" | "denormal-fp-math" | "denormal-fp-math-f32"
-        | "unsafe-fp-math" | "approx-func-fp-math" | "no-infs-fp-math" | "no-nans-fp-math"
-        | "no-signed-zeros-fp-math" | "less-precise-fpmad" | "reciprocal-estimates" => Kind::Mode,
+        | "denormal_fpenv" | "unsafe-fp-math" | "approx-func-fp-math" | "no-infs-fp-math"
+        | "no-nans-fp-math" | "no-signed-zeros-fp-math" | "less-precise-fpmad"
+        | "reciprocal-estimates" => Kind::Mode,
         _ if name.starts_with("no-builtin-") => Kind::Mode,
         _ => Kind::Unknown,
     }
 }
 
 impl Header {
-    /// `value` is empty unless it is a string attribute.
+    /// `value` is the text of a string attribute, and the bytes of another's number.
     pub fn add_attribute(&mut self, name: &[u8], value: &[u8]) {
         let name = str::from_utf8(name).unwrap_or_default();
         let hash = || FxBuildHasher.hash_one((name, value));

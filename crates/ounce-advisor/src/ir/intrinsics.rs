@@ -37,7 +37,7 @@ impl Intrinsic {
             ("eh", "sjlj", "setjmp") => (Opcode::Other, Self::SetJump),
             ("returnaddress" | "addressofreturnaddress" | "frameaddress" | "sponentry"
             | "stackaddress" | "read_register" | "read_volatile_register" | "write_register"
-            | "localescape", ..)
+            | "write_volatile_register" | "localescape", ..)
             | ("eh", "return" | "unwind" | "dwarf" | "sjlj", _) => (Opcode::Other, Self::FrameAccess),
             ("lifetime" | "assume" | "invariant" | "donothing", ..)
             | ("experimental", "noalias", _) => (Opcode::Marker, Self::Harmless),
@@ -66,7 +66,7 @@ impl Intrinsic {
             | "ptrmask" | "stacksave" | "stackrestore" | "va_start" | "va_end" | "va_copy" | "trap"
             | "debugtrap" | "ubsantrap" | "prefetch" | "sideeffect" | "allow" | "type" | "public"
             | "launder" | "strip" | "instrprof" | "coro" | "annotation" | "var" | "ptr"
-            | "wasm", ..) => Self::Harmless,
+            | "pdep" | "pext" | "wasm", ..) => Self::Harmless,
             ("arm" | "aarch64", "dmb" | "dsb" | "isb" | "hint" | "clrex" | "ldrex" | "strex"
             | "ldaex" | "stlex" | "ldxr" | "stxr" | "ldaxr" | "stlxr", _)
             | ("x86", "rdtsc" | "rdtscp" | "xgetbv", _) | ("riscv", "pause", _)

@@ -16,18 +16,16 @@ use crate::models::Estimate;
 use crate::{Configuration, Error, recorder};
 
 /// The result includes the choices that were made, and applied, before inlining.
-/// `is_for_size` says whether the pipeline is that of `-Oz`.
 pub fn choose_after_inlining(
     module: &impl Module,
     mut histories: Histories,
-    is_for_size: bool,
     configuration: &Configuration,
 ) -> Result<Vec<Chosen>, Error> {
     let phase = histories.phase;
     let is_idle = configuration.resolved.passes == Passes::Stock
         && configuration.decisions.is_none()
         && configuration.trace.is_none();
-    let may_have_std = is_for_size && phase != Phase::NoLto;
+    let may_have_std = configuration.resolved.shrinks_std && phase != Phase::NoLto;
     let has_work = may_have_std || !histories.functions.is_empty();
     let Some(snapshot) = Snapshot::take(module, |_| has_work && !is_idle) else {
         return Ok(Vec::new());

@@ -27,7 +27,7 @@ use crate::command_line::{
 use crate::error::{no_such_binary, unusable};
 use crate::files::resolved;
 use crate::toolchain::HostProgram;
-use crate::{Result, SUPPORTED_LLVM};
+use crate::{DEFAULT_LLVM, Result};
 
 /// What the user named as the project.
 #[derive(Default)]
@@ -239,7 +239,7 @@ fn remedy_for_folder(folder: &Path) -> &'static str {
 
 fn default_clang(path: &Path, request: &Request) -> Result<PathBuf> {
     let clang = HostProgram::default_clang(&request.majors)?;
-    let cause = format!("no supported clang is on PATH. Install clang-{}.", SUPPORTED_LLVM[0]);
+    let cause = format!("no supported clang is on PATH. Install clang-{DEFAULT_LLVM}.");
     Ok(clang.ok_or_else(|| unusable(path, &cause))?.path)
 }
 

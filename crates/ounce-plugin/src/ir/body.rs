@@ -192,6 +192,9 @@ fn source(value: Value, opcode: Opcode) -> Option<TypeClass> {
 
 fn plain_opcode(value: Value) -> Opcode {
     use LLVMOpcode::*;
+    if value.is_branch() {
+        return if value.successors().count() == 1 { Opcode::Jump } else { Opcode::Branch };
+    }
     let Some(opcode) = value.opcode() else { return Opcode::Other };
     match opcode {
         LLVMRet => Opcode::Return,
@@ -231,8 +234,6 @@ fn plain_opcode(value: Value) -> Opcode {
         LLVMSelect => Opcode::Select,
         LLVMExtractValue | LLVMInsertValue => Opcode::Aggregate,
         LLVMExtractElement | LLVMInsertElement | LLVMShuffleVector => Opcode::Vector,
-        _ if !value.is_branch() => Opcode::Other,
-        _ if value.successors().count() == 1 => Opcode::Jump,
-        _ => Opcode::Branch,
+        _ => Opcode::Other,
     }
 }

@@ -60,7 +60,8 @@ impl LlvmModule {
                 // SAFETY: the kind is the host's own, and its name is static.
                 let name =
                     unsafe { ffi::ounce_attribute_name(attribute.get_enum_kind_id()).bytes() };
-                header.add_attribute(name, b"");
+                let number = if attribute.is_enum() { attribute.get_enum_value() } else { 0 };
+                header.add_attribute(name, &number.to_le_bytes());
             }
         }
         header

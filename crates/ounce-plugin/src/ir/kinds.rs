@@ -10,6 +10,16 @@ unsafe extern "C" {
     fn LLVMGetTypeKind(of: LLVMTypeRef) -> u32;
 }
 
+/// `br`, and the two that LLVM 23 has in its place. The C interface never reuses a number.
+const BRANCHES: [u32; 3] = [2, 70, 71];
+
+/// # Safety
+/// The value must be alive.
+pub unsafe fn is_branch(value: LLVMValueRef) -> bool {
+    // SAFETY: the value is alive, and LLVM takes any.
+    BRANCHES.contains(&unsafe { LLVMGetInstructionOpcode(value) })
+}
+
 /// Defines a reader that returns `None` for all but the listed variants.
 macro_rules! reader {
     ($name:ident($subject:ty) -> $kind:ident = $read:ident: $($variant:ident)*) => {
@@ -27,8 +37,8 @@ macro_rules! reader {
 
 reader! {
     opcode(LLVMValueRef) -> LLVMOpcode = LLVMGetInstructionOpcode:
-    LLVMRet LLVMBr LLVMSwitch LLVMIndirectBr LLVMInvoke LLVMUnreachable LLVMCallBr LLVMResume
-    LLVMLandingPad LLVMCatchSwitch LLVMCatchRet LLVMCleanupRet LLVMCall LLVMPHI LLVMSelect
+    LLVMRet LLVMSwitch LLVMIndirectBr LLVMInvoke LLVMUnreachable LLVMCallBr LLVMResume
+    LLVMLandingPad LLVMCall LLVMPHI LLVMSelect
     LLVMAdd LLVMSub LLVMMul LLVMUDiv LLVMSDiv LLVMURem LLVMSRem LLVMShl LLVMLShr LLVMAShr LLVMAnd
     LLVMOr LLVMXor LLVMFAdd LLVMFSub LLVMFNeg LLVMFMul LLVMFDiv LLVMFRem LLVMICmp LLVMFCmp
     LLVMAlloca LLVMLoad LLVMStore LLVMFence LLVMAtomicCmpXchg LLVMAtomicRMW LLVMGetElementPtr

@@ -98,13 +98,9 @@ impl Value {
             .map(move |index| Self(llvm!(LLVMBasicBlockAsValue(LLVMGetSuccessor(self.0, index)))))
     }
 
-    /// Whether this is a `br`, whose opcode LLVM 23 splits in two.
+    /// Whether this is a `br`, for which [`Self::opcode`] has no name.
     pub fn is_branch(self) -> bool {
-        use LLVMOpcode::*;
-        let others = [LLVMSwitch, LLVMIndirectBr, LLVMInvoke, LLVMCallBr];
-        let funclets = [LLVMCatchSwitch, LLVMCatchRet, LLVMCleanupRet];
-        self.successors().next().is_some()
-            && !others.into_iter().chain(funclets).any(|opcode| self.is(opcode))
+        llvm!(kinds::is_branch(self.0))
     }
 
     pub fn next_instruction(self) -> Option<Self> {

@@ -1,15 +1,13 @@
 """What the Python scripts share."""
 
-import json
 import os
 import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-MAJORS: list[int] = json.loads((ROOT / "llvm-majors.json").read_text())
 # The LLVM that the scripts use: the default, unless another is named.
-NEWEST = int(os.environ.get("OUNCE_BENCHMARK_LLVM", (ROOT / "llvm-default.json").read_text()))
-CLANG = f"clang-{NEWEST}"
+MAJOR = int(os.environ.get("OUNCE_BENCHMARK_LLVM", (ROOT / "llvm-default.json").read_text()))
+CLANG = f"clang-{MAJOR}"
 
 
 def fail_on_fallbacks() -> None:

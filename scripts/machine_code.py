@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from common import NEWEST
+from common import MAJOR
 
 STACK_GROWTH = 64
 STACK_GROWTH_PERCENT = 10
@@ -47,7 +47,7 @@ def plain(symbol: str) -> str:
 
 
 def tool(name: str, *arguments: str | Path) -> str:
-    command = [f"{name}-{NEWEST}", *arguments]
+    command = [f"{name}-{MAJOR}", *arguments]
     return subprocess.run(command, capture_output=True, check=True, text=True).stdout
 
 

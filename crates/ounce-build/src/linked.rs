@@ -35,6 +35,9 @@ pub struct LinkedBinary {
     pub replaced: BTreeSet<String>,
     /// For wasm, whether the link ran wasm-opt.
     pub wasm_opt: Option<bool>,
+    /// Whether its own link ran lld, and whether through a driver.
+    pub has_lld: bool,
+    pub has_driver: bool,
     /// Where the user's own build writes this binary.
     pub original: Option<PathBuf>,
 }

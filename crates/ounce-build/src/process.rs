@@ -59,6 +59,11 @@ pub fn stop_on_signals() -> Result<()> {
     Ok(())
 }
 
+/// Lets tools run again after Ctrl-C, for a command that still reports its best result.
+pub fn resume() {
+    IS_INTERRUPTED.store(false, Ordering::Relaxed);
+}
+
 /// Sets how many tools run at once. Only a call before the first one has an effect.
 pub fn limit_jobs(jobs: usize) {
     _ = rayon::ThreadPoolBuilder::new().num_threads(jobs).build_global();

@@ -146,6 +146,10 @@ impl<'a> References<'a> {
         pointers
     }
 
+    pub(crate) fn has_referrer(&self, symbol: SymbolId) -> bool {
+        self.referrers.contains_key(&Node::Symbol(symbol))
+    }
+
     /// The symbols, with all others that only they keep in the image. In the order of their ids.
     pub fn with_dependants(&self, symbols: &[SymbolId]) -> Vec<SymbolId> {
         let mut targets: FxHashMap<Node, Vec<Node>> = FxHashMap::default();

@@ -4,11 +4,14 @@ mod arguments;
 mod commands;
 mod hosts;
 mod image_report;
+mod instructions;
 mod limits;
 mod names;
+mod options;
 mod output;
 mod progress;
 mod report;
+mod size_gate;
 mod stack_gate;
 mod store;
 
@@ -42,6 +45,7 @@ enum Command {
     Cargo(commands::cargo::Cargo),
     Record(commands::record::RecordBuild),
     Compare(commands::compare::Compare),
+    Fit(commands::fit::Fit),
     Tune(commands::tune::Tune),
     Report(commands::report::Report),
     Explain(commands::explain::Explain),
@@ -68,6 +72,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Cargo(command) => command.run(),
         Command::Record(command) => command.run(),
         Command::Compare(command) => command.run(),
+        Command::Fit(command) => command.run(),
         Command::Tune(command) => command.run(),
         Command::Report(command) => command.run(),
         Command::Explain(command) => command.run(),

@@ -39,6 +39,11 @@ impl Status {
         self.spinner.suspend(|| eprintln!("warning: {warning}"));
     }
 
+    /// A result that stays on the screen.
+    pub fn tell(&self, line: &str) {
+        self.spinner.suspend(|| eprintln!("{line}"));
+    }
+
     /// A log gets the present message at once.
     pub fn log(&self) {
         log(&self.spinner);

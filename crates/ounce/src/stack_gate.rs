@@ -1,4 +1,4 @@
-//! `--max-stack`, which `report`, `compare` and `tune` share.
+//! `--max-stack`, which `report`, `compare`, `tune` and `fit` share.
 
 use anyhow::{Result, ensure};
 use ounce_build::linked::LinkedBinary;
@@ -49,11 +49,7 @@ impl StackGate {
             }
             ensure!(
                 is_checked || limit.name.is_none() && readable.len() == images.len(),
-                "--max-stack finds no {}. Name a function that `ounce report` lists, in an image that is not stripped.",
-                limit
-                    .name
-                    .as_ref()
-                    .map_or("entry point".into(), |name| format!("function '{name}'"))
+                unbound(limit)
             );
             if !doubtful.is_empty() {
                 eprintln!(
@@ -67,6 +63,17 @@ impl StackGate {
 
     pub fn failures_in_build(&self, binaries: &[LinkedBinary]) -> Result<Vec<String>> {
         self.failures(&Vec::from_iter(binaries.iter().map(|it| (&*it.name, &*it.image))))
+    }
+
+    /// Fails if a limit names a function that no binary has.
+    pub fn require_entries(&self, binaries: &[LinkedBinary]) -> Result<()> {
+        for limit in self.limits.iter().filter(|limit| limit.name.is_some()) {
+            ensure!(
+                binaries.iter().any(|it| !self.bound_by(limit, &it.image).is_empty()),
+                unbound(limit)
+            );
+        }
+        Ok(())
     }
 
     /// Each function that a limit binds, with its bytes.
@@ -88,4 +95,12 @@ impl StackGate {
             self.limits.iter().flat_map(|limit| &limit.name).flat_map(|it| named(it)).collect();
         image.entry_points().into_iter().filter(|entry| !own.contains(entry)).collect()
     }
+}
+
+fn unbound(limit: &Limit) -> String {
+    let wanted = limit.name.as_ref().map_or("entry point".into(), |it| format!("function '{it}'"));
+    format!(
+        "--max-stack finds no {wanted}. Name a function that `ounce report` lists, in an image that \
+         is not stripped."
+    )
 }

@@ -79,11 +79,13 @@ def test_bare_metal_gets_driver_code_tried_and_flags_for_its_own_linker(tmp_path
 
 
 def test_a_suggestion_that_fails_or_drops_the_program_is_left_out(tmp_path):
-    write(tmp_path, {"a.c": '[[gnu::section(".vectors")]] const int table = 1; void _start() {}'})
-    record(tmp_path, f"{CLANG} -Oz -nostdlib -static a.c -o app")
-    text = ounce("compare", "recorded", "--suggest", *ALWAYS, cwd=tmp_path).stdout
-    assert "Left out icf: " in text and "--icf=all" in text
-    assert "Left out gc-sections: app loses all of .vectors" in text
+    table = '[[gnu::section(".vectors"), gnu::used]] static const int table = 1;'
+    write(tmp_path, {"a.c": table + "void _start() {}"})
+    record(tmp_path, f"{CLANG} -Oz -nostdlib -static -Wl,--hash-size=31 a.c -o app")
+    done = ounce("compare", "recorded", "--suggest", *ALWAYS, cwd=tmp_path)
+    assert "Left out lld: " in done.stdout and "--hash-size" in done.stdout
+    assert "Left out gc-sections: app loses table in .vectors" in done.stdout
+    assert "gc-sections: left out\n" in done.stderr
 
 
 def test_a_plugin_that_falls_back_in_an_extra_build_is_no_result(program):

@@ -141,6 +141,16 @@ def test_tune_writes_no_hazard_even_if_a_hand_written_line_has_one(tmp_path: Pat
     assert compare("recorded", "--decisions=tuned", cwd=tmp_path)["hazards"] == []
 
 
+def test_tune_keeps_the_policy_for_all_but_the_functions_to_blame(tmp_path: Path) -> None:
+    source = "static inline void set(int *p) { p[1] ^= 0x12345678, p[2] = 0x7654321; }"
+    source += "".join(f"void {name}(int *p) {{ set(p); }}" for name in ["ram_set_up", *"fghij"])
+    firmware(tmp_path, source)
+    # The repair is part of the start, so it is made however late it is.
+    done = ounce("tune", "recorded", "-o", "tuned", "--policy=never", "--budget=0", cwd=tmp_path)
+    assert "Started from the policy" in done.stdout
+    assert (tmp_path / "tuned").read_text().split("\n\n")[1] == "stock  ram_set_up\nstock  set\n"
+
+
 def test_tune_keeps_to_a_limit_on_the_stack(tmp_path: Path) -> None:
     # Keeping the calls pays, and makes `all` save its return address.
     source = "static inline void set(int *p) { p[1] = 0x12345678; }"

@@ -67,8 +67,9 @@ def test_lines_for_code_that_is_left_out_stay(project: Path, file: Path, part: l
         "tune", *part, "-o", file, "--trials=0", cwd=project, env=os.environ | {"CC": CLANG}
     )
     assert "b.c" in files() and "without a match here" in done.stdout
+    stale = {line for line in tuned_lines(project / "tuned") if "file=a.c" in line}
     ounce("tune", ".", "-o", file, "--trials=0", cwd=project)
-    assert files() == {"b.c"}
+    assert "b.c" in files() and not stale & tuned_lines(file)
 
 
 def test_comments_stay(project: Path, file: Path) -> None:

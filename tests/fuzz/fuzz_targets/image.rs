@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ounce_image::Image;
-use ounce_image::check::{Rules, hazards};
+use ounce_image::check::{Rules, departures, hazards};
 use ounce_image::references::References;
 use ounce_image::stack::Stacks;
 
@@ -28,6 +28,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         stack_limits: &[],
         was_inlined: &|_| true,
         replaced: &BTreeSet::new(),
+        has_other_options: true,
     };
     drop(hazards(&image, &image, &rules));
+    assert_eq!(departures(&image, &image, &|_| true), []);
 });

@@ -69,7 +69,13 @@ impl CompileStep {
     }
 
     pub fn uses_lto(&self) -> bool {
-        self.flags.iter().any(|flag| flag == "-flto" || flag.starts_with("-flto="))
+        self.lto_flag().is_some_and(|flag| flag != "-fno-lto")
+    }
+
+    /// The last one, which counts.
+    pub fn lto_flag(&self) -> Option<&str> {
+        let mut flags = self.flags.iter().map(String::as_str);
+        flags.rfind(|flag| ["-flto", "-fno-lto"].contains(flag) || flag.starts_with("-flto="))
     }
 
     /// Whether the flags are for clang's front end, as a corpus has them, and not for its driver.

@@ -139,6 +139,19 @@ impl LinkStep {
         }
     }
 
+    /// What follows its program. An archiver has nothing there that matters.
+    pub fn words(&self) -> &[Word] {
+        match &self.recipe {
+            Recipe::Link { words, .. } => words,
+            Recipe::Archive { .. } => &[],
+        }
+    }
+
+    /// The text of each input that may be a linker script.
+    pub fn scripts(&self) -> impl Iterator<Item = String> {
+        self.inputs.iter().filter_map(|it| script_text(self.tool.saved.get(it).unwrap_or(it)))
+    }
+
     /// Whether it makes a program or a shared library, and not an input for another link.
     pub fn makes_binary(&self) -> bool {
         let is_partial = |word: &Word| ["-r", "--relocatable"].contains(&word.text.as_str());

@@ -1,5 +1,6 @@
 //! A user's build as steps that can be run again somewhere else.
 
+mod amendment;
 mod compilers;
 pub(crate) mod corpus;
 pub(crate) mod database;
@@ -13,6 +14,7 @@ mod steps;
 
 use std::path::{Path, PathBuf};
 
+pub use amendment::Amendment;
 use ounce_formats::settings::Settings;
 pub(crate) use package::rustc_link;
 pub use package::{FlagVariable, Package};
@@ -21,9 +23,7 @@ use regex::Regex;
 pub(crate) use steps::StepGraph;
 pub use steps::Steps;
 
-use crate::command_line::{
-    CompileStep, DEFAULT_FLAGS, Invocation, LinkStep, Recipe, Word, own_flags,
-};
+use crate::command_line::{CompileStep, DEFAULT_FLAGS, Invocation, LinkStep, own_flags};
 use crate::error::{no_such_binary, unusable};
 use crate::files::resolved;
 use crate::toolchain::HostProgram;
@@ -57,6 +57,8 @@ pub struct Project {
     pub keep: Option<Regex>,
     /// Whether some of its binaries may have been left out.
     pub is_narrowed: bool,
+    /// Whether it has options that the user's build lacks.
+    pub is_amended: bool,
 }
 
 /// The files that mark a folder as a project, with the most telling first.
@@ -80,7 +82,8 @@ impl Project {
             }
         }
         let is_narrowed = !request.binaries.is_empty();
-        let project = Self { host, build, keep: request.keep.clone(), is_narrowed };
+        let project =
+            Self { host, build, keep: request.keep.clone(), is_narrowed, is_amended: false };
         match (project.has_links(), &request.keep, request.binaries.first()) {
             (true, Some(_), _) => {
                 Err(unusable(named, "its own links decide what is kept. Drop --keep."))
@@ -132,48 +135,6 @@ impl Project {
         }
         uses.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         Ok(uses.into_iter().map(|(settings, _)| settings).collect())
-    }
-
-    /// The same project with more flags, as a driver takes them, for its sources and its binaries.
-    /// For Cargo, `compile` holds settings of the release profile.
-    pub fn with_flags(&self, compile: &[&str], link: &[&str]) -> Self {
-        let mut project = self.clone();
-        let steps = match &mut project.build {
-            Build::Clang(steps) => steps,
-            Build::Cargo(package) => {
-                package
-                    .arguments
-                    .extend(compile.iter().map(|line| format!("--config=profile.release.{line}")));
-                return project;
-            }
-        };
-        for step in steps.compiles.iter_mut().filter(|step| step.takes_plugin()) {
-            step.flags.extend(compile.iter().map(ToString::to_string));
-        }
-        for step in steps.links.iter_mut().flatten().filter(|step| step.name.is_some()) {
-            let Recipe::Link { words, has_driver } = &mut step.recipe else { continue };
-            let added = link.iter().map(|flag| {
-                let passed_on = flag.strip_prefix("-Wl,");
-                Word { text: passed_on.unwrap_or(flag).into(), is_for_linker: passed_on.is_some() }
-            });
-            words.extend(added.filter(|word| *has_driver || word.is_for_linker));
-        }
-        project
-    }
-
-    /// The same project with every file at -Oz.
-    pub fn at_oz(&self) -> Self {
-        let mut project = self.clone();
-        match &mut project.build {
-            Build::Cargo(package) => package.switch_to_oz(),
-            Build::Clang(steps) => {
-                for step in steps.compiles.iter_mut().filter(|step| step.takes_plugin()) {
-                    step.drop_precompiled_header(&steps.headers, |_| true);
-                    step.flags.push("-Oz".into());
-                }
-            }
-        }
-        project
     }
 }
 

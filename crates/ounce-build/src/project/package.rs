@@ -25,6 +25,8 @@ pub struct Package {
     /// For `cargo build`.
     pub arguments: Vec<String>,
     pub binaries: Vec<String>,
+    /// For rustc, in the compile of each binary alone.
+    pub binary_flags: Vec<String>,
     /// The flags with which the user runs wasm-opt after cargo.
     pub wasm_opt: Option<Vec<String>>,
     pub flag_variables: Vec<FlagVariable>,
@@ -80,17 +82,33 @@ impl Package {
             target_folder,
             arguments,
             binaries: binaries.to_vec(),
+            binary_flags: Vec::new(),
             wasm_opt: None,
             flag_variables: flag_variables(folder)?,
         };
         Ok((HostProgram::identify(&rustc)?, package))
     }
 
-    pub fn switch_to_oz(&mut self) {
+    /// The one that its arguments choose.
+    pub fn profile(&self) -> &str {
         let mut words = self.arguments.iter().flat_map(|word| word.splitn(2, '='));
-        let profile =
-            words.find(|&word| word == "--profile").and(words.next()).unwrap_or("release");
-        self.arguments.push(format!("--config=profile.{profile}.opt-level='z'"));
+        words.find(|&word| word == "--profile").and(words.next()).unwrap_or("release")
+    }
+
+    pub(super) fn set_in_profile(&mut self, line: &str) {
+        self.arguments.push(format!("--config=profile.{}.{line}", self.profile()));
+    }
+
+    /// The table of cargo's configuration in which more `rustflags` join the user's own, since
+    /// cargo reads only the first kind that it finds. `None` if the environment sets them.
+    pub fn rustflags_table(&self, target: Option<&str>) -> Option<&'static str> {
+        if ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"].iter().any(|it| std::env::var_os(it).is_some())
+        {
+            return None;
+        }
+        let config = configuration(&self.folder).ok()?;
+        let used = config.rustflags(target.or_else(|| config.host_triple().ok())?).ok()?;
+        Some(if used == config.build.rustflags { "build" } else { "target.'cfg(all())'" })
     }
 }
 

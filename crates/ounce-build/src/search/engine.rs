@@ -37,6 +37,11 @@ pub trait Goal: Sync {
         Vec::new()
     }
 
+    /// Whether the search may stop, though moves are left.
+    fn is_reached(&self) -> bool {
+        false
+    }
+
     /// Takes what a round has measured.
     fn keep(&mut self, engine: &mut Engine<'_>, measured: Vec<(Move, Outcome)>) -> Result<()>;
 }
@@ -67,6 +72,7 @@ pub struct Progress {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
     NothingLeft,
+    GoalReached,
     Limit,
     Interrupted,
 }
@@ -117,7 +123,7 @@ impl<'a> Engine<'a> {
 
     pub fn run(&mut self, goal: &mut impl Goal) -> Result<Ending> {
         let mut round_trials = FIRST_ROUND_TRIALS;
-        loop {
+        while !goal.is_reached() {
             let survey = Survey::new(&self.current.built);
             let mut moves =
                 goal.propose(&MoveFactory::new(&survey, &self.current.variant), &self.history);
@@ -143,6 +149,7 @@ impl<'a> Engine<'a> {
             goal.keep(self, measured)?;
             round_trials = (round_trials + 2).min(MAX_ROUND_TRIALS);
         }
+        Ok(Ending::GoalReached)
     }
 
     /// Of the builds that their moves broke. If nothing but crashes came of the search, the fault

@@ -15,5 +15,5 @@ mod survey;
 mod tests;
 pub mod tune;
 
-pub use engine::{Ending, Limit, Progress};
+pub use engine::{Ending, Limit, Progress, State};
 use survey::{Calls, FunctionPlace, PossibleFlip, Sizes, Survey};

@@ -7,15 +7,14 @@ use ounce_formats::trace::{InlinerTrace, TracedFunction, TracedPasses, Traces};
 
 use super::Variant;
 
-/// The lines of two variants. `None` if more than lines has changed.
+/// The lines and `stock` patterns of two variants. `None` if more than those has changed.
 pub struct Difference(Option<[DecisionIndex; 2]>);
 
 impl Difference {
     pub fn between(old: Option<&Variant>, new: Option<&Variant>) -> Self {
         let frame = |variant @ Variant { settings, decisions }: &Variant| {
             let named = Settings { trace_features: None, trace_savings: None, ..settings.clone() };
-            let patterns = [decisions.stock.clone(), decisions.forced.clone()];
-            (named, variant.resolved(), patterns)
+            (named, variant.resolved(), decisions.forced.clone())
         };
         let comparable = old.zip(new).filter(|(old, new)| {
             old.settings.trace_features >= new.settings.trace_features && frame(old) == frame(new)
@@ -43,7 +42,12 @@ impl Difference {
             old.intersection(early) != new.intersection(early)
         };
         let differs_late = |traced: &TracedPasses| traced.line(old) != traced.line(new);
-        traces.passes.iter().any(differs_late)
+        let changes_hands = |TracedFunction { key, source, .. }: &TracedFunction| {
+            old.is_stock(&key.name, source) != new.is_stock(&key.name, source)
+        };
+        let inlined = traces.inliner.iter().flat_map(|it| &it.functions);
+        inlined.chain(traces.passes.iter().map(|it| &it.function)).any(changes_hands)
+            || traces.passes.iter().any(differs_late)
             || traces.inliner.iter().any(|it| differs(it) || it.functions.iter().any(differs_early))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ounce_formats::decisions::Pattern;
-use ounce_formats::has_operating_system;
+use ounce_formats::{Phase, has_operating_system};
 use ounce_image::check::{self, Hazard, Rules};
 use ounce_image::{Image, SymbolId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,7 +12,7 @@ use super::{Builder, Built};
 use crate::Result;
 
 /// How many builds may go into naming single functions, before a remedy names them all.
-const MAX_REMEDY_BUILDS: usize = 4;
+pub const MAX_REPAIRS: usize = 4;
 
 /// Gives the functions of an image whose stack the user has limited, each with its bytes.
 pub type StackLimits<'a> = &'a (dyn Fn(&Image) -> Vec<(SymbolId, u64)> + Sync);
@@ -26,13 +26,20 @@ impl Built {
     pub fn hazards(&self, stock: &Built, limits: StackLimits<'_>) -> Vec<(String, Hazard)> {
         let inlined: FxHashSet<_> = self.inlinings().map(|(_, callee)| callee).collect();
         let variant = self.variant.as_ref().filter(|_| self.is_bare_metal());
+        let inlines_in_link = self.units.iter().any(|unit| {
+            unit.object.is_some() && unit.traces.inliner.iter().any(|it| it.phase != Phase::NoLto)
+        });
         let mut all = Vec::new();
         for (old, new) in stock.binaries.iter().zip(&self.binaries) {
+            let has_other_options = self.is_amended != stock.is_amended;
+            // Only lld loads the plugin, which tells what the link inlines.
+            let is_unseen = has_other_options && inlines_in_link && !new.has_lld;
             let rules = Rules {
                 stack_growth: variant.map(|variant| variant.resolved().stack_growth),
                 stack_limits: &limits(&new.image),
-                was_inlined: &|name| inlined.contains(name),
+                was_inlined: &|name| is_unseen || inlined.contains(name),
                 replaced: &old.replaced,
+                has_other_options,
             };
             let found = check::hazards(&old.image, &new.image, &rules);
             all.extend(found.into_iter().map(|hazard| (new.name.clone(), hazard)));
@@ -52,7 +59,7 @@ impl Built {
             return Ok(hazards);
         };
         let mut repaired = None;
-        for builds in 1..=MAX_REMEDY_BUILDS {
+        for builds in 1..=MAX_REPAIRS {
             let blamed = hazards.iter().flat_map(|(_, hazard)| hazard.to_blame.clone());
             variant.decisions.stock.extend(blamed.map(Pattern::Function));
             let built = builder.build(Some(&variant), repaired.as_ref().or(Some(self)))?;
@@ -67,17 +74,26 @@ impl Built {
                 let index = hazards.iter().position(is_same).unwrap_or(0);
                 let to_blame = &mut hazards[index].1.to_blame;
                 match builds {
-                    1 => to_blame.extend(built.with_inlined_callees(hazard.to_blame)),
-                    MAX_REMEDY_BUILDS => *to_blame = ["*".into()].into(),
-                    _ => {
-                        let suspects = built.with_inlined_callees(hazard.to_blame);
-                        to_blame.extend(built.callers_of(&suspects).into_iter().chain(suspects));
-                    }
+                    MAX_REPAIRS => *to_blame = ["*".into()].into(),
+                    _ => to_blame.extend(built.suspects(hazard.to_blame, builds)),
                 }
             }
             repaired = Some(built);
         }
         Ok(hazards)
+    }
+
+    /// The functions to hand back to LLVM for a hazard. The circle widens with each repair that it
+    /// has outlasted.
+    pub fn suspects(&self, blamed: BTreeSet<String>, repairs: usize) -> BTreeSet<String> {
+        match repairs {
+            0 => blamed,
+            1 => self.with_inlined_callees(blamed),
+            _ => {
+                let suspects = self.with_inlined_callees(blamed);
+                self.callers_of(&suspects).into_iter().chain(suspects).collect()
+            }
+        }
     }
 
     /// The caller and the callee of each call that the inliner saw, and whether it was inlined.

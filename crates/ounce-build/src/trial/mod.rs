@@ -12,14 +12,14 @@ mod replay;
 mod synthetic_link;
 mod workspace;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use as_found::AsFound;
 pub use cargo::act_as_rustc;
-pub use hazards::StackLimits;
+pub use hazards::{MAX_REPAIRS, StackLimits};
 use ounce_formats::Resolved;
 use ounce_formats::decisions::Decisions;
 use ounce_formats::settings::{AlwaysInline, Passes, Settings};
@@ -27,6 +27,7 @@ use ounce_formats::trace::{InlinerTrace, TracedPasses, Traces};
 
 use crate::linked::LinkedBinary;
 use crate::project::{Build, Project};
+use crate::scratch::Scratch;
 use crate::{Error, Result};
 
 /// One way to build the project with the plugin.
@@ -58,7 +59,8 @@ pub struct Unit {
     pub traces: Traces,
     /// Whether every trial compiles it, so that a change to it costs nothing more.
     pub is_always_built: bool,
-    _folder: Option<tempfile::TempDir>,
+    /// It may outlive its builder, for a project that differs only in its links.
+    _folder: Option<(tempfile::TempDir, Arc<Scratch>)>,
 }
 
 impl Unit {
@@ -72,6 +74,8 @@ impl Unit {
 pub struct Built {
     /// `None` for stock.
     pub variant: Option<Variant>,
+    /// See [`Project::is_amended`].
+    pub is_amended: bool,
     pub units: Vec<Arc<Unit>>,
     /// From the inliner runs inside LTO links.
     pub link_traces: Traces,
@@ -80,6 +84,8 @@ pub struct Built {
     pub as_found: BTreeSet<AsFound>,
     /// The build's own commands that do LTO with lld, which can load the plugin.
     pub lto_linkers: BTreeSet<LtoLinker>,
+    /// For Cargo, the target and what the profile sets, where it tells rustc of them.
+    pub rustc_options: BTreeMap<&'static str, String>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -133,7 +139,7 @@ impl Built {
 
 pub trait Builder: Sync {
     /// Builds with the plugin, or as stock without a variant. Whatever `earlier` compiled that
-    /// the change cannot affect is reused.
+    /// the change cannot affect is reused. It may be of another project with the same compiles.
     fn build(&self, variant: Option<&Variant>, earlier: Option<&Built>) -> Result<Built>;
 
     /// How long a trial may take, where that is far less than the first build did.
@@ -159,19 +165,20 @@ pub fn builder<'a>(
     purpose: Purpose,
 ) -> Result<Box<dyn Builder + 'a>> {
     Ok(match &project.build {
-        Build::Clang(steps) => {
-            Box::new(Labelled(workspace::Workspace::new(project, steps, library, purpose)?))
-        }
+        Build::Clang(steps) => Box::new(Labelled(
+            workspace::Workspace::new(project, steps, library, purpose)?,
+            project,
+        )),
         Build::Cargo(package) => {
-            Box::new(Labelled(cargo::CargoBuilder::new(package, library, purpose)?))
+            Box::new(Labelled(cargo::CargoBuilder::new(package, library, purpose)?, project))
         }
     })
 }
 
-/// Makes a builder's errors say which side failed.
-struct Labelled<B>(B);
+/// Makes a builder's results say of which project they are, and its errors which side failed.
+struct Labelled<'a, B>(B, &'a Project);
 
-impl<B: Builder> Builder for Labelled<B> {
+impl<B: Builder> Builder for Labelled<'_, B> {
     fn build(&self, variant: Option<&Variant>, earlier: Option<&Built>) -> Result<Built> {
         let mut built = self.0.build(variant, earlier);
         if let Err(Error::Failed { output, .. }) = &mut built {
@@ -180,7 +187,7 @@ impl<B: Builder> Builder for Labelled<B> {
                 None => "\nThis was the stock build, without ounce.",
             };
         }
-        built
+        Ok(Built { is_amended: self.1.is_amended, ..built? })
     }
 
     fn trial_time(&self) -> Option<Duration> {

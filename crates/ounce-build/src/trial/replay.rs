@@ -248,6 +248,8 @@ impl Link<'_> {
         let mut binary = LinkedBinary {
             original: Some(step.output.clone()),
             replaced,
+            has_lld: linker == Linker::Lld,
+            has_driver: self.has_driver,
             ..LinkedBinary::new(name, image)?
         };
         binary.overflows = overflow::reconcile(&mut binary.regions, overflows);

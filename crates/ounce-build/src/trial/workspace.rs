@@ -37,7 +37,7 @@ pub struct Workspace<'a> {
     steps: &'a Steps,
     never_rebuilt: Vec<AsFound>,
     confinement: Arc<Confinement>,
-    scratch: Scratch,
+    scratch: Arc<Scratch>,
     /// A copy inside `scratch`, so that hard links to it work.
     library: PathBuf,
     /// For each step, the front end's saved output, if there is any.
@@ -52,7 +52,7 @@ impl<'a> Workspace<'a> {
         library: &Path,
         purpose: Purpose,
     ) -> Result<Self> {
-        let scratch = Scratch::new()?;
+        let scratch = Arc::new(Scratch::new()?);
         let library = plugin_folder::create(scratch.path(), library, &Settings::default())?;
         let (tree, confinement) = (SourceTree::new(steps), Arc::default());
         let never_rebuilt = tree.never_rebuilt(steps);
@@ -118,7 +118,7 @@ impl<'a> Workspace<'a> {
             object: Some(object),
             traces: Traces::read_folder(folder.path())?,
             is_always_built: false,
-            _folder: Some(folder),
+            _folder: Some((folder, Arc::clone(&self.scratch))),
         })
     }
 }

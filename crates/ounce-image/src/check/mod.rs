@@ -1,6 +1,7 @@
 //! Finds what no compile can see: how an image may fault where stock's does not.
 
 mod gained;
+mod layout;
 mod lost;
 mod pair;
 mod places;
@@ -8,6 +9,7 @@ mod stack;
 
 use std::collections::BTreeSet;
 
+pub use layout::{Departure, departures};
 use pair::Pair;
 pub use stack::EntryDepth;
 
@@ -25,6 +27,9 @@ pub struct Rules<'a> {
     pub was_inlined: &'a dyn Fn(&str) -> bool,
     /// The symbols that the link takes from elsewhere, besides those that the image and its map show.
     pub replaced: &'a BTreeSet<String>,
+    /// Whether the changed image was built with options that stock's lacks. LTO knows which
+    /// definition the link takes, and turns calls through pointers into direct ones.
+    pub has_other_options: bool,
 }
 
 /// Functions go by their lasting names.
@@ -130,6 +135,7 @@ pub fn hazards(stock: &Image, changed: &Image, rules: &Rules<'_>) -> Vec<Hazard>
     if watches_stack {
         hazards.extend(stack::hazards(&pair, rules));
     }
+    hazards.retain(|it| !(rules.has_other_options && matches!(it.fault, Fault::Bypassed { .. })));
     hazards.sort();
     hazards.dedup();
     hazards

@@ -39,8 +39,10 @@ pub fn hazards(pair: &Pair<'_>, rules: &Rules<'_>) -> Vec<Hazard> {
         }));
     };
     if let Some(growth) = rules.stack_growth {
+        let behind_pointer = if rules.has_other_options { depths.behind_pointer() } else { 0 };
         for depth in depths.entries() {
-            check(depth, depth.stock_bytes.saturating_add(growth.max(depth.stock_bytes / 10)));
+            let before = depth.stock_bytes + if depth.is_exact { 0 } else { behind_pointer };
+            check(depth, before.saturating_add(growth.max(depth.stock_bytes / 10)));
         }
     }
     for &(entry, limit) in rules.stack_limits {
@@ -67,6 +69,14 @@ impl<'a> Depths<'a> {
         let mut depths: Vec<_> = entries.into_iter().filter_map(|entry| self.of(entry)).collect();
         depths.sort_by_key(|depth| Reverse(depth.bytes));
         depths
+    }
+
+    /// The most that one call through a pointer can add to a lower bound of stock's.
+    fn behind_pointer(&self) -> u64 {
+        let image = self.pair.stock.image;
+        let (handlers, entries) = (image.interrupt_handlers(), image.entry_points().into_iter());
+        let targets = entries.filter(|it| !handlers.contains(it) && !image.exports.contains(it));
+        targets.map(|target| self.stock.bytes(target)).max().unwrap_or(0)
     }
 
     /// `None` for a function that stock lacks.

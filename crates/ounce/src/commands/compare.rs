@@ -14,10 +14,10 @@ use ounce_build::project::{Build, Project};
 use ounce_build::trial::{Purpose, Variant};
 use ounce_formats::file::write_atomically;
 use ounce_formats::settings::Settings;
-use suggest::Baseline;
 
 use crate::CHECK_FAILED;
 use crate::arguments::{ProjectArguments, SettingsArguments, builder_for, variant_of};
+use crate::options::Facts;
 use crate::output::check_writable;
 use crate::progress::Status;
 use crate::report::text;
@@ -130,10 +130,8 @@ impl Compare {
         status.set("checking the images".into());
         let hazards = ounce.hazards_with_remedies(&stock, &*builder)?;
         report.hazards = hazards.into_iter().map(Hazard::new).collect();
-        let baseline =
-            Baseline { project, builder: &*builder, variant, built: &ounce, stock: &stock };
         if self.suggest {
-            baseline.suggest(&mut report, |name| status.set(format!("trying {name}")))?;
+            suggest::suggest(Facts::new(project, &stock, &ounce, variant)?, &mut report, &status)?;
         }
         Ok((report, ounce.binaries))
     }

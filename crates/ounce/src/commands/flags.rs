@@ -5,9 +5,11 @@ mod caches;
 use std::io::{Write, stdout};
 use std::process::ExitCode;
 
+use anyhow::ensure;
 use ounce_build::toolchain::HostKind;
 
 use crate::arguments::{HostArgument, SettingsArguments};
+use crate::instructions::{is_plain, quietly, shell_line};
 use crate::store::{Files, Installed};
 
 /// Print flags to compile, or to link with LTO, that are safe with caches and assembly files
@@ -21,28 +23,41 @@ pub struct Flags {
     /// Print the flags for an LTO link with lld
     #[arg(long)]
     link: bool,
+    /// For an lld that gcc runs, print the flags as gcc takes them
+    #[arg(long)]
+    through_gcc: bool,
     #[command(flatten)]
     settings: SettingsArguments,
 }
 
 impl Flags {
     pub fn run(self) -> anyhow::Result<ExitCode> {
+        let line = self.line()?;
+        if line.contains("-fuse-ld=lld") {
+            eprintln!(
+                "note: these flags select lld, since GNU ld cannot load the plugin. lld can read \
+                 a linker script differently, so check the image if you used another linker."
+            );
+        }
+        writeln!(stdout(), "{line}")?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// As a shell takes it.
+    pub fn line(&self) -> anyhow::Result<String> {
         let host = self.host.host()?;
+        ensure!(
+            !self.through_gcc || host.kind == HostKind::Lld,
+            "--through-gcc is for an lld. Name the one that gcc runs, such as ld.lld-{}.",
+            host.llvm
+        );
         let installed = self.settings.install(&host, Files::Linked)?;
         let flags = match host.kind {
             HostKind::Clang if self.link => {
-                eprintln!(
-                    "note: these flags select lld, since GNU ld cannot load the plugin. lld can read \
-                     a linker script differently, so check the image if you used another linker."
-                );
-                // `-Wl,` would split a path at its commas.
-                let passed_on = linker_flags(&installed).map(|flag| match flag.contains(',') {
-                    true => vec!["-Xlinker".into(), flag],
-                    false => vec![format!("-Wl,{flag}")],
-                });
-                quietly(["-fuse-ld=lld".to_owned()].into_iter().chain(passed_on.concat()))
+                quietly(["-fuse-ld=lld".to_owned()].into_iter().chain(passed_on(&installed)))
             }
             HostKind::Clang => quietly(caches::compiler_flags(&host, &self.settings, &installed)?),
+            HostKind::Lld if self.through_gcc => passed_on(&installed),
             HostKind::Lld => linker_flags(&installed).to_vec(),
             HostKind::Opt | HostKind::Rustc => vec![host.kind.load_flag(&installed.plugin)],
         };
@@ -53,27 +68,17 @@ impl Flags {
                  OUNCE_HOME chooses another folder."
             );
         }
-        let word = |flag: &String| {
-            Ok(if is_plain(flag) { flag.clone() } else { shlex::try_quote(flag)?.into_owned() })
-        };
-        writeln!(
-            stdout(),
-            "{}",
-            flags.iter().map(word).collect::<anyhow::Result<Vec<_>>>()?.join(" ")
-        )?;
-        Ok(ExitCode::SUCCESS)
+        Ok(shell_line(&flags))
     }
 }
 
-/// Whether a shell takes the word without quotes.
-fn is_plain(word: &str) -> bool {
-    word.chars().all(|c| c.is_alphanumeric() || "-_=/.,+:@".contains(c))
-}
-
-/// Keeps clang from warning on steps that have no use for the flags, such as `.s` files.
-fn quietly(flags: impl IntoIterator<Item = String>) -> Vec<String> {
-    let [start, end] = ["start", "end"].map(|edge| [format!("--{edge}-no-unused-arguments")]);
-    start.into_iter().chain(flags).chain(end).collect()
+/// The linker's flags, for a driver. `-Wl,` would split a path at its commas.
+fn passed_on(installed: &Installed) -> Vec<String> {
+    let each = linker_flags(installed).map(|flag| match flag.contains(',') {
+        true => vec!["-Xlinker".into(), flag],
+        false => vec![format!("-Wl,{flag}")],
+    });
+    each.concat()
 }
 
 /// The ThinLTO cache ignores plugins, but its key covers `-mllvm` options.

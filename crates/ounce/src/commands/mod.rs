@@ -5,6 +5,7 @@ pub mod collect;
 pub mod compare;
 pub mod completions;
 pub mod explain;
+pub mod fit;
 pub mod flags;
 pub mod log;
 pub mod model;

@@ -3,6 +3,7 @@
 mod chains;
 mod changes;
 mod html;
+mod largest;
 mod markdown;
 mod rows;
 mod stack;
@@ -15,6 +16,7 @@ use std::path::Path;
 pub use chains::Why;
 pub use changes::Changes;
 pub use html::page;
+pub use largest::Largest;
 pub use markdown::comment;
 use ounce_formats::file::{Format, Version};
 use ounce_image::stack::Stacks;

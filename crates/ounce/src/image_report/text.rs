@@ -26,7 +26,7 @@ pub fn summary(out: &mut impl Write, report: &ImageReport) -> Result<()> {
     paragraph(out, &report.notes)
 }
 
-fn draw(out: &mut impl Write, Table { title, headings, lines }: &Table) -> Result<()> {
+pub fn draw(out: &mut impl Write, Table { title, headings, lines }: &Table) -> Result<()> {
     if lines.is_empty() {
         return Ok(());
     }

@@ -4,6 +4,7 @@ mod activity;
 mod checks;
 mod html;
 mod notes;
+mod suggestion;
 pub mod text;
 
 use std::collections::BTreeMap;
@@ -11,12 +12,13 @@ use std::collections::BTreeMap;
 pub use activity::Activity;
 pub use checks::{Hazard, Stack};
 pub use html::page;
-pub use notes::{link_description, notes};
+pub use notes::{link_description, notes, replay_notes};
 use ounce_build::linked::{LinkedBinary, Overflow};
 use ounce_build::project::Project;
 use ounce_build::trial::{AsFound, Built};
 use ounce_image::lasting_name;
 use serde::Serialize;
+pub use suggestion::Suggestion;
 
 use crate::names;
 
@@ -46,20 +48,6 @@ pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub all_suggestions: Option<Suggestion>,
     pub notes: Vec<String>,
-}
-
-#[derive(Serialize)]
-pub struct Suggestion {
-    pub name: &'static str,
-    /// All of the three kinds below.
-    pub flags: String,
-    /// The total with it, and with ounce.
-    pub bytes: u64,
-    pub compile_flags: String,
-    pub link_flags: String,
-    /// For `ounce flags`.
-    pub settings: String,
-    pub catch: &'static str,
 }
 
 #[derive(Serialize)]

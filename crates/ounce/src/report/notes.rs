@@ -67,6 +67,14 @@ pub fn notes(
     notes
 }
 
+/// Only those that cast doubt on the figures, for a report that has no room for the others.
+pub fn replay_notes(project: &Project, stock: &Built) -> Vec<String> {
+    let differs = |it: &&LinkedBinary| it.original_bytes().is_some_and(|bytes| bytes != it.bytes);
+    let differing = stock.binaries.iter().filter(differs).filter(|_| !project.has_own_flags());
+    let made_up = (!project.has_links()).then(|| link_description(project).to_owned());
+    made_up.into_iter().chain(differing.filter_map(|it| replay_check(it, it, false))).collect()
+}
+
 fn as_found(built: &Built) -> Vec<String> {
     let own: Vec<_> = built.not_rebuilt().collect();
     let sources =

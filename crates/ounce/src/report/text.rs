@@ -158,22 +158,30 @@ fn suggestions(out: &mut impl Write, report: &Report) -> Result<()> {
         return writeln!(out, "\nNone of the other options that were tried saves anything.");
     }
     writeln!(out, "\nWhat else would shrink it, on top of ounce:")?;
-    let figures = |one: &Suggestion| {
-        let (old, new) = (report.ounce_bytes, one.bytes);
-        format!("{:>8} {:>8}", signed(delta(old, new)), percent(old, new))
-    };
-    for one in all {
-        writeln!(out, "{}  {}: {}", figures(one), one.name, one.catch)?;
-        let places =
-            [("compile", &one.compile_flags), ("link", &one.link_flags), ("ounce", &one.settings)];
-        let places = places.iter().filter(|(_, flags)| !flags.is_empty());
-        let places: Vec<_> = places.map(|(place, flags)| format!("{place}: {flags}")).collect();
-        writeln!(out, "{:21}{}", "", places.join("   "))?;
-    }
+    all.iter().try_for_each(|one| suggestion(out, one))?;
     report
         .all_suggestions
         .iter()
-        .try_for_each(|one| writeln!(out, "{}  all together: {}", figures(one), bytes(one.bytes)))
+        .try_for_each(|one| writeln!(out, "{}  all together: {}", saving(one), bytes(one.bytes)))
+}
+
+fn saving(one: &Suggestion) -> String {
+    let (old, new) = (one.bytes + one.saved_bytes, one.bytes);
+    format!("{:>8} {:>8}", signed(delta(old, new)), percent(old, new))
+}
+
+pub fn suggestion(out: &mut impl Write, one: &Suggestion) -> Result<()> {
+    writeln!(out, "{}  {}: {}", saving(one), one.name, one.catch)?;
+    let places = [
+        ("compile", one.compile_flags.clone()),
+        ("link by", one.linker.as_ref().map(|it| it.display().to_string()).unwrap_or_default()),
+        ("link", one.link_flags.clone()),
+        ("take out", one.removed_flags.join(" ")),
+        ("add to the linker script's SECTIONS", one.script.unwrap_or_default().to_owned()),
+        ("ounce", one.settings.clone()),
+    ];
+    let mut places = places.iter().filter(|(_, flags)| !flags.is_empty());
+    places.try_for_each(|(place, flags)| writeln!(out, "{:21}{place}: {flags}", ""))
 }
 
 pub fn paragraph(out: &mut impl Write, lines: &[String]) -> Result<()> {

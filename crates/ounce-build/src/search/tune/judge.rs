@@ -1,13 +1,19 @@
 //! The promises that a tuned build keeps, each against stock.
 
 use ounce_formats::FunctionKey;
+use ounce_formats::decisions::Pattern;
 
+use crate::Result;
 use crate::linked::LinkedBinary;
-use crate::trial::{Built, StackLimits};
+use crate::search::engine::State;
+use crate::trial::{Built, MAX_REPAIRS, StackLimits, Variant};
 
 #[derive(Clone, Copy)]
 pub struct Judge<'a> {
     pub stock: &'a Built,
+    /// Where `stock` has options that the user's build lacks, that build. It may have no hazard
+    /// against either.
+    pub unamended: Option<&'a Built>,
     pub stack_limits: StackLimits<'a>,
 }
 
@@ -29,12 +35,15 @@ impl Judge<'_> {
 
     /// The checker's hazards, and symbols that only this side needs from outside its objects.
     pub fn violations(&self, built: &Built) -> Vec<Violation> {
-        let hazards = built.hazards(self.stock, self.stack_limits).into_iter();
+        let references = [self.stock].into_iter().chain(self.unamended);
+        let hazards = references.flat_map(|stock| built.hazards(stock, self.stack_limits));
         let mut violations = Vec::from_iter(hazards.map(|(binary, hazard)| Violation {
             cause: format!("in {binary}, {}", hazard.describe(str::to_owned)),
             functions: hazard.to_blame.into_iter().collect(),
         }));
-        for (old, new) in self.stock.binaries.iter().zip(&built.binaries) {
+        // Where the options differ, so may the routines that stock itself would need.
+        let pairs = self.stock.binaries.iter().zip(&built.binaries);
+        for (old, new) in pairs.filter(|_| built.is_amended == self.stock.is_amended) {
             let added =
                 new.unresolved.iter().filter(|(name, _)| !old.unresolved.contains_key(*name));
             violations.extend(added.map(|(name, users)| Violation {
@@ -43,6 +52,28 @@ impl Judge<'_> {
             }));
         }
         violations
+    }
+
+    /// Hands the functions that cause a violation back to LLVM, until none is left or that helps
+    /// no more. `build` may reuse the compiles of the build that it is given.
+    pub fn repair(
+        &self,
+        mut state: State,
+        build: impl Fn(Variant, &Built) -> Result<State>,
+    ) -> Result<State> {
+        for repairs in 0..MAX_REPAIRS {
+            let blamed = self.violations(&state.built).into_iter().flat_map(|it| it.functions);
+            let suspects = state.built.suspects(blamed.collect(), repairs);
+            if suspects.is_empty() {
+                break;
+            }
+            let mut variant = state.variant.clone();
+            variant.decisions.stock.extend(suspects.into_iter().map(Pattern::Function));
+            if variant != state.variant {
+                state = build(variant, &state.built)?;
+            }
+        }
+        Ok(state)
     }
 }
 
@@ -66,7 +97,7 @@ mod tests {
         binary.unresolved.insert("memcpy".into(), Vec::new());
         let stock = Built { binaries: vec![binary.clone()], ..Built::default() };
         change(&mut binary);
-        let judge = Judge { stock: &stock, stack_limits: &|_| Vec::new() };
+        let judge = Judge { stock: &stock, unamended: None, stack_limits: &|_| Vec::new() };
         judge.broken_promises(&Built { binaries: vec![binary], ..Built::default() })
     }
 

@@ -4,8 +4,11 @@
 
 mod compounds;
 mod exceptions;
+mod file;
 mod forecast;
 mod judge;
+mod measured_lines;
+mod measuring;
 mod passes;
 mod proposer;
 mod short_paths;
@@ -16,10 +19,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+pub use file::TunedFile;
 pub use judge::{Judge, Violation};
-use ounce_formats::ModelIds;
-use ounce_formats::decisions::{Decisions, Pattern};
-use ounce_formats::file::write_atomically;
+use measuring::BUILDS_TO_MEASURE;
+use ounce_formats::decisions::Pattern;
 use proposer::Proposer;
 pub use start::Start;
 use start::Starter;
@@ -48,20 +51,23 @@ pub enum Event {
         trials: u32,
         enough: Duration,
     },
+    /// The budget lacks this much for the search to start from `--passes measure`.
+    NoTimeToMeasure {
+        lacking: Duration,
+    },
 }
 
 pub struct Tuning<'a> {
     pub project: &'a Project,
     /// The bare plugin.
     pub library: &'a Path,
-    pub output: &'a Path,
-    /// What `output` held before.
-    pub earlier: Option<Decisions>,
-    /// The text whose comments and order the file keeps.
-    pub layout: String,
+    pub file: &'a TunedFile,
     pub variant: Variant,
-    pub models: ModelIds,
     pub stack_limits: StackLimits<'a>,
+    /// See [`Judge::unamended`].
+    pub unamended: Option<&'a Built>,
+    /// Ends the search at the first result for which it holds.
+    pub is_enough: &'a (dyn Fn(&[LinkedBinary]) -> bool + Sync),
     /// A time counts for the whole run, with its first builds and its last.
     pub limit: Limit,
     pub report: &'a (dyn Fn(Event) + Sync),
@@ -77,6 +83,8 @@ pub struct Tuned {
     pub unjudged_lines: usize,
     pub start: Start,
     pub start_bytes: u64,
+    /// The total under `--passes measure`, if that was built and keeps the promises.
+    pub measured_bytes: Option<u64>,
     /// The search's last build, whose traces show where the plugin acts.
     pub built: Built,
     pub progress: Progress,
@@ -100,16 +108,18 @@ impl Tuning<'_> {
         let is_exact = matches!(self.project.build, Build::Cargo(_))
             || stock.binaries.iter().all(|it| it.original_bytes() == Some(it.bytes));
         let last_build = if is_exact { Duration::ZERO } else { whole_build };
-        self.judge_budget(2 * whole_build - front_end + last_build, trial_time);
+        let to_measure = trial_time * if self.measures() { BUILDS_TO_MEASURE } else { 0 };
+        self.judge_budget(2 * whole_build - front_end + to_measure + last_build, trial_time);
 
-        let seed = self.earlier.as_ref().map(|file| stable_hash(file.to_string()));
+        let seed = self.file.earlier.as_ref().map(|file| stable_hash(file.to_string()));
         let mut proposer = Proposer::new(self.project, &self.variant.settings, seed);
         let limit = || match self.limit {
             Limit::Time(budget) => Limit::Time(budget.saturating_sub(began.elapsed() + last_build)),
             trials => trials,
         };
         let (tuning, builder, deadline) = (self, &*trials, limit().deadline());
-        let judge = Judge { stock: &stock, stack_limits: self.stack_limits };
+        let judge =
+            Judge { stock: &stock, unamended: self.unamended, stack_limits: self.stack_limits };
         let (failures, unjudged) = Default::default();
         let mut starter = Starter {
             tuning,
@@ -119,9 +129,17 @@ impl Tuning<'_> {
             failures,
             deadline,
             unjudged,
+            earlier_bytes: None,
+            measured_bytes: None,
         };
-        let (start, current) = starter.choose()?;
-        let Starter { failures, mut unjudged, .. } = starter;
+        let (mut start, mut current) = starter.choose()?;
+        self.file.save(&current.variant.decisions)?;
+        let mut before_search = Ok(());
+        match starter.measured_start((start, &current), trial_time) {
+            Ok(Some(measured)) => (start, current) = (Start::Measurement, measured),
+            other => before_search = other.map(drop),
+        }
+        let Starter { failures, mut unjudged, measured_bytes, .. } = starter;
         // The tuned lines that are stale by now were kept on purpose.
         let mut stale = stale_lines(&current.variant.decisions, &current.built);
         stale.retain(|line, _| line.is_tuned());
@@ -135,19 +153,21 @@ impl Tuning<'_> {
             unjudged_lines: stale.len(),
             start,
             start_bytes: total(binaries),
+            measured_bytes,
             built: Built::default(),
             progress: Progress::default(),
             ending: Ending::Limit,
             failures: Vec::new(),
         };
-        self.save(&first.decisions)?;
+        self.file.save(&first.decisions)?;
         let report = |progress| (self.report)(Event::Progress(progress));
         let mut engine = Engine::new(builder, current, limit(), &report);
         (engine.trial_time, engine.failures) = (trial_time.into(), failures.into());
         engine.progress.saved_bytes = tuned.saved_bytes();
         let mut minimizer = Minimizer { tuning, judge, proposer, unjudged, tuned };
-        let ending = engine.run(&mut minimizer).and_then(|ending| {
-            let has_result = engine.progress.trials > 0 || ending == Ending::NothingLeft;
+        let ending = before_search.and_then(|()| engine.run(&mut minimizer)).and_then(|ending| {
+            (minimizer.tuned.progress, minimizer.tuned.ending) = (engine.progress, ending);
+            let has_result = minimizer.tuned.has_result();
             (has_result && !is_exact).then(|| minimizer.verify(first)).transpose().map(|_| ending)
         });
         let ending = match ending {
@@ -158,8 +178,8 @@ impl Tuning<'_> {
         Ok(Tuned { ending, progress, built, failures: engine.into_failures()?, ..minimizer.tuned })
     }
 
-    fn save(&self, decisions: &Decisions) -> Result<()> {
-        Ok(write_atomically(self.output, decisions.in_layout_of(&self.layout).as_bytes())?)
+    fn policy_variant(&self) -> Variant {
+        self.file.policy_variant(&self.variant, self.project.host.llvm)
     }
 
     fn judge_budget(&self, other_builds: Duration, trial_time: Duration) {
@@ -178,6 +198,13 @@ impl Tuning<'_> {
 }
 
 impl Tuned {
+    /// Whether anything was measured, or there was nothing to measure.
+    pub fn has_result(&self) -> bool {
+        self.progress.trials > 0
+            || self.ending == Ending::NothingLeft
+            || self.start == Start::Measurement
+    }
+
     fn saved_bytes(&self) -> i64 {
         total(&self.stock) as i64 - total(&self.binaries) as i64
     }
@@ -200,6 +227,10 @@ impl Goal for Minimizer<'_> {
 
     fn offenders(&self, trial: &Built) -> Vec<String> {
         self.judge.violations(trial).into_iter().flat_map(|it| it.functions).collect()
+    }
+
+    fn is_reached(&self) -> bool {
+        (self.tuning.is_enough)(&self.tuned.binaries)
     }
 
     fn keep(&mut self, engine: &mut Engine<'_>, measured: Vec<(Move, Outcome)>) -> Result<()> {
@@ -247,7 +278,7 @@ impl Minimizer<'_> {
 
     fn save(&mut self, binaries: Vec<LinkedBinary>, variant: Variant) -> Result<()> {
         (self.tuned.binaries, self.tuned.variant) = (binaries, variant);
-        self.tuning.save(&self.tuned.variant.decisions)
+        self.tuning.file.save(&self.tuned.variant.decisions)
     }
 
     /// Builds the saved file from source, as the user will, and reports those sizes.

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use ounce_formats::decisions::{DecisionIndex, PassLine};
 use ounce_formats::passes::{Moment, PassChoices};
-use ounce_formats::{Decider, Target};
+use ounce_formats::{Decider, Fingerprint, Target};
+use rustc_hash::FxHashSet;
 
 use super::forecast::expected_gain;
 use super::short_paths::ShortPaths;
@@ -15,8 +16,14 @@ const CHANCE_OF_EFFECT: f64 = 0.3;
 /// The like for an early pass whose loop or switch is not there, unless that pass has removed it.
 const CHANCE_OF_HIDDEN_EFFECT: f64 = 0.03;
 const TYPICAL_EFFECT_BYTES: f64 = 0.5;
+/// The share of the late choices that `measure` leaves untried, for its budget.
+const SHARE_LEFT_BY_MEASURE: f64 = 0.3;
 
-pub fn moves(factory: &MoveFactory<'_, '_>, paths: &ShortPaths) -> Vec<Move> {
+pub fn moves(
+    factory: &MoveFactory<'_, '_>,
+    paths: &ShortPaths,
+    measured: &FxHashSet<Fingerprint>,
+) -> Vec<Move> {
     let (survey, index) = (factory.survey, DecisionIndex::new(&factory.variant.decisions));
     // Of a function that several modules emit, the link keeps the first.
     let by_body =
@@ -50,6 +57,8 @@ pub fn moves(factory: &MoveFactory<'_, '_>, paths: &ShortPaths) -> Vec<Move> {
             // A prediction near zero mostly means that the choice will find nothing to work on.
             let effect = predicted.map_or(TYPICAL_EFFECT_BYTES, |_| saving.abs());
             let chance = chance * (0.1 + effect / (effect + TYPICAL_EFFECT_BYTES));
+            let was_tried = !early.contains(choice) && measured.contains(&traced.final_fingerprint);
+            let chance = if was_tried { chance * SHARE_LEFT_BY_MEASURE } else { chance };
             let worth = chance * expected_gain(gain, spread);
             moves.push(factory.make_passes(key, PassEdit { line: line.clone(), choice }, worth));
         }

@@ -1,8 +1,8 @@
 //! Decides which moves to measure next, from the policy's estimates and from earlier trials.
 
-use ounce_formats::Resolved;
 use ounce_formats::decisions::{AnyLine, Decisions};
 use ounce_formats::settings::{Passes, Settings};
+use ounce_formats::{Fingerprint, Resolved};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::compounds::{self, LosingMove};
@@ -14,6 +14,7 @@ use crate::project::{Build, Project};
 use crate::search::history::MoveHistory;
 use crate::search::moves::{Edit, Move, MoveFactory, stable_hash};
 use crate::search::{FunctionPlace, Survey};
+use crate::trial::Built;
 
 #[derive(Default)]
 pub struct Proposer {
@@ -24,6 +25,8 @@ pub struct Proposer {
     /// How many trials of the build's last step take as long as one that recompiles.
     recompile_cost: f64,
     chooses_passes: bool,
+    /// The bodies whose passes `measure` has chosen.
+    measured: FxHashSet<Fingerprint>,
     pub shares: Shares,
 }
 
@@ -39,6 +42,10 @@ impl Proposer {
         self.scores.extend(survey.candidates.iter().filter_map(|candidate| {
             Some((survey.place_of(&candidate.line.callee), candidate.choices[0].1.score?))
         }));
+    }
+
+    pub fn learn_measured(&mut self, measured: &Built) {
+        self.measured.extend(measured.pass_traces().map(|it| it.final_fingerprint));
     }
 
     /// The most promising first.
@@ -90,7 +97,7 @@ impl Proposer {
         open.extend(compounds::with_callers(factory, &flips, &losers));
         open.extend(compounds::with_siblings(factory, &losers));
         if self.chooses_passes {
-            open.extend(passes::moves(factory, &paths));
+            open.extend(passes::moves(factory, &paths, &self.measured));
         }
         singles.into_iter().chain(open).collect()
     }

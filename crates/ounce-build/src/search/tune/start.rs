@@ -3,20 +3,16 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use ounce_formats::Resolved;
-use ounce_formats::decisions::{AnyLine, Base, Decisions, Pattern};
-use ounce_formats::settings::{AlwaysInline, FixedPolicy, Passes, Settings};
+use ounce_formats::decisions::{AnyLine, Base, Decisions};
+use ounce_formats::settings::{AlwaysInline, Settings};
 
 use super::unjudged::unjudged_lines;
-use super::{Event, Judge, Proposer, Tuning, Violation};
+use super::{Event, Judge, Proposer, TunedFile, Tuning, Violation};
 use crate::search::Survey;
 use crate::search::check::{has_tuned_lines, stale_lines};
 use crate::search::engine::State;
 use crate::trial::{Builder, Built, Variant};
 use crate::{Error, Result};
-
-/// How often a start may hand more functions back to LLVM before it is given up.
-const MAX_REPAIRS: usize = 2;
 
 impl State {
     /// Hand-written lines stay. The build still holds, since a stale line decided nothing in it.
@@ -32,32 +28,9 @@ impl State {
 pub enum Start {
     Stock,
     Policy,
+    /// The choices of `--passes measure`, as lines.
+    Measurement,
     EarlierFile,
-}
-
-impl Tuning<'_> {
-    /// The policy alone, under the patterns and hand-written lines that the user has.
-    fn policy_variant(&self) -> Variant {
-        let Variant { mut settings, decisions: given } = self.variant.clone();
-        let earlier = self.earlier.clone().unwrap_or_default();
-        let [mut file, earlier] = [given, earlier].map(|it| it.filtered(|line| !line.is_tuned()));
-        file.stock.extend(earlier.stock);
-        file.forced.extend(earlier.forced);
-        file.lines.extend(earlier.lines);
-        file.passes.extend(earlier.passes);
-        // The settings that a header can hold move there.
-        file.always_inline =
-            settings.always_inline.take().or(file.always_inline).or(earlier.always_inline);
-        file.driver_code = settings.driver_code.take().or(file.driver_code).or(earlier.driver_code);
-        file.stack_growth =
-            settings.stack_growth.take().or(file.stack_growth).or(earlier.stack_growth);
-        file.always_inline = Some(Resolved::new(&settings, &file).always_inline);
-        let is_stock = settings.policy == Some(FixedPolicy::Stock);
-        file.base =
-            Some(if is_stock { Base::Stock } else { Base::Model(self.models.base.clone()) });
-        (file.llvm, file.pass_model) = (Some(self.project.host.llvm), None);
-        Variant { settings, decisions: file }
-    }
 }
 
 /// The builds before the search.
@@ -71,6 +44,10 @@ pub struct Starter<'a> {
     pub deadline: Option<Instant>,
     /// The lines of the earlier file that stay even where they match nothing.
     pub unjudged: BTreeSet<String>,
+    /// The least that the earlier file gave, if its lines were kept.
+    pub earlier_bytes: Option<u64>,
+    /// The total under `--passes measure`, if that was built and keeps the promises.
+    pub measured_bytes: Option<u64>,
 }
 
 /// A start that keeps the promises, or else the build that broke one, if there is any.
@@ -88,13 +65,13 @@ impl Starter<'_> {
     /// The smallest start that keeps the promises. An earlier file's tuned lines give way only to
     /// a start that was measured to be smaller.
     pub fn choose(&mut self) -> Result<(Start, State)> {
-        let Tuning { earlier, output, project, .. } = self.tuning;
+        let Tuning { file: TunedFile { earlier, path, .. }, project, .. } = self.tuning;
         let plain = self.tuning.policy_variant();
         let Some(earlier) = earlier.as_ref().filter(|file| has_tuned_lines(file)) else {
             return self.fresh_start(plain);
         };
-        let kept = |cause: String| Error::EarlierFileKept { path: output.to_path_buf(), cause };
-        let variant = self.with_lines_of(earlier, &plain);
+        let kept = |cause: String| Error::EarlierFileKept { path: path.clone(), cause };
+        let variant = plain.with_lines_of(earlier);
         let (mut resumed, is_valid) =
             match self.try_start("building the earlier file", variant, self.judge.stock)? {
                 Attempt::Valid(state) => (state, true),
@@ -122,16 +99,12 @@ impl Starter<'_> {
         // A tie is no reason to lose lines, unless they break a promise.
         match other.filter(|(_, state)| state.built.bytes() < bytes + u64::from(!is_valid)) {
             Some(other) => Ok(other),
-            None if is_valid => Ok((Start::EarlierFile, resumed)),
+            None if is_valid => {
+                self.earlier_bytes = Some(bytes);
+                Ok((Start::EarlierFile, resumed))
+            }
             None => Err(kept(self.judge.broken_promises(&resumed.built).join(", and ") + ".")),
         }
-    }
-
-    fn with_lines_of(&self, tuned: &Decisions, plain: &Variant) -> Variant {
-        let mut variant = plain.clone();
-        variant.decisions.lines.extend(tuned.lines.iter().cloned());
-        variant.decisions.passes.extend(tuned.passes.iter().cloned());
-        if tuned.base == Some(Base::Stock) { self.on_stock(variant) } else { variant }
     }
 
     /// The earlier file under its own settings, if this run has others.
@@ -168,7 +141,7 @@ impl Starter<'_> {
         let (project, given) = (self.tuning.project, &self.tuning.variant.decisions);
         let mut best = None;
         if has_tuned_lines(given) {
-            let variant = self.with_lines_of(given, plain);
+            let variant = plain.with_lines_of(given);
             let attempt = self.try_start("building the given file", variant, similar)?;
             if let Ok(mut state) = self.if_valid(attempt) {
                 state.drop_stale_lines(&unjudged_lines(project, given, &state.built, None));
@@ -210,7 +183,7 @@ impl Starter<'_> {
             Ok((_, start)) => Some(start.into()),
             Err(start) => start,
         };
-        let mut variant = self.on_stock(plain);
+        let mut variant = plain.on_stock();
         if let Some(other) = rejected.filter(|_| variant.is_idle() && self.is_overdue()) {
             // Its sizes are stock's, and no trial will be measured against its build.
             variant.decisions.target = other.variant.decisions.target;
@@ -231,7 +204,7 @@ impl Starter<'_> {
             Attempt::Invalid(state) => match self.judge.violations(&state.built).pop() {
                 None => Ok((Start::Stock, state)),
                 Some(Violation { cause, .. }) => {
-                    Err(Error::HandWrittenHazard { path: self.tuning.output.to_owned(), cause })
+                    Err(Error::HandWrittenHazard { path: self.tuning.file.path.clone(), cause })
                 }
             },
         }
@@ -239,17 +212,6 @@ impl Starter<'_> {
 
     fn is_overdue(&self) -> bool {
         self.deadline.is_some_and(|end| Instant::now() >= end)
-    }
-
-    /// The settings for the policy's passes go with the policy.
-    fn on_stock(&self, mut variant: Variant) -> Variant {
-        let settings = &mut variant.settings;
-        if settings.policy != Some(FixedPolicy::Stock) {
-            settings.pass_model = None;
-            settings.passes.take_if(|passes| *passes != Passes::Stock);
-        }
-        variant.decisions.base = Some(Base::Stock);
-        variant
     }
 
     /// Functions that cause a violation get `stock` lines. Compiles of `similar` are reused.
@@ -260,44 +222,24 @@ impl Starter<'_> {
         similar: &Built,
     ) -> Result<Attempt> {
         (self.tuning.report)(Event::Step(step));
-        let (mut built, mut repairs) = (self.build(variant, similar), 0);
-        loop {
-            let state = match built {
-                Err(failure @ Error::Failed { .. }) => return Ok(Attempt::Failed(failure)),
-                other => other?,
-            };
-            self.proposer.learn_scores(&Survey::new(&state.built));
-            if self.judge.broken_promises(&state.built).is_empty() {
-                return Ok(Attempt::Valid(state));
-            }
-            let mut variant = state.variant.clone();
-            let violations = self.judge.violations(&state.built);
-            let offenders = violations.into_iter().flat_map(|it| it.functions);
-            variant.decisions.stock.extend(offenders.map(Pattern::Function));
-            if repairs == MAX_REPAIRS || variant == state.variant || self.is_overdue() {
-                return Ok(Attempt::Invalid(state));
-            }
-            (built, repairs) = (self.build(variant, &state.built), repairs + 1);
-        }
+        let build = |variant, similar: &Built| self.build(variant, similar);
+        let state = match build(variant, similar).and_then(|it| self.judge.repair(it, build)) {
+            Err(failure @ Error::Failed { .. }) => return Ok(Attempt::Failed(failure)),
+            other => other?,
+        };
+        self.proposer.learn_scores(&Survey::new(&state.built));
+        let is_valid = self.judge.broken_promises(&state.built).is_empty();
+        Ok(if is_valid { Attempt::Valid(state) } else { Attempt::Invalid(state) })
     }
 
-    /// Only a build shows the target, which the file records.
-    fn build(&self, variant: Variant, earlier: &Built) -> Result<State> {
+    pub fn build(&self, variant: Variant, earlier: &Built) -> Result<State> {
         let build = || State::build(self.builder, variant.clone(), Some(earlier));
         let mut state = match build() {
             // A tool can also fail by chance.
             Err(Error::Failed { .. }) => build()?,
             other => other?,
         };
-        let wanted = state.built.require_trace()?.triple.clone();
-        let tuned_for = self.tuning.earlier.as_ref().and_then(|earlier| earlier.target.clone());
-        if let Some(found) = tuned_for.filter(|found| *found != wanted) {
-            return Err(Error::OtherTarget { path: self.tuning.output.to_owned(), found, wanted });
-        }
-        let predicts = matches!(state.variant.resolved().passes, Passes::Predict | Passes::Measure);
-        state.variant.decisions.pass_model =
-            predicts.then(|| self.tuning.models.pass_model.clone());
-        state.variant.decisions.target = Some(wanted);
+        self.tuning.file.complete_header(&mut state.variant, &state.built)?;
         Ok(state)
     }
 }

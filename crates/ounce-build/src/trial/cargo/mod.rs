@@ -35,6 +35,8 @@ use crate::{Result, plugin_folder};
 
 /// Wrappers that change no code, and whose hits would skip the plugin's traces.
 const CACHES: [&str; 3] = ["sccache", "cachepot", "kache"];
+/// See [`Built::rustc_options`].
+const SHOWN_OPTIONS: [&str; 3] = ["--target", "codegen-units", "panic"];
 
 pub struct CargoBuilder<'a> {
     package: &'a Package,
@@ -173,10 +175,13 @@ impl<'a> CargoBuilder<'a> {
     ) -> Result<Built> {
         let (began, folder) = (Instant::now(), tempfile::tempdir_in(self.scratch.path())?);
         variant.map(|one| one.decisions.save(&folder.path().join("decisions"))).transpose()?;
-        let trial = self.trial(variant, oz_flag, built_in, folder.path());
+        let mut trial = self.trial(variant, oz_flag, built_in, folder.path());
+        trial.flags.extend(self.package.binary_flags.clone());
         let mut built =
             Built { variant: variant.cloned(), units: prepared.crates.clone(), ..Built::default() };
         for compile in self.wanted(&prepared.finals)? {
+            let shown = SHOWN_OPTIONS.map(|name| Some((name, compile.value_of(name)?.to_owned())));
+            built.rustc_options.extend(shown.into_iter().flatten());
             let out = tempfile::tempdir_in(&folder)?;
             let (mut rustc, traces) = compile.stopping_at_link(&trial, out.path())?;
             self.jobs.configure(&mut rustc);

@@ -1,15 +1,13 @@
 //! The checks that decide the exit status of `compare`.
 
-use std::collections::BTreeSet;
-
 use anyhow::bail;
 use ounce_build::Error;
 use ounce_build::linked::LinkedBinary;
-use ounce_image::Region;
 
 use crate::limits::Limit;
 use crate::report::text::counted;
 use crate::report::{Binary, Report};
+use crate::size_gate::{Excess, excesses, replayed, require_region};
 use crate::stack_gate::StackGate;
 
 #[derive(clap::Args)]
@@ -25,9 +23,6 @@ pub struct Gates {
     stack: StackGate,
 }
 
-/// A binary's name, its bytes of flash and its regions.
-type Sizes<'a> = (&'a str, u64, &'a [Region]);
-
 impl Gates {
     /// A sentence for each check that fails. An error means that the report cannot tell.
     pub fn failures(&self, report: &Report, ounce: &[LinkedBinary]) -> anyhow::Result<Vec<String>> {
@@ -39,8 +34,8 @@ impl Gates {
         let checked = report.binaries.iter().filter(|_| self.fail_if_larger);
         let mut failures: Vec<_> = checked.filter_map(Binary::growth).collect();
         for limit in &self.max_bytes {
-            limit.name.iter().try_for_each(|name| require_region(name, ounce))?;
-            failures.extend(excesses(limit, &replayed(ounce)));
+            require_region(limit, ounce)?;
+            failures.extend(excesses(limit, &replayed(ounce)).into_iter().map(|it| it.description));
         }
         failures.extend(self.stack.failures_in_build(ounce)?);
         let hazards = counted(report.hazards.len(), "hazard");
@@ -58,7 +53,7 @@ impl Gates {
             Vec::from_iter(images.iter().map(|(name, it)| (*name, it.flash_bytes(), &*it.regions)));
         let passing = self.max_bytes.iter().filter(|it| excesses(it, &replayed(ounce)).is_empty());
         let over = passing.flat_map(|limit| excesses(limit, &on_disk));
-        over.map(|excess| {
+        over.map(|Excess { description: excess, .. }| {
             format!(
                 "warning: --max-bytes passes for the replay with ounce, but what you have on disk is \
                  over the budget ({excess}). Build it with the settings that were compared."
@@ -66,34 +61,4 @@ impl Gates {
         })
         .collect()
     }
-}
-
-fn replayed(binaries: &[LinkedBinary]) -> Vec<Sizes<'_>> {
-    binaries.iter().map(|it| (&*it.name, it.bytes, &*it.regions)).collect()
-}
-
-fn require_region(wanted: &str, binaries: &[LinkedBinary]) -> anyhow::Result<()> {
-    let names: BTreeSet<_> =
-        binaries.iter().flat_map(|it| &it.regions).map(|it| &*it.name).collect();
-    if names.is_empty() {
-        bail!(
-            "no link reports a memory region, so there is no '{wanted}'. Give --max-bytes a plain size."
-        );
-    }
-    if !names.contains(wanted) {
-        let names = Vec::from_iter(names).join(", ");
-        bail!("no link has a memory region '{wanted}'. Choose among {names}.");
-    }
-    Ok(())
-}
-
-fn excesses(limit: &Limit, binaries: &[Sizes<'_>]) -> Vec<String> {
-    let Some(wanted) = &limit.name else {
-        return Vec::from_iter(limit.excess(binaries.iter().map(|(_, bytes, _)| bytes).sum()));
-    };
-    let over = binaries.iter().filter_map(|(binary, _, regions)| {
-        let region = regions.iter().find(|it| it.name == *wanted)?;
-        Some(format!("{binary} in {wanted}: {}", limit.excess(region.extent_bytes)?))
-    });
-    over.collect()
 }

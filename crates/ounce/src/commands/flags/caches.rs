@@ -15,8 +15,8 @@ use ounce_build::process::run;
 use ounce_build::toolchain::HostProgram;
 use ounce_formats::file::write_atomically;
 
-use super::is_plain;
 use crate::arguments::SettingsArguments;
+use crate::instructions::is_plain;
 use crate::store::{self, Files, Installed};
 
 const NESTED_FILE: &str = "checkout.cfg";

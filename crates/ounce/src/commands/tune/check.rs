@@ -52,7 +52,11 @@ pub fn run(command: &Tune) -> anyhow::Result<ExitCode> {
     status.set("building stock".into());
     let stock = builder.build(None, Some(&tuned))?;
     status.set("building with the flag alone".into());
-    let judge = Judge { stock: &stock, stack_limits: &|image| command.stack.limits_in(image) };
+    let judge = Judge {
+        stock: &stock,
+        unamended: None,
+        stack_limits: &|image| command.stack.limits_in(image),
+    };
     let flag_bytes = flag_alone(&*builder, &variant, judge, &tuned)?;
     drop(status);
 

@@ -2,22 +2,19 @@
 
 mod check;
 
-use std::collections::BTreeSet;
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use ounce_build::command_line::CompileStep;
-use ounce_build::project::{Build, Project};
-use ounce_build::search::tune::{Event, Start, Tuned, Tuning};
+use ounce_build::process;
+use ounce_build::project::Project;
+use ounce_build::search::tune::{Event, Start, Tuned, TunedFile, Tuning};
 use ounce_build::search::{Ending, Limit, Progress};
-use ounce_build::toolchain::HostProgram;
-use ounce_build::trial::{LtoLinker, Variant};
-use ounce_formats::decisions::{self, Decisions};
 
 use crate::arguments::{ProjectArguments, SettingsArguments};
+use crate::instructions::{BuildSystem, Instructions, OwnFlags};
 use crate::output::{check_writable, claim};
 use crate::progress::Status;
 use crate::report::text::{self, counted, grouped};
@@ -58,7 +55,7 @@ pub struct Tune {
     settings: SettingsArguments,
 }
 
-fn parse_budget(text: &str) -> Result<Duration, humantime::DurationError> {
+pub fn parse_budget(text: &str) -> Result<Duration, humantime::DurationError> {
     text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
 }
 
@@ -69,25 +66,24 @@ impl Tune {
         }
         check_writable(&self.output)?;
         let _claim = claim(&self.output)?;
-        let has_contents = self.output.metadata().is_ok_and(|file| file.len() > 0);
-        let earlier = has_contents.then(|| Decisions::load(&self.output)).transpose()?;
-        let given = self.settings.decisions.as_ref().filter(|path| path.is_file());
-        let layout = has_contents.then_some(&self.output).or(given);
-        let layout = layout.map(|path| decisions::FORMAT.read_text(path)).transpose()?;
-        let (variant, project) = (self.settings.variant()?, self.project.open()?);
+        let (variant, models) = (self.settings.variant()?, self.settings.model_ids()?);
+        let file = TunedFile::open(&self.output, self.settings.decisions.as_deref(), models)?;
+        let (project, status) = (self.project.open()?, Status::new("starting"));
         let tuned = Tuning {
             project: &project,
             library: &store::library(&project.host)?,
-            output: &self.output,
-            earlier,
-            layout: layout.unwrap_or_default(),
+            file: &file,
             variant,
-            models: self.settings.model_ids()?,
             stack_limits: &|image| self.stack.limits_in(image),
+            unamended: None,
+            is_enough: &|_| false,
             limit: self.trials.map_or(Limit::Time(self.budget), Limit::Trials),
-            report: &progress_display(),
+            report: &progress_display(&status, Duration::ZERO),
         }
         .run()?;
+        drop(status);
+        // The instructions ask the tools what they are.
+        process::resume();
         warn_of_failures(&tuned.failures);
         let binaries = Binary::all(&tuned.stock, &tuned.binaries);
         let out = &mut stdout();
@@ -103,7 +99,7 @@ impl Tune {
             )?;
         }
         writeln!(out)?;
-        if tuned.progress.trials == 0 && tuned.ending != Ending::NothingLeft {
+        if !tuned.has_result() {
             let file = self.output.display();
             writeln!(out, "No trial ran, so nothing was tuned: '{file}' holds only the start.")?;
             return self.verdict(&tuned);
@@ -111,6 +107,7 @@ impl Tune {
         text::totals(out, &binaries, "tuned")?;
         let Tuned { built, stock, .. } = &tuned;
         text::paragraph(out, &notes(&project, built, stock, stock, &tuned.binaries))?;
+        text::paragraph(out, &Vec::from_iter(behind_measure(&tuned)))?;
         text::paragraph(out, &self.next_steps(&project, &tuned)?)?;
         self.verdict(&tuned)
     }
@@ -128,54 +125,13 @@ impl Tune {
     }
 
     fn next_steps(&self, project: &Project, tuned: &Tuned) -> anyhow::Result<Vec<String>> {
-        let Tuned { variant: Variant { settings: used, decisions }, built, .. } = tuned;
-        let SettingsArguments { model, size_model, pass_model, policy, .. } = &self.settings;
-        let path = |path: &PathBuf| path.display().to_string();
-        let has_policy = !tuned.variant.resolved().has_stock_base;
-        let options = [
-            ("--decisions", Some(path(&self.output))),
-            ("--model", model.as_ref().filter(|_| has_policy).map(path)),
-            ("--policy", policy.filter(|_| has_policy).map(|one| one.to_string())),
-            ("--passes", used.passes.map(|how| how.to_string())),
-            ("--pass-model", used.pass_model.as_ref().and(pass_model.as_ref()).map(path)),
-            ("--size-model", size_model.as_ref().map(path)),
-        ];
-        let words = options.iter().filter_map(|(name, value)| Some([*name, value.as_deref()?]));
-        let settings = shlex::try_join(words.flatten())?;
-        let clang = shlex::try_quote(&path(&project.host.path))?.into_owned();
-        let lines = counted(decisions.all_lines().count(), "line");
-        let mut steps =
-            vec![format!("Wrote {lines} to '{}'. To get these sizes:", self.output.display())];
-        match &project.build {
-            Build::Cargo(package) => {
-                let arguments = shlex::try_join(package.arguments.iter().map(String::as_str))?;
-                steps.push(format!("  ounce cargo {settings} build {arguments}"));
-                let flags = package.wasm_opt.as_ref().map(|flags| flags.join(" "));
-                steps.extend(flags.map(|flags| format!("  then wasm-opt {flags}")));
-            }
-            Build::Clang(_) => {
-                steps.push(format!("  compile with  $(ounce flags {clang} {settings})"))
-            }
-        }
-        let mut links = BTreeSet::new();
-        if !project.has_links() && project.compiles().iter().any(CompileStep::uses_lto) {
-            links.insert(format!("$(ounce flags {clang} --link {settings})"));
-        }
-        // Other linkers cannot load the plugin, and the sizes are those without it.
-        for LtoLinker { program, is_driver } in &built.lto_linkers {
-            let direct = |lld: &PathBuf| -> anyhow::Result<_> {
-                Ok(format!("$(ounce flags {} {settings})", shlex::try_quote(&path(lld))?))
-            };
-            links.insert(match HostProgram::identify(program) {
-                _ if !is_driver => direct(program)?,
-                Ok(_) => format!("$(ounce flags {clang} --link {settings})"),
-                Err(_) => {
-                    format!("$(printf -- '-Wl,%s ' {})", direct(&project.host.tool("ld.lld")?)?)
-                }
-            });
-        }
-        steps.extend(links.iter().map(|flags| format!("  link with     {flags}")));
-        Ok(steps)
+        let own = Some(OwnFlags::new(project, &self.output, &tuned.variant, &tuned.built)?);
+        let (amendment, rustflags_table) = Default::default();
+        let instructions = Instructions { project, amendment, rustflags_table, own };
+        let lines = counted(tuned.variant.decisions.all_lines().count(), "line");
+        let first = format!("Wrote {lines} to '{}'. To get these sizes:", self.output.display());
+        let steps = instructions.additions(&BuildSystem::Shell).into_iter().flat_map(|it| it.lines);
+        Ok([first].into_iter().chain(steps.map(|step| format!("  {step}"))).collect())
     }
 }
 
@@ -188,9 +144,9 @@ pub fn warn_of_failures(failures: &[ounce_build::Error]) {
     }
 }
 
-/// A log gets a line for each new best.
-fn progress_display() -> impl Fn(Event) + Sync {
-    let (status, logged) = (Status::new("starting"), AtomicI64::new(i64::MIN));
+/// A log gets a line for each new best. The command has `spent` some of its budget before the search.
+pub fn progress_display(status: &Status, spent: Duration) -> impl Fn(Event) + Sync {
+    let logged = AtomicI64::new(i64::MIN);
     move |event| match event {
         Event::Step(step) => status.set(step.to_owned()),
         Event::Progress(Progress { trials, measured_moves, saved_bytes, .. }) => {
@@ -206,21 +162,38 @@ fn progress_display() -> impl Fn(Event) + Sync {
             } else {
                 format!("about {}", counted(trials as usize, "trial"))
             };
-            let minutes = enough.as_secs() / 60 + 1;
+            let minutes = (spent + enough).as_secs() / 60 + 1;
             status.warn(&format!("the budget buys {bought}. `--budget {minutes}m` would do."));
         }
+        Event::NoTimeToMeasure { lacking } => status.warn(&format!(
+            "the budget is too short to start from `--passes measure`, so the result may be \
+             larger than with that setting. It lacks about {}.",
+            counted(lacking.as_secs() as usize / 60 + 1, "minute")
+        )),
     }
+}
+
+/// No line can say every choice that `measure` makes.
+pub fn behind_measure(tuned: &Tuned) -> Option<String> {
+    let total: u64 = tuned.binaries.iter().map(|it| it.bytes).sum();
+    let fewer = total.checked_sub(tuned.measured_bytes?).filter(|&fewer| fewer > 0)?;
+    Some(format!(
+        "warning: `--passes measure` without the tuned lines gives {} less. Tune for longer, or \
+         build with that setting.",
+        text::bytes(fewer)
+    ))
 }
 
 fn summary(tuned: &Tuned) -> String {
     let start = match (tuned.start, tuned.variant.resolved().has_stock_base) {
         (Start::EarlierFile, _) => "Resumed from the earlier decisions",
+        (Start::Measurement, _) => "Started from the choices of `--passes measure`",
         (Start::Stock, _) | (_, true) => "Started from stock",
         (Start::Policy, _) => "Started from the policy",
     };
     let Progress { trials, measured_moves, open_moves, .. } = tuned.progress;
     let ending = match tuned.ending {
-        Ending::NothingLeft => "Nothing is left to try.".to_owned(),
+        Ending::NothingLeft | Ending::GoalReached => "Nothing is left to try.".to_owned(),
         Ending::Limit => format!(
             "A second run resumes from the file, with {} to try.",
             counted(open_moves, "change")

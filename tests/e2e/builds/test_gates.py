@@ -83,7 +83,7 @@ def test_a_suggestion_that_fails_or_drops_the_program_is_left_out(tmp_path):
     write(tmp_path, {"a.c": table + "void _start() {}"})
     record(tmp_path, f"{CLANG} -Oz -nostdlib -static -Wl,--hash-size=31 a.c -o app")
     done = ounce("compare", "recorded", "--suggest", *ALWAYS, cwd=tmp_path)
-    assert "Left out lld: " in done.stdout and "--hash-size" in done.stdout
+    assert "'--hash-size=31'. Take that flag out of the link." in done.stdout
     assert "Left out gc-sections: app loses table in .vectors" in done.stdout
     assert "gc-sections: left out\n" in done.stderr
 

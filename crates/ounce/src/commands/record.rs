@@ -52,7 +52,7 @@ impl RecordBuild {
             );
         }
         eprintln!(
-            "Recorded {commands} in '{folder}'. `ounce compare` and `ounce tune` take that folder."
+            "Recorded {commands} in '{folder}'. `ounce compare`, `fit` and `tune` take that folder."
         );
         Ok(ExitCode::SUCCESS)
     }

@@ -15,6 +15,7 @@ use ounce_image::check::{Departure, departures};
 use regex::Regex;
 
 use super::amending::{Changes, DISCARD_UNWIND_INDEX};
+use super::failures::Refusal;
 use super::{BuildOption, Facts, Selection};
 use crate::names::readable;
 use crate::store;
@@ -22,10 +23,6 @@ use crate::store;
 /// Each link may show more symbols that it needs.
 const MAX_LINKS: usize = 4;
 
-static UNDEFINED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"undefined (?:hidden )?symbol: (.+)|undefined reference to `(.+)'")
-        .expect("the pattern is valid")
-});
 /// An input section that a script keeps by its own name.
 static KEPT_SECTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"KEEP\s*\([^)]*?(\.(?:text|rodata|data|bss)\.\w[\w.]*)")
@@ -107,8 +104,7 @@ impl<'a> Bench<'a> {
             let has_same_compiles = changes.amendment.compile == old_changes.amendment.compile
                 && changes.amendment.removed.iter().all(|it| !facts.any_compile_has(it));
             let similar = last.as_ref().or(has_same_compiles.then_some(old_built));
-            let needed;
-            (refusal, needed) = match self.build(&changes, variant.clone(), similar) {
+            let Refusal { reason, needed } = match self.build(&changes, variant.clone(), similar) {
                 Ok(state) => match self.departure(&state.built) {
                     None => return self.judge(Attempt { options, changes, state, kept }),
                     Some(found) => {
@@ -119,10 +115,11 @@ impl<'a> Bench<'a> {
                 Err(ref error @ Error::Failed { ref output, ref status, .. })
                     if error.is_refusal() =>
                 {
-                    self.explain(output, status, &kept)
+                    facts.refusal(output, status, &kept)
                 }
                 Err(error) => return Err(error.into()),
             };
+            refusal = reason;
             if needed.is_subset(&kept) || !facts.has_own_links() {
                 break;
             }
@@ -164,9 +161,8 @@ impl<'a> Bench<'a> {
         }
     }
 
-    /// The first way in which an image is not the same program, and the symbols whose loss may be
-    /// the cause.
-    fn departure(&self, built: &Built) -> Option<(String, BTreeSet<String>)> {
+    /// Names the first way in which an image is not the same program.
+    fn departure(&self, built: &Built) -> Option<Refusal> {
         let scripts = String::from_iter(self.facts.links().flat_map(|step| step.scripts()));
         let sections =
             Vec::from_iter(KEPT_SECTION.captures_iter(&scripts).map(|it| it.extract::<1>().1[0]));
@@ -185,33 +181,6 @@ impl<'a> Bench<'a> {
                 }
             }
         }
-        Some((first?, lost))
-    }
-
-    /// Why a tool failed, and the symbols that it misses though stock's link has them.
-    fn explain(
-        &self,
-        output: &str,
-        status: &str,
-        kept: &BTreeSet<String>,
-    ) -> (String, BTreeSet<String>) {
-        let missed =
-            Vec::from_iter(UNDEFINED.captures_iter(output).map(|it| it.extract::<1>().1[0]));
-        let images = self.facts.stock.binaries.iter().map(|binary| &binary.image);
-        let names = images.flat_map(|it| &it.symbols).flat_map(|it| &it.names).map(|it| &it.text);
-        let is_missed =
-            |name: &&String| missed.iter().any(|it| it == name || **it == readable(name));
-        let needed =
-            BTreeSet::from_iter(names.filter(|_| !missed.is_empty()).filter(is_missed).cloned());
-        let is_context =
-            |line: &str| line.starts_with(' ') || line.ends_with(':') || line.contains("warning");
-        let reason = match needed.intersection(kept).next() {
-            Some(name) => format!(
-                "only assembly refers to {}, so LTO drops it. Mark it `__attribute__((used))`.",
-                readable(name)
-            ),
-            None => output.lines().find(|line| !is_context(line)).unwrap_or(status).to_owned(),
-        };
-        (reason, needed)
+        Some(Refusal { reason: first?, needed: lost })
     }
 }

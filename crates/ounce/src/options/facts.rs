@@ -58,8 +58,7 @@ impl<'a> Facts<'a> {
             facts.front_end = said.lines().filter_map(shlex::split).flatten().collect();
         }
         facts.link_program = facts.find_link_program();
-        let lacks_lld = facts.binaries().all(|it| !it.has_lld && it.wasm_opt.is_none());
-        if facts.has_own_links() && lacks_lld && facts.link_program.is_some() {
+        if facts.could_switch_linker() {
             // Only an lld of the compiler's own LLVM is sure to read its bitcode.
             let lld = project.host.tool("ld.lld")?;
             let fits = HostProgram::identify(&lld).is_ok_and(|it| it.llvm == project.host.llvm);
@@ -69,6 +68,29 @@ impl<'a> Facts<'a> {
             facts.lld = fits.then(|| same.or(which::which(&lld).ok()).unwrap_or(lld));
         }
         Ok(facts)
+    }
+
+    /// A sentence for each major option that cannot be tried.
+    pub fn obstacles(&self) -> Vec<String> {
+        let lld = (self.could_switch_linker() && self.lld.is_none()).then(|| {
+            format!("Left out lld, and what needs it. Install lld-{}.", self.project.host.llvm)
+        });
+        let lto = (!self.keeps_relocation_model() && !self.has_full_lto()).then(|| {
+            "Left out lto: its link would forget that the code is position-independent.".into()
+        });
+        lld.into_iter().chain(lto).collect()
+    }
+
+    fn could_switch_linker(&self) -> bool {
+        let lacks_lld = self.binaries().all(|it| !it.has_lld && it.wasm_opt.is_none());
+        self.has_own_links() && lacks_lld && self.link_program.is_some()
+    }
+
+    /// GNU ld reads bitcode only where clang gives it LLVM's plugin.
+    pub(super) fn can_link_bitcode(&self) -> bool {
+        self.link_program == Some(LinkProgram::Clang)
+            || self.architecture() == Architecture::Wasm
+            || self.can_have_lld()
     }
 
     fn find_link_program(&self) -> Option<LinkProgram> {

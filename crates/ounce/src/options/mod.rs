@@ -4,6 +4,7 @@
 mod amending;
 mod attempt;
 mod facts;
+mod failures;
 mod table;
 
 pub use attempt::{Attempt, Bench};
@@ -98,6 +99,13 @@ impl Facts<'_> {
         let undone = self.undone_by(option);
         parts.extend((!undone.is_empty()).then(|| format!("the build has {}", undone.join(" "))));
         parts.join("; ")
+    }
+
+    /// The note on an option that was refused. Without lld, the others that need it are not tried.
+    pub fn leave_out(&mut self, option: &BuildOption, reason: &str) -> String {
+        let is_lld = self.lld.take_if(|_| option.name == LLD.name).is_some();
+        let others = if is_lld { ", and what needs it" } else { "" };
+        format!("Left out {}{others}: {reason}", option.name)
     }
 
     pub fn switches_linker(&self, option: &BuildOption) -> bool {

@@ -177,7 +177,8 @@ pub static OPTIONS: [BuildOption; 26] = [
     BuildOption {
         name: "lto",
         targets: |build| {
-            build.is_clang() && !build.has_full_lto() && build.keeps_relocation_model()
+            let is_possible = build.can_link_bitcode() && build.keeps_relocation_model();
+            build.is_clang() && !build.has_full_lto() && is_possible
         },
         risk: Risk::Linking,
         catch: "slower links, and code that counts on a call as a barrier needs a real one",

@@ -1,11 +1,12 @@
 //! Tries what else would shrink a build, each option by itself and on top of ounce.
 
-use crate::options::{Bench, Facts, LLD, WEIGH};
+use crate::options::{Bench, Facts, WEIGH};
 use crate::progress::Status;
 use crate::report::text::signed_bytes;
 use crate::report::{Report, Suggestion, delta};
 
 pub fn suggest(facts: Facts<'_>, report: &mut Report, status: &Status) -> anyhow::Result<()> {
+    report.notes.extend(facts.obstacles());
     let mut bench = Bench::new(facts, &|_| Vec::new(), None)?;
     let (options, mut paying, mut each) = (bench.facts.options(), Vec::new(), Vec::new());
     for (number, &option) in (1..).zip(&options) {
@@ -27,9 +28,7 @@ pub fn suggest(facts: Facts<'_>, report: &mut Report, status: &Status) -> anyhow
             }
             Err(reason) => {
                 status.tell(&format!("{name}: left out"));
-                report.notes.push(format!("Left out {name}: {reason}"));
-                // The others that need it would fail alike.
-                bench.facts.lld.take_if(|_| name == LLD.name);
+                report.notes.push(bench.facts.leave_out(option, &reason));
             }
         }
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use ounce_build::trial::{Built, Variant};
 
 use super::goal::Goal;
-use crate::options::{Attempt, Bench, BuildOption, LLD, Risk};
+use crate::options::{Attempt, Bench, BuildOption, Risk};
 use crate::progress::Status;
 use crate::report::text::{grouped, signed_bytes};
 use crate::report::{Suggestion, delta};
@@ -154,8 +154,6 @@ impl Ladder<'_> {
 
     fn leave_out(&mut self, option: &BuildOption, reason: &str) {
         self.status.tell(&format!("{}: left out", option.name));
-        self.notes.push(format!("Left out {}: {reason}", option.name));
-        // The others that need it would fail alike.
-        self.bench.facts.lld.take_if(|_| option.name == LLD.name);
+        self.notes.push(self.bench.facts.leave_out(option, reason));
     }
 }

@@ -155,7 +155,7 @@ impl Run<'_> {
         let facts = Facts::new(project, stock, &flag.built, &flag.variant)?;
         let open = facts.options().into_iter().filter(|it| command.allows(it, &facts)).collect();
         let stack_limits = |image: &_| command.stack.limits_in(image);
-        let (taken, listed, untried, notes) = Default::default();
+        let ((taken, listed, untried), notes) = (Default::default(), facts.obstacles());
         let mut ladder = Ladder {
             bench: Bench::new(facts, &stack_limits, Some(&plain.decisions))?,
             goal: &goal,

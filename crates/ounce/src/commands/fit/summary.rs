@@ -243,7 +243,7 @@ impl Summary {
             (true, true, false) => {
                 vec![change, "It fits. Test the program before you ship it.".into()]
             }
-            (true, false, true) => vec!["Nothing that was tried saves anything.".into()],
+            (true, false, true) => vec!["No step saves anything.".into()],
             (true, false, false) => vec![change, "Test the program before you ship it.".into()],
         }
     }

@@ -77,7 +77,8 @@ impl HostProgram {
         })
     }
 
-    /// `$CC` where that is a clang, and else the newest clang on PATH whose major is among `majors`.
+    /// `$CC` where that is a clang, and else a clang on PATH whose major is among `majors`: the
+    /// default, or else the first.
     pub fn default_clang(majors: &[u32]) -> Result<Option<Self>> {
         let find = |name: &str| match which::which(name).ok().map(|path| Self::identify(&path)) {
             Some(Err(
@@ -95,7 +96,8 @@ impl HostProgram {
         {
             return Ok(Some(host));
         }
-        for &major in majors {
+        let (default, others): (Vec<u32>, _) = majors.iter().partition(|&&it| it == DEFAULT_LLVM);
+        for major in [default, others].concat() {
             for name in [&format!("clang-{major}"), "clang"] {
                 if let Some(host) = find(name)?.filter(|host| host.llvm == major) {
                     return Ok(Some(host));

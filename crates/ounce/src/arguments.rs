@@ -100,7 +100,7 @@ pub fn variant_of(mut settings: Settings) -> Result<Variant> {
 
 #[derive(Args)]
 pub struct HostArgument {
-    /// A clang, opt, lld or rustc [default: $CC if it is a clang, else the newest supported clang on PATH]
+    /// A clang, opt, lld or rustc [default: $CC if it is a clang, else clang 22 or the newest supported clang on PATH]
     compiler: Option<PathBuf>,
 }
 

@@ -48,6 +48,11 @@ def test_the_wrong_host_says_so(host: int, other: int, tmp_path: Path) -> None:
         assert "ounce plugin" in result.stderr and "Stack dump" not in result.stderr
 
 
+def test_a_newer_clang_does_not_displace_the_default() -> None:
+    chosen = ounce("plugin", env=os.environ | {"CC": ""}).stdout
+    assert chosen.strip() == plugin(RECOMMENDED)
+
+
 def test_an_unsupported_compiler_is_told_what_to_install() -> None:
     result = attempt("ounce", "plugin", "gcc")
     assert result.returncode == 2 and RECOMMENDED in result.stderr

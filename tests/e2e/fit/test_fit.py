@@ -109,6 +109,9 @@ def test_the_two_strings_hold_everything_for_a_link_by_gcc(tmp_path):
 
 def test_cmake_with_two_images(tmp_path):
     folder = example("firmware", tmp_path / "mon café")
+    # As a vendor's library may, this one drops the options of its folder.
+    options = 'set_target_properties(board PROPERTIES COMPILE_OPTIONS "-Oz;-ffreestanding")\n'
+    write(folder, {"CMakeLists.txt": (folder / "CMakeLists.txt").read_text() + options})
     run("cmake", "-B", "build", "-G", "Ninja", "--toolchain", "cortex-m3.cmake", cwd=folder)
     run("cmake", "--build", "build", cwd=folder)
     outputs = {image: run(*QEMU, image).stdout for image in folder.glob("build/*.elf")}

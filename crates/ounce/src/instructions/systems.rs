@@ -11,7 +11,8 @@ use super::{Addition, Instructions, joined, shell_line, shell_word};
 
 /// Each with the folder from which its files name others, so that a checkout can move.
 pub enum BuildSystem {
-    CMake(Option<PathBuf>),
+    /// With the end of the names of its variables for flags, such as `_MINSIZEREL`.
+    CMake(Option<PathBuf>, String),
     Meson(Option<PathBuf>),
     Make(Option<PathBuf>),
     /// Commands to type. It is also Cargo's, which needs no flags in its files.
@@ -28,10 +29,17 @@ impl BuildSystem {
         let has = |name: &str| folder.join(name).exists();
         if has("CMakeFiles") {
             let cache = folder.ancestors().find_map(|it| script_text(&it.join("CMakeCache.txt")));
-            let lines = cache.iter().flat_map(|cache| cache.lines());
-            let mut roots =
-                lines.filter_map(|it| it.strip_prefix("CMAKE_HOME_DIRECTORY:INTERNAL="));
-            Self::CMake(roots.next().map(|root| resolved(root.as_ref())))
+            let entry = |name: &str| {
+                let mut lines = cache.iter().flat_map(|cache| cache.lines());
+                lines.find_map(|it| {
+                    Some(it.strip_prefix(name)?.strip_prefix(':')?.split_once('=')?.1)
+                })
+            };
+            // Other build types, and the checks of a configure step, then stay as they are.
+            let kind =
+                entry("CMAKE_BUILD_TYPE").filter(|kind| !kind.is_empty() && super::is_plain(kind));
+            let suffix = kind.map(|kind| format!("_{}", kind.to_uppercase())).unwrap_or_default();
+            Self::CMake(entry("CMAKE_HOME_DIRECTORY").map(|root| resolved(root.as_ref())), suffix)
         } else if has("meson-info") {
             let root = script_text(&folder.join("meson-info/meson-info.json")).and_then(|text| {
                 let info: serde_json::Value = serde_json::from_str(&text).ok()?;
@@ -70,7 +78,7 @@ impl Instructions<'_> {
     pub fn additions(&self, system: &BuildSystem) -> Vec<Addition> {
         let mut all = match (&self.project.build, system) {
             (Build::Cargo(package), _) => self.for_cargo(package),
-            (_, BuildSystem::CMake(root)) => vec![self.for_cmake(root)],
+            (_, BuildSystem::CMake(root, suffix)) => vec![self.for_cmake(root, suffix)],
             (_, BuildSystem::Meson(root)) => vec![self.for_meson(root)],
             (_, BuildSystem::Make(root)) => vec![self.for_make(root)],
             (_, BuildSystem::Shell) => vec![self.for_shell()],
@@ -144,7 +152,7 @@ impl Instructions<'_> {
         Addition { place: "Add to the end of the Makefile".into(), lines }
     }
 
-    fn for_cmake(&self, root: &Option<PathBuf>) -> Addition {
+    fn for_cmake(&self, root: &Option<PathBuf>, suffix: &str) -> Addition {
         let escaped = |text: &str| {
             let special = ['\\', '"', '$', ';'].into_iter();
             special.fold(text.to_owned(), |text, one| text.replace(one, &format!("\\{one}")))
@@ -165,15 +173,28 @@ impl Instructions<'_> {
         };
         let [compile, link] = self.parts();
         let (own, own_link) = (run(&compile, "OUNCE_FLAGS"), run(&link, "OUNCE_LINK_FLAGS"));
-        // SHELL: keeps CMake from merging repeated words.
-        let flags = joined([shell_line(compile.stock), own.unwrap_or_default()]);
-        lines.extend((!compile.is_empty()).then(|| {
-            format!("add_compile_options(\"$<$<COMPILE_LANGUAGE:C,CXX>:SHELL:{flags}>\")")
-        }));
+        // A target can replace the options of its folder, but not these variables.
+        let mut append = |kinds: Vec<&str>, stock: &[String], own: Option<String>| {
+            let flags = joined([escaped(&shell_line(stock)), own.unwrap_or_default()]);
+            let kinds = kinds.into_iter().filter(|_| !flags.is_empty());
+            lines.extend(
+                kinds.map(|it| format!("string(APPEND CMAKE_{it}_FLAGS{suffix} \" {flags}\")")),
+            );
+        };
+        append(self.languages(["C", "CXX"]), compile.stock, own);
+        let (scripts, flags): (Vec<_>, Vec<_>) =
+            link.stock.iter().cloned().partition(|flag| flag.starts_with("-T"));
+        let mut words = self.project.links().flat_map(|step| step.words());
+        let mut kinds = vec!["EXE_LINKER"];
+        if words.any(|word| word.text == "-shared") {
+            kinds.extend(["SHARED_LINKER", "MODULE_LINKER"]);
+        }
+        append(kinds, &flags, own_link);
+        // Only here does CMake quote a path for the build tool.
+        lines.extend(scripts.iter().map(|script| format!("add_link_options({})", word(script))));
         lines.extend(self.linker().map(|linker| format!("set(CMAKE_LINKER {})", word(&linker))));
-        let flags = link.stock.iter().map(word).chain(own_link.map(|it| format!("\"SHELL:{it}\"")));
-        lines.extend((!link.is_empty()).then(|| format!("add_link_options({})", joined(flags))));
-        Addition { place: "Add to CMakeLists.txt, right after project()".into(), lines }
+        let place = "Add to CMakeLists.txt, after project() and any line that sets these flags";
+        Addition { place: place.into(), lines }
     }
 
     fn for_meson(&self, root: &Option<PathBuf>) -> Addition {

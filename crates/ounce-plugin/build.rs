@@ -71,7 +71,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         // rustc's LLVM has no type information to link against.
         .flags(["-fno-rtti", "-fno-exceptions", "-fvisibility=hidden"])
         .files(
-            ["advisor", "copier", "gate", "host", "plugin", "trial"]
+            ["advisor", "copier", "gate", "host", "loops", "plugin", "trial"]
                 .map(|name| format!("shim/{name}.cpp")),
         )
         .try_compile("ounce_shim")?;

@@ -68,15 +68,16 @@ class Recipe:
         found = find_datasets([self.folder / "labels" / one.folder for one in sets or self.sets])
         return [dataset for dataset in found if (dataset / having).exists()]
 
-    def jobs(self, one: LabelSet, options: Sequence[str]) -> list[collect.Job]:
-        """One for each project that the set has."""
+    def jobs(self, one: LabelSet, options: Sequence[str], having: str = "") -> list[collect.Job]:
+        """One for each project of the set whose dataset has a file of this name."""
         output = self.folder / "labels" / one.folder
-        projects = [project for project in self.projects if (output / project.name).exists()]
+        projects = [it for it in self.projects if (output / it.name / having).exists()]
         options = [f"--policy={one.policy}", f"--always-inline={one.always_inline}", *options]
-        return collect.plan(projects, Variant(one.target, one.lto), output, options)
+        variant = Variant(one.target, one.lto)
+        return collect.plan(projects, variant, output, options) if projects else []
 
-    def renew_features(self, sets: Sequence[LabelSet], *options: str) -> Iterator[str]:
-        jobs = [job for one in sets for job in self.jobs(one, ["--trials=0", *options])]
+    def renew_features(self, sets: Sequence[LabelSet], having: str, *options: str) -> Iterator[str]:
+        jobs = [job for one in sets for job in self.jobs(one, ["--trials=0", *options], having)]
         return collect.run_locally(jobs)
 
     def is_validation(self, projects: NDArray[np.str_]) -> NDArray[np.bool_]:
@@ -101,7 +102,8 @@ def rebuild(recipe: Recipe, output: Path, renew: bool, only: str | None, report:
     """Also reports how models that have not seen the validation projects do on them."""
 
     def renew_features(sets: Sequence[LabelSet], *options: str) -> None:
-        for summary in recipe.renew_features(sets if renew else [], *options):
+        having = "passes.csv" if only == "passes" else ""
+        for summary in recipe.renew_features(sets if renew else [], having, *options):
             report(summary)
 
     size_sets = [one for one in recipe.sets if one.trains_size and only != "passes"]

@@ -17,17 +17,22 @@ pub enum Action {
     /// A function pipeline, as `opt -passes` takes it.
     Rerun(&'static str),
     Attribute(&'static str),
-    /// An option of the back end, as a target feature. LLVM's other options hold for the whole
-    /// process, so ThinLTO's threads could not each have their own.
-    Feature(&'static str),
+    /// Options of the back end, each as `name=value`. They hold for the whole process, so they are
+    /// left out wherever several threads generate code.
+    Options(&'static [&'static str]),
     Rewrite(Rewrite),
 }
 
 /// The plugin has a function for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rewrite {
-    EqualBranchWeights,
+    /// Of the true side and the false side.
+    BranchWeights([u32; 2]),
+    CopyCheapValues,
+    UnrollLoops,
 }
+
+pub const MAX_UNROLLED_STEPS: u32 = 4;
 
 /// When a choice must be made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +47,8 @@ pub enum Precondition {
     Nothing,
     Branches,
     Loop,
+    /// A loop that counts up to [`MAX_UNROLLED_STEPS`].
+    ShortLoop,
     Switch,
     /// It had a switch before the optimizer could make a table of it.
     EarlySwitch,
@@ -153,10 +160,29 @@ choices! {
     SkipSlp: BeforeInlining, Skip(&["slp-vectorizer", "SLPVectorizerPass"]), Nothing, [X86_64, AArch64], [];
     /// A few ranges of cases become a wide table of results.
     NoLookupTables: BeforeInlining, Attribute("no-jump-tables"), EarlySwitch, ALL, [];
-    /// Guessed probabilities move blocks apart, and spill around the wrong paths.
-    EqualWeights: AfterInlining, Action::Rewrite(EqualBranchWeights), Branches, NATIVE, [StackGrowth, ColdSection, ConstantTime];
-    /// Cortex-M's own late scheduling also hides repeated sequences.
-    NoLateScheduling: AfterInlining, Feature("+disable-postra-scheduler"), Nothing, [Thumb], [];
+    /// Loops of a few steps keep a counter, and their arrays on the stack.
+    UnrollShortLoops: AfterInlining, Action::Rewrite(UnrollLoops), ShortLoop, ALL,
+        [StackGrowth, ConstantTime, DriverCode, Rounding, ClosedForm];
+    /// Blocks are laid out for the fewest jumps, and not for the likely path.
+    SizeLayout: AfterInlining,
+        Options(&["apply-ext-tsp-for-size=true", "ext-tsp-block-placement-max-blocks=2000"]),
+        Branches, NATIVE, [ColdSection];
+    /// Guessed probabilities spill around the wrong paths.
+    EqualWeights: AfterInlining, Action::Rewrite(BranchWeights([1, 1])), Branches, NATIVE, [StackGrowth, ColdSection, ConstantTime];
+    /// Likewise, with each branch taken to go to its true side.
+    TrueWeights: AfterInlining, Action::Rewrite(BranchWeights([3, 1])), Branches, NATIVE, [StackGrowth, ColdSection, ConstantTime];
+    /// Likewise for the false side.
+    FalseWeights: AfterInlining, Action::Rewrite(BranchWeights([1, 3])), Branches, NATIVE, [StackGrowth, ColdSection, ConstantTime];
+    /// An address or a cast is often free in the block that uses it, and holds a register elsewhere.
+    CopyToUses: AfterInlining, Action::Rewrite(CopyCheapValues), Branches, NATIVE, [StackGrowth, ConstantTime];
+    /// LLVM makes constants again that a register could have kept.
+    MoreMachineCse: AfterInlining, Options(&["aggressive-machine-cse=true"]), Branches, NATIVE, [StackGrowth];
+    /// A spill is copied onto several rare paths, to keep it off a likely one.
+    FewerSpillCopies: AfterInlining, Options(&["split-spill-mode=size"]), Loop, NATIVE, [StackGrowth];
+    /// A block of its own for a phi's copy needs a jump.
+    NoEdgeSplitting: AfterInlining, Options(&["disable-phi-elim-edge-splitting=true"]), Branches, NATIVE, [StackGrowth];
+    /// Cortex-M has no early scheduling at -Oz, although it can shorten live ranges.
+    RunScheduler: AfterInlining, Options(&["enable-misched=true", "misched-prera-direction=bottomup"]), Nothing, [Thumb], [StackGrowth];
 }
 
 impl PassChoice {
@@ -178,6 +204,28 @@ impl PassChoice {
             }
             Moment::AfterInlining => guards,
         }
+    }
+
+    /// The choices that undo it, or that it undoes.
+    pub fn rivals(self) -> PassChoices {
+        use PassChoice::*;
+        let sets = [
+            EqualWeights | TrueWeights | FalseWeights,
+            SizeLayout | SkipBlockPlacement,
+            MoreMachineCse | SkipMachineCse,
+        ];
+        sets.into_iter().find(|set| set.contains(self)).unwrap_or_default() - self
+    }
+
+    /// Whether it nearly always pays, and changes what the later choices of the table do. Their
+    /// labels are measured on top of it.
+    pub fn is_foundation(self) -> bool {
+        matches!(self, Self::Minsize | Self::SizeLayout)
+    }
+
+    /// `choices` without it if they have it, and else with it in place of its rivals.
+    pub fn toggled_in(self, choices: PassChoices) -> PassChoices {
+        (choices ^ self) - self.rivals()
     }
 
     /// Its name as a model's output and as a column of labels.

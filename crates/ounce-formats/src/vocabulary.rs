@@ -228,6 +228,8 @@ pub enum Decider {
     FixedPolicy,
     /// Trials in the real back end.
     Measurement,
+    /// The model would overrule LLVM at many calls, and no trial could confirm that.
+    Unverified,
     /// `--passes stock`, given or implied.
     StockPasses,
     /// The model could not be evaluated, which is also reported as a warning.
@@ -245,6 +247,9 @@ impl fmt::Display for Decider {
             Self::Untrained => f.write_str("LLVM, as the model is not trained for this build"),
             Self::FixedPolicy => f.write_str("a fixed policy"),
             Self::Measurement => f.write_str("measurement"),
+            Self::Unverified => {
+                f.write_str("LLVM, as much is at stake and no trial fits the budget")
+            }
             Self::StockPasses => f.write_str("LLVM, as the setting for passes is stock"),
             Self::Fallback => f.write_str("LLVM, as the model failed"),
         }

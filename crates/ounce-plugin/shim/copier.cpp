@@ -53,6 +53,24 @@ Function *Copier::copy(Function &Original) {
   return Copy;
 }
 
+Function *Copier::excerpt(CallBase &Site) {
+  SmallVector<Type *> Parameters;
+  for (Value *Argument : Site.args())
+    Parameters.push_back(Argument->getType());
+  Function *Copy = Function::Create(FunctionType::get(Site.getType(), Parameters, false),
+                                    GlobalValue::ExternalLinkage, "excerpt.trial", &To);
+  Copy->addFnAttrs(AttrBuilder(To.getContext(), Site.getCaller()->getAttributes().getFnAttrs()));
+  SmallVector<Value *> Arguments;
+  for (auto [Argument, Parameter] : zip(Site.args(), Copy->args()))
+    Arguments.push_back(isa<Constant>(Argument) ? map(Argument) : &Parameter);
+  BasicBlock *Block = BasicBlock::Create(To.getContext(), "", Copy);
+  CallInst *Call =
+      CallInst::Create(cast<Function>(map(Site.getCalledFunction())), Arguments, "", Block);
+  Call->setCallingConv(Site.getCallingConv());
+  ReturnInst::Create(To.getContext(), Site.getType()->isVoidTy() ? nullptr : Call, Block);
+  return Copy;
+}
+
 Function *Copier::define(Function &Original) {
   auto *Copy = cast<Function>(map(&Original));
   if (Copy->isDeclaration())

@@ -2,6 +2,7 @@
 // and the order of those uses stay as they were.
 #pragma once
 
+#include "llvm/IR/InstrTypes.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/ValueMapper.h"
 
@@ -12,6 +13,9 @@ public:
 
   // A new function with the original's body. Other code still refers to the declaration.
   llvm::Function *copy(llvm::Function &Original);
+  // A new function that only makes this direct call, and takes its variable arguments as
+  // parameters.
+  llvm::Function *excerpt(llvm::CallBase &Site);
   // Gives the original's declaration a body, so that calls to it can be inlined.
   llvm::Function *define(llvm::Function &Original);
   // Loads from constants fold, and variables are merged, only if they have their contents.

@@ -1,7 +1,9 @@
-// Skips optional passes for single functions, through the gate that LLVM has for bisection.
+// Skips optional passes and sets options for single functions, through the gate that LLVM has for
+// bisection.
 
 #include "bridge.h"
 #include "host.h"
+#include "options.h"
 #include "versions.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -12,15 +14,22 @@ using namespace llvm;
 
 namespace ounce {
 namespace {
+// No later pass reads an option that a function can be given.
+constexpr StringLiteral LastPassWithOptions[] = {"block-placement",
+                                                 "Branch Probability Basic Block Placement"};
+
 class Gate final : public OptPassGate {
 public:
   Gate(LLVMContext &Context, bool InOptimiser)
       : Earlier(Context.getOptPassGate()), Asker(Context), InOptimiser(InOptimiser) {}
 
-  void skip(Function &F, StringRef Pass) {
+  void add(Function &F, StringRef Name, bool IsOption) {
     if (Members.empty() || Members.back() != &F)
       Members.emplace_back(&F);
-    FunctionsByPass[Pass].insert(F.getName());
+    if (IsOption)
+      OptionsByFunction[F.getName()].push_back(Name.str());
+    else
+      FunctionsByPass[Name].insert(F.getName());
   }
 
   void onArrival(Function &F, std::function<void(Function &)> Action) {
@@ -41,12 +50,26 @@ public:
       Last = subjectOf(Pass, Subject);
     if (!Arrivals.empty() && Subject.starts_with("function ("))
       arrive(subjectOf(Pass, Subject));
+    if (!OptionsByFunction.empty())
+      takeOptionsOf(subjectOf(Pass, Subject), Pass);
     auto Skipping = FunctionsByPass.find(Pass);
     Function *F = Skipping == FunctionsByPass.end() ? nullptr : subjectOf(Pass, Subject);
     return IsAllowed && !(F && Skipping->second.contains(F->getName()));
   }
 
 private:
+  // The back end is at `F`, or with null at a pass over the whole module.
+  void takeOptionsOf(Function *F, StringRef Pass) const {
+    bool IsNext = std::exchange(OptionsOwner, F) != F;
+    // Nothing tells when the last function is done, and another module may follow it.
+    if (std::exchange(IsAtLastReader, is_contained(LastPassWithOptions, Pass)) || IsNext)
+      Overrides.restore();
+    if (!IsNext)
+      return;
+    for (const std::string &Assignment : OptionsByFunction.lookup(F ? F->getName() : ""))
+      Overrides.set(Assignment);
+  }
+
   void arrive(Function *F) const {
     if (auto Found = F ? Arrivals.find(F->getName()) : Arrivals.end(); Found != Arrivals.end()) {
       Found->second(*F);
@@ -79,6 +102,10 @@ private:
   OptPassGateInstrumentation Asker;
   bool InOptimiser;
   StringMap<StringSet<>> FunctionsByPass;
+  StringMap<SmallVector<std::string, 0>> OptionsByFunction;
+  mutable OptionOverrides Overrides;
+  mutable const Function *OptionsOwner = nullptr;
+  mutable bool IsAtLastReader = false;
   // What to do when the back end first asks about a function.
   mutable StringMap<std::function<void(Function &)>> Arrivals;
   // They lead to the module for as long as it lives.
@@ -88,10 +115,14 @@ private:
 };
 } // namespace
 
-extern "C" void ounce_host_skip(Host *H, const Skip *Skips, size_t Count, bool InOptimiser) {
+extern "C" bool ounce_option_is_free(Text Assignment) {
+  return OptionOverrides::findFree(refOf(Assignment));
+}
+
+extern "C" void ounce_host_gate(Host *H, const GateEntry *Entries, size_t Count, bool InOptimiser) {
   auto Made = std::make_unique<Gate>(H->Context, InOptimiser);
-  for (const Skip &One : ArrayRef(Skips, Count)) {
-    Made->skip(*One.function, refOf(One.pass));
+  for (const GateEntry &One : ArrayRef(Entries, Count)) {
+    Made->add(*One.function, refOf(One.name), One.is_option);
     if (One.remark)
       Made->onArrival(
           *One.function,

@@ -150,7 +150,17 @@ bool ounce_host_outlines(Host *H) {
 Trial *ounce_trial_create(Host *H) { return new Trial(*H); }
 void ounce_trial_destroy(Trial *T) { delete T; }
 Host *ounce_trial_host(Trial *T) { return &T->H; }
-Function *ounce_trial_copy(Trial *T, Function *Original) { return T->Copies.copy(*Original); }
+
+Function *ounce_trial_copy(Trial *T, Function *Original, Function *Callee) {
+  if (!Callee)
+    return T->Copies.copy(*Original);
+  for (Instruction &I : instructions(Original))
+    if (auto *Site = dyn_cast<CallBase>(&I); Site && Site->getCalledFunction() == Callee)
+      return T->Copies.excerpt(*Site);
+  return nullptr;
+}
+
+Function *ounce_trial_define(Trial *T, Function *Original) { return T->Copies.define(*Original); }
 
 Function *ounce_trial_define_callee(Trial *T, Function *Original) {
   if (Original->isDeclaration() || !isInlineViable(*Original).isSuccess())
@@ -181,7 +191,7 @@ bool ounce_trial_inline(Trial *T, Function *Caller, Function *const *Callees, si
 void ounce_trial_optimize(Trial *T) {
   T->dropInlinedBodies();
   // The functions that are left out may use any of these.
-  for (GlobalObject &Global : T->M.global_objects())
+  for (GlobalVariable &Global : T->M.globals())
     if (Global.isDiscardableIfUnused())
       Global.setLinkage(GlobalValue::ExternalLinkage);
   PassBuilder Builder(machineOf(T->Original), tuningOfClang(), std::nullopt, &T->Instrumentation);

@@ -74,10 +74,12 @@ pub struct Remark {
 }
 
 #[repr(C)]
-pub struct Skip {
+pub struct GateEntry {
     pub function: FunctionRef,
-    pub pass: Text,
-    /// Emitted when the back end reaches the function, and so only if the skip takes effect.
+    /// Of a pass to skip, or of an option with its value.
+    pub name: Text,
+    pub is_option: bool,
+    /// Emitted when the back end reaches the function, and so only if the entry takes effect.
     pub remark: *const Remark,
 }
 
@@ -93,6 +95,7 @@ unsafe extern "C" {
     pub fn ounce_plugin_info(out: *mut c_void, version: *const c_char);
     pub fn ounce_string_append(out: *mut CppString, more: Text);
     pub fn ounce_attribute_name(kind: u32) -> Text;
+    pub fn ounce_option_is_free(assignment: Text) -> bool;
 
     pub fn ounce_host_module(host: *mut Host) -> LLVMModuleRef;
     pub fn ounce_host_id(host: *mut Host, function: FunctionRef) -> u32;
@@ -109,13 +112,31 @@ unsafe extern "C" {
     pub fn ounce_host_has_profile(host: *mut Host) -> bool;
     pub fn ounce_host_has_code_generator(host: *mut Host) -> bool;
     pub fn ounce_host_outlines(host: *mut Host) -> bool;
-    pub fn ounce_host_skip(host: *mut Host, skips: *const Skip, count: usize, in_optimizer: bool);
+    pub fn ounce_host_gate(
+        host: *mut Host,
+        entries: *const GateEntry,
+        count: usize,
+        in_optimizer: bool,
+    );
     pub fn ounce_host_run(host: *mut Host, function: FunctionRef, pipeline: Text);
+    /// Marks the straight loops of at most that many steps, and returns whether there are any.
+    pub fn ounce_host_mark_for_unrolling(
+        host: *mut Host,
+        function: FunctionRef,
+        steps: u32,
+    ) -> bool;
 
     pub fn ounce_trial_create(host: *mut Host) -> *mut Trial;
     pub fn ounce_trial_destroy(trial: *mut Trial);
     pub fn ounce_trial_host(trial: *mut Trial) -> *mut Host;
-    pub fn ounce_trial_copy(trial: *mut Trial, original: FunctionRef) -> FunctionRef;
+    /// With a `callee`, copies only the first call to that. Null if there is none.
+    pub fn ounce_trial_copy(
+        trial: *mut Trial,
+        original: FunctionRef,
+        callee: FunctionRef,
+    ) -> FunctionRef;
+    /// Unlike a copy, it is what the trial's other functions call.
+    pub fn ounce_trial_define(trial: *mut Trial, original: FunctionRef) -> FunctionRef;
     /// Null if it cannot be inlined.
     pub fn ounce_trial_define_callee(trial: *mut Trial, original: FunctionRef) -> FunctionRef;
     pub fn ounce_trial_initialize_variables(trial: *mut Trial, max_bytes: u64);

@@ -6,7 +6,7 @@
 // RUN: %clang --target=powerpc64-linux-gnu -c %s -o %t.ours && cmp %t.stock %t.ours
 // RUN: %remarks %s 2>&1 | FileCheck %s --check-prefix=TRAINED
 // CHECK: decided by LLVM, as the model is not trained for this build
-// TRAINED: decided by the model
+// TRAINED: decided by {{the model|measurement}}
 void work(int);
 static void shared(int x) { work(x), work(x * 3); }
 void caller(int x) { shared(x), shared(-x); }

@@ -41,7 +41,20 @@ const KERNEL_WORDS: &[&str] = &[
     "ta", "inst", "insn", "byte", "word",
 ];
 
+/// Arm's and RISC-V's instructions that C cannot spell, and that only compute.
+const ARITHMETIC_WORDS: &[&str] = &[
+    "rbit", "rev", "rev16", "revsh", "rev8", "clz", "ctz", "cpop", "ror", "ssat", "usat", "qadd",
+    "qsub", "smull", "umull", "smlal", "umlal", "umaal", "smmul", "smulwb", "smulwt", "smlawb",
+    "smlawt", "mulh", "mulhu",
+];
+
 impl Asm {
+    /// Whether it is a single such instruction.
+    pub fn only_computes(&self) -> bool {
+        let mnemonic = self.text.split_whitespace().next().unwrap_or_default();
+        self.statements() == 1 && has_word(mnemonic, ARITHMETIC_WORDS) && !self.touches_frame()
+    }
+
     /// Counts the statements that are not alignment.
     pub fn statements(&self) -> usize {
         let is_code = |statement: &&str| {

@@ -12,6 +12,8 @@ pub struct Hazards {
     pub has_memory_operand: bool,
     /// It has a volatile access, assembly or a barrier.
     pub touches_hardware: bool,
+    /// Likewise, without the assembly that only computes.
+    pub has_hardware_effect: bool,
     pub touches_frame: bool,
     pub calls_setjmp: bool,
     pub has_unknown_intrinsic: bool,
@@ -51,11 +53,12 @@ impl Hazards {
             Detail::Intrinsic(Intrinsic::ThreadPointer) => self.reads_thread_local = true,
             Detail::Intrinsic(Intrinsic::Unknown) => self.has_unknown_intrinsic = true,
             Detail::Intrinsic(Intrinsic::Hardware) | Detail::Volatile => {
-                self.touches_hardware = true
+                (self.touches_hardware, self.has_hardware_effect) = (true, true);
             }
             Detail::Switch(_) => (self.has_switch, self.may_use_table) = (true, true),
             Detail::Asm(asm) => {
                 (self.has_asm, self.touches_hardware) = (true, true);
+                self.has_hardware_effect |= !asm.only_computes();
                 self.has_memory_operand |= asm.memory_arguments().next().is_some();
                 self.touches_frame |= asm.touches_frame();
                 self.enters_kernel |= asm.enters_kernel();

@@ -1,10 +1,12 @@
 //! The natural loops of a body.
 
+use ounce_formats::features::Opcode;
+use ounce_formats::passes::MAX_UNROLLED_STEPS;
 use petgraph::Direction::Incoming;
 use petgraph::algo::dominators;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use crate::ir::Body;
+use crate::ir::{Body, Operand};
 
 pub struct Loop {
     pub header: usize,
@@ -15,6 +17,36 @@ pub struct Loop {
 /// A cycle has an edge that leads backwards, in any order of the blocks.
 pub fn may_loop(body: &Body) -> bool {
     body.edges().any(|(from, to)| to <= from)
+}
+
+/// Whether some counter goes from one constant to another in a few steps.
+pub fn has_short_loop(body: &Body) -> bool {
+    let operands = |value, opcode| {
+        body.definition(value).filter(|it| it.opcode == opcode).map(|it| body.operands_of(it))
+    };
+    let first_and_step = |phi| match *operands(phi, Opcode::Phi)? {
+        [Operand::Integer(first), next] | [next, Operand::Integer(first)] => {
+            match *operands(next, Opcode::Add)? {
+                [from, Operand::Integer(step)] if from == phi => Some((first, step)),
+                _ => None,
+            }
+        }
+        _ => None,
+    };
+    let is_short = |block| {
+        let condition = body.condition(block)?;
+        // A counter of two steps has become a flag.
+        if let Some([Operand::Integer(_), Operand::Integer(_)]) = operands(condition, Opcode::Phi) {
+            return Some(true);
+        }
+        let &[tested, Operand::Integer(last)] = operands(condition, Opcode::Compare)? else {
+            return None;
+        };
+        let counter = operands(tested, Opcode::Add).map_or(tested, |sum| sum[0]);
+        let (first, step) = first_and_step(counter)?;
+        Some(last.abs_diff(first) / step.unsigned_abs().max(1) <= MAX_UNROLLED_STEPS.into())
+    };
+    (0..body.blocks.len()).any(|block| is_short(block) == Some(true))
 }
 
 impl Body {

@@ -1,5 +1,7 @@
 //! The kind of build that a module belongs to.
 
+use ounce_formats::passes::{Action, PassChoices, choices_where};
+use ounce_formats::settings::Passes;
 use ounce_formats::{
     Guard, GuardSet, Language, Phase, Stage, Target, has_operating_system, is_rust_symbol,
 };
@@ -15,8 +17,12 @@ pub struct Context {
     pub phase: Phase,
     /// `memcpy` and its kin are taken to be linked anyway.
     pub has_memory_routines: bool,
+    /// Forced functions are being released, and nothing has been inlined yet.
+    pub is_weighing: bool,
     /// It is bare-metal C or C++ that defines no `memset` of its own.
     pub may_lack_memset: bool,
+    /// `--passes measure` lets every kind of trial take longer.
+    pub is_measuring: bool,
     pub stack_growth: u64,
     /// The guards that the settings switch off.
     pub lifted: GuardSet,
@@ -42,6 +48,8 @@ impl Context {
             language,
             phase,
             has_memory_routines: false,
+            is_weighing: false,
+            is_measuring: configuration.resolved.passes == Passes::Measure,
             may_lack_memset,
             stack_growth,
             lifted,
@@ -78,6 +86,19 @@ impl Context {
     /// unpredictable for anyone to name to the linker.
     pub fn is_rust_function(&self, header: &Header) -> bool {
         self.language == Language::Rust && is_rust_symbol(&header.symbol)
+    }
+
+    /// The choices that can change code for this target, in this host.
+    pub fn possible_choices(&self) -> PassChoices {
+        // rustc's codegen units and ThinLTO's modules each have a thread.
+        let is_clang = matches!(self.language, Language::C | Language::Cpp);
+        let has_one_thread =
+            self.phase == Phase::FullLink || (self.phase == Phase::NoLto && is_clang);
+        let possible = choices_where(|entry| {
+            entry.targets.contains(&self.target.back_end())
+                && (has_one_thread || !matches!(entry.action, Action::Options(_)))
+        });
+        possible - self.info.unavailable_choices
     }
 
     /// For a trial, without the machine outliner.

@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::constants::Constants;
 use super::entry::{self, Entry};
+use super::real_needs::RealNeeds;
 use super::required_constants::RequiredConstants;
 use crate::analysis::Hazards;
 use crate::analysis::masks::passes_flag_on;
@@ -33,6 +34,8 @@ pub struct Constraints {
     pub frozen: GuardSet,
     /// It must keep its calls, or LLVM would inline the last into a caller that must not change.
     pub keeps_uses: GuardSet,
+    /// Real code shows that it needs no symbol that stock's code lacks.
+    pub has_stocks_needs: bool,
     /// It is bare-metal code that touches hardware, or stock may inline it into such code.
     pub is_driver: bool,
     /// It is recursive, or is a part of a function that is, once stock has inlined it.
@@ -53,7 +56,7 @@ pub struct ModuleConstraints {
 }
 
 impl ModuleConstraints {
-    pub fn new(snapshot: &Snapshot, context: &Context) -> Self {
+    pub fn new(snapshot: &Snapshot, context: &Context, real_needs: &RealNeeds<'_>) -> Self {
         let constants = &Constants::new(snapshot);
         let hazards = |id| snapshot.body(id).map(Hazards::of).unwrap_or_default();
         let hazards: Vec<_> = snapshot.ids().map(hazards).collect();
@@ -73,7 +76,7 @@ impl ModuleConstraints {
         analysis.mark(&fixed, |constraints| constraints.has_fixed_frame = true);
         analysis.hold_last_calls();
         let sure_needs =
-            RequiredConstants::analyse(snapshot, context, constants, &mut analysis.all);
+            RequiredConstants::analyse(snapshot, context, constants, real_needs, &mut analysis.all);
         analysis.freeze(|it, id| it.folding_guards(id));
         Self { all: analysis.all, hazards, sure_needs }
     }
@@ -182,7 +185,11 @@ impl Analysis<'_> {
         if !self.context.applies(Guard::DriverCode) {
             return;
         }
-        let touching = self.with_inlining_callers(|id| self.hazards[id.index()].touches_hardware);
+        let touching = self.with_inlining_callers(|id| {
+            let hazards = &self.hazards[id.index()];
+            // One `rbit` in a forced helper would hold back all of a codec.
+            hazards.has_hardware_effect || (hazards.touches_hardware && !self.context.is_weighing)
+        });
         let drivers = self.with_inlined_callees(|id| touching[id.index()]);
         self.mark(&drivers, |constraints| constraints.is_driver = true);
         // A helper that grew would no longer be inlined, and its caller would gain a call.

@@ -8,6 +8,7 @@ use ounce_formats::{Guard, Language};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::{Constants, KnownConstants, sure_blocks};
+use super::real_needs::{RealNeeds, Suspicion};
 use crate::analysis::needs::{Need, Processor, deciding_operand};
 use crate::functions::{Context, Snapshot};
 use crate::ir::{Body, Detail, FunctionId, Header, Instruction, Operand};
@@ -20,9 +21,20 @@ pub struct Findings {
     pub demands: Vec<(FunctionId, Operand, Guard)>,
     /// What the module needs however its calls are inlined, and whatever becomes of their results.
     pub sure_needs: FxHashSet<Need>,
+    /// Stock may inline these, and they compute with a routine that the module may not need.
+    pub computing: Vec<FunctionId>,
+    /// Real code shows that these need no symbol that stock's code lacks.
+    acquitted: FxHashSet<FunctionId>,
+    /// Those of them that can inline no suspect which is not.
+    pub harmless: Vec<FunctionId>,
 }
 
-pub fn analyse(snapshot: &Snapshot, context: &Context, constants: &Constants<'_>) -> Findings {
+pub fn analyse(
+    snapshot: &Snapshot,
+    context: &Context,
+    constants: &Constants<'_>,
+    real_needs: &RealNeeds<'_>,
+) -> Findings {
     let is_hosted = context.has_operating_system();
     let is_extern = |id| {
         let header = snapshot.header(id);
@@ -55,8 +67,9 @@ pub fn analyse(snapshot: &Snapshot, context: &Context, constants: &Constants<'_>
     // Following values through memory costs precision, which C++ and Rust could not bear where
     // they have their libraries.
     let sees_stack = !is_hosted || context.language == Language::C;
+    let acquit = |suspicion: &Suspicion<'_>| real_needs.acquit(suspicion, context);
     let mut findings =
-        search(snapshot, context, constants, &constants.under_stock(sees_stack), suspects);
+        search(snapshot, context, constants, &constants.under_stock(sees_stack), suspects, acquit);
     // A function without parameters is the usual way to fail a link on purpose, so it is
     // followed further, at a cost in precision that other declarations could not bear.
     let is_link_error = |id| {
@@ -66,9 +79,9 @@ pub fn analyse(snapshot: &Snapshot, context: &Context, constants: &Constants<'_>
     if snapshot.ids().any(is_link_error) {
         let suspects =
             |_: &FxHashSet<Need>| |need| matches!(need, Need::Function(id) if is_link_error(id));
-        findings
-            .demands
-            .extend(search(snapshot, context, constants, &constants.at_best(), suspects).demands);
+        let acquit = |_: &Suspicion<'_>| findings.acquitted.clone();
+        let more = search(snapshot, context, constants, &constants.at_best(), suspects, acquit);
+        findings.demands.extend(more.demands);
     }
     findings
 }
@@ -214,6 +227,7 @@ fn search<Test: Fn(Need) -> bool>(
     constants: &Constants<'_>,
     knowledge: &KnownConstants<'_>,
     suspects: impl Fn(&FxHashSet<Need>) -> Test,
+    acquit: impl FnOnce(&Suspicion<'_>) -> FxHashSet<FunctionId>,
 ) -> Findings {
     let all: Vec<_> =
         snapshot.ids().map(|id| Needs::of(id, snapshot, context, constants, knowledge)).collect();
@@ -231,14 +245,47 @@ fn search<Test: Fn(Need) -> bool>(
     let has_missing = |id: &FunctionId| {
         let Needs { sure, behind_branches, computed, .. } = &all[id.index()];
         let mut own = sure.iter().chain(behind_branches).chain(computed.iter().map(|it| &it.0));
-        !is_needed[id.index()] && own.any(is_missing)
+        own.any(is_missing)
     };
-    let must_vanish = snapshot.reach(snapshot.ids().filter(has_missing), |id| {
+    let can_fold = |id: &FunctionId| {
+        let Needs { conditions, computed, .. } = &all[id.index()];
+        !(is_needed[id.index()] && conditions.is_empty() && computed.is_empty())
+    };
+    let lasting_needs = needs_among(&|id| !constants.stock_may_inline(id));
+    let mut computing: Vec<_> = snapshot
+        .definitions()
+        .filter(|&(id, body)| {
+            let processor = Processor::of(snapshot.header(id), context.target);
+            let mut routines =
+                body.instructions.iter().filter_map(|it| processor.routine(body, it));
+            !processor.is_large
+                && constants.stock_may_inline(id)
+                && routines.any(|one| {
+                    one.opcode != Opcode::MemoryIntrinsic
+                        && !lasting_needs.contains(&Need::Routine(one))
+                })
+        })
+        .map(|(id, _)| id)
+        .collect();
+    let is_suspected =
+        |id: &FunctionId| (can_fold(id) && has_missing(id)) || computing.binary_search(id).is_ok();
+    let suspects = snapshot.ids().filter(is_suspected).collect();
+    let suspicion =
+        Suspicion { snapshot, constants, suspects, is_needed: &is_needed, sure_needs: &sure_needs };
+    let acquitted = acquit(&suspicion);
+    computing.retain(|id| !acquitted.contains(id));
+    let guilty = suspicion.suspects.iter().copied().filter(|id| !acquitted.contains(id));
+    let has_guilty = snapshot.reach(guilty, |id| snapshot.callers(id).iter().copied());
+    let harmless = acquitted.iter().copied().filter(|id| !has_guilty[id.index()]).collect();
+    let is_unneeded =
+        |id: &FunctionId| !is_needed[id.index()] && has_missing(id) && !acquitted.contains(id);
+    let must_vanish = snapshot.reach(suspicion.suspects.into_iter().filter(is_unneeded), |id| {
         snapshot.callers(id).iter().copied().filter(|caller| !is_needed[caller.index()])
     });
     let mut demands = Vec::new();
     for (function, needs) in snapshot.ids().zip(&all) {
-        let must_go = |need: &&Need| {
+        let is_missing = |need| is_missing(need) && !acquitted.contains(&function);
+        let must_go = |&need: &_| {
             is_missing(need) || as_function(need).is_some_and(|id| must_vanish[id.index()])
         };
         if let Some(need) = needs.behind_branches.iter().find(must_go) {
@@ -248,7 +295,7 @@ fn search<Test: Fn(Need) -> bool>(
         let computed = needs.computed.iter().filter(|(need, _)| is_missing(need));
         demands.extend(computed.map(|&(_, value)| (function, value, Guard::ExtraSymbol)));
     }
-    Findings { demands, sure_needs: needs_among(&|id| !constants.stock_may_inline(id)) }
+    Findings { demands, sure_needs: lasting_needs, computing, acquitted, harmless }
 }
 
 fn as_function(need: &Need) -> Option<FunctionId> {

@@ -12,13 +12,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::growth::{FrameGrowth, Limits};
 use super::step::{Objects, Step};
-use crate::functions::{Function, Functions};
+use crate::functions::{Context, Function, Functions};
 use crate::ir::{FunctionId, Module, Optimization, Subject};
 
 /// Work is counted in instructions that are compiled.
 const WORK_PER_TRIAL: i64 = 80;
 const MAX_WORK: i64 = 4000;
-const WORK_PER_STAKE_BYTE: i64 = 30;
+const WORK_PER_STAKE_BYTE: i64 = 10;
 const LEAST_BUDGET: i64 = 4000;
 const BUDGET_PERCENT: i64 = 150;
 const SURVEYS_PER_TRIAL: i64 = 20;
@@ -39,12 +39,15 @@ pub struct Frames {
     /// The work that is left for trials, and the instructions that surveys may still read.
     budget: i64,
     survey_budget: i64,
+    work_per_stake_byte: i64,
 }
 
 impl Frames {
-    pub fn new(module_instructions: i64) -> Self {
+    pub fn new(module_instructions: i64, context: &Context) -> Self {
         let budget = LEAST_BUDGET + module_instructions * BUDGET_PERCENT / 100;
-        Self { callers: FxHashMap::default(), budget, survey_budget: budget * SURVEYS_PER_TRIAL }
+        let work_per_stake_byte = WORK_PER_STAKE_BYTE * if context.is_measuring { 3 } else { 1 };
+        let survey_budget = budget * SURVEYS_PER_TRIAL;
+        Self { callers: FxHashMap::default(), budget, survey_budget, work_per_stake_byte }
     }
 
     pub fn leave(&mut self, function: FunctionId) {
@@ -126,7 +129,7 @@ impl Frames {
         let stake_bytes: i64 = plan.open[unconfirmed.clone()].iter().map(|it| it.stake_bytes).sum();
         if plan.instructions() > MAX_WORK
             || self.survey_budget < 0
-            || work > self.budget.min(stake_bytes * WORK_PER_STAKE_BYTE)
+            || work > self.budget.min(stake_bytes * self.work_per_stake_byte)
         {
             return None;
         }

@@ -67,6 +67,11 @@ impl Limits {
         self.stack_growth.map_or(0, |bytes| bytes.max(frame_bytes / 10))
     }
 
+    /// How many of the values that are live across a call find no saved register.
+    pub fn spilled_values(self, live: i64) -> i64 {
+        if self.word_bytes > 0 { (live - self.saved_registers).max(0) } else { 0 }
+    }
+
     pub fn passes_in_registers(self, arguments: usize) -> bool {
         arguments as i64 <= self.argument_registers
     }

@@ -9,6 +9,7 @@ mod folding_needs;
 mod frames;
 mod growth;
 mod passes;
+mod real_needs;
 mod required_constants;
 mod rules;
 mod site;
@@ -22,9 +23,10 @@ pub use changes::Effect;
 use constraints::EXACT;
 pub use constraints::{Constraints, ModuleConstraints};
 use frames::Frames;
-use growth::Limits;
+pub use growth::Limits;
 use ounce_formats::{Decision, Guard, GuardSet};
 pub use passes::{AllowedChoices, GuardRecord};
+pub use real_needs::RealNeeds;
 pub use site::Site;
 use step::Step;
 use symbols::Symbols;
@@ -53,15 +55,16 @@ pub struct Guards {
 }
 
 impl Guards {
-    /// `notes` are those of [`Module::notes`].
-    pub fn new(snapshot: &Snapshot, context: &Context, notes: &[String]) -> Self {
-        let ModuleConstraints { all, sure_needs, .. } = ModuleConstraints::new(snapshot, context);
+    pub fn new(module: &impl Module, snapshot: &Snapshot, context: &Context) -> Self {
         let instructions =
             snapshot.definitions().map(|(_, body)| body.instructions.len() as i64).sum();
+        let real_needs = RealNeeds::within_budget(module, instructions, context);
+        let ModuleConstraints { all, sure_needs, .. } =
+            ModuleConstraints::new(snapshot, context, &real_needs);
         Self {
             constraints: all,
-            changes: Changes::new(snapshot, notes),
-            frames: Frames::new(instructions),
+            changes: Changes::new(snapshot, &module.notes()),
+            frames: Frames::new(instructions, context),
             symbols: Symbols::new(sure_needs, instructions),
         }
     }
@@ -94,6 +97,11 @@ impl Guards {
     /// LLVM has followed a decision.
     pub fn record(&mut self, effect: Effect) {
         self.changes.record(effect);
+    }
+
+    /// Whether the guards that need no trial allow the opposite of LLVM's advice.
+    pub fn may_overrule<M: Module>(&self, site: &Site<'_, M>) -> bool {
+        rules::against_overruling(site, self.constraints_at(site)).is_empty()
     }
 
     /// The checks that need a trial run only if the code would differ from stock's. `waived` are
@@ -140,8 +148,10 @@ impl Guards {
         } else if inlines && self.has_too_much_code(site) {
             Some(Guard::CallerGrowth)
         } else {
-            (context.applies(Guard::ExtraSymbol) && self.symbols.overruling_adds_need(site))
-                .then_some(Guard::ExtraSymbol)
+            let of_callee = self.constraints_of(site.callee);
+            (context.applies(Guard::ExtraSymbol)
+                && self.symbols.overruling_adds_need(site, of_callee))
+            .then_some(Guard::ExtraSymbol)
         }
     }
 
@@ -180,7 +190,7 @@ impl Guards {
                 rules::against_keeping(site, constraints).is_empty()
                     && !site.callee.header.was_forced
                     && (site.question.needs_last_call_bonus()
-                        || !self.symbols.overruling_adds_need(site))
+                        || !self.symbols.overruling_adds_need(site, constraints[1]))
             }
             Decision::Keep => {
                 rules::against(site, Decision::Inline, constraints).is_empty()
@@ -225,8 +235,7 @@ impl Guards {
             .retain(|it| it.site != site.question.site && site.functions.find(it.callee).is_some());
         let step = |question: &Question<M::Site>| {
             let other = Site::new(site.functions, question);
-            let is_free = question.is_optional
-                && rules::against_overruling(&other, self.constraints_at(&other)).is_empty();
+            let is_free = question.is_optional && self.may_overrule(&other);
             let decision = if is_free { forecast(&other, self) } else { question.default };
             Step::new(&other, decision, &self.changes)
         };

@@ -78,6 +78,7 @@ impl AllowedChoices {
             (Guard::ExtraSymbol, Processor::of(header, context.target).calls_to_multiply(body)),
             (Guard::FoldingCall, !folding_guards.is_empty()),
             (Guard::ConstantTime, !hazards.masks.applied.is_empty()),
+            (Guard::Rounding, hazards.uses_floats),
             (Guard::DriverCode, constraints.is_driver),
             (Guard::Recursion, constraints.has_fixed_frame),
         ]);
@@ -121,9 +122,9 @@ impl AllowedChoices {
         self.guards_against(stock, trial).iter().next()
     }
 
-    /// The like, among the guards that asked for the trial.
+    /// The like, among the guards that ask for trials.
     pub fn checked_guard_against(&self, stock: &Cost, trial: &Cost) -> Option<Guard> {
-        (self.guards_against(stock, trial) & self.checking).iter().next()
+        (self.guards_against(stock, trial) & (self.checking | Guard::StackGrowth)).iter().next()
     }
 
     fn guards_against(&self, stock: &Cost, trial: &Cost) -> GuardSet {

@@ -10,7 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::constants::{Constants, KnownConstants, sure_blocks};
 use super::constraints::Constraints;
 use super::folding_needs::{self, Findings};
-use crate::analysis::needs::{Need, Processor};
+use super::real_needs::RealNeeds;
+use crate::analysis::needs::Need;
 use crate::functions::{Context, Snapshot};
 use crate::ir::{Body, Detail, FunctionId, Header, Instruction, Intrinsic, Linkage, Operand};
 
@@ -40,6 +41,7 @@ impl<'a> RequiredConstants<'a> {
         snapshot: &'a Snapshot,
         context: &'a Context,
         constants: &'a Constants<'a>,
+        real_needs: &RealNeeds<'_>,
         constraints: &'a mut [Constraints],
     ) -> FxHashSet<Need> {
         let count = snapshot.headers.len();
@@ -61,13 +63,15 @@ impl<'a> RequiredConstants<'a> {
             writers: FxHashMap::default(),
             has_demanded_branches: vec![GuardSet::empty(); count],
         };
-        let Findings { demands, sure_needs } = folding_needs::analyse(snapshot, context, constants);
+        let Findings { demands, sure_needs, computing, harmless, .. } =
+            folding_needs::analyse(snapshot, context, constants, real_needs);
+        harmless.iter().for_each(|id| search.constraints[id.index()].has_stocks_needs = true);
         search.pending.extend(demands);
         search.demand_what_must_compile();
         search.demand_what_folding_changes();
         search.demand_what_decides_last_calls();
         search.follow_demands();
-        search.hold_wrappers_of_routines(&sure_needs);
+        search.hold_wrappers_of_routines(computing);
         sure_needs
     }
 
@@ -275,18 +279,8 @@ impl<'a> RequiredConstants<'a> {
 
     /// A trial sees one call deep. It cannot tell that a caller drops a result, or narrows it,
     /// which a function further down computes with a routine.
-    fn hold_wrappers_of_routines(&mut self, sure_needs: &FxHashSet<Need>) {
-        let Self { snapshot, context, .. } = *self;
-        let computes = snapshot.definitions().filter(|&(id, body)| {
-            let processor = Processor::of(snapshot.header(id), context.target);
-            let mut routines =
-                body.instructions.iter().filter_map(|it| processor.routine(body, it));
-            !processor.is_large
-                && routines.any(|one| {
-                    one.opcode != Opcode::MemoryIntrinsic
-                        && !sure_needs.contains(&Need::Routine(one))
-                })
-        });
+    fn hold_wrappers_of_routines(&mut self, computing: Vec<FunctionId>) {
+        let snapshot = self.snapshot;
         let wrappers = |id: FunctionId| {
             let callers =
                 if self.constants.stock_may_inline(id) { snapshot.callers(id) } else { &[] };
@@ -295,7 +289,7 @@ impl<'a> RequiredConstants<'a> {
                 .copied()
                 .filter(|&caller| snapshot.body(caller).is_some_and(Body::returns_value))
         };
-        let is_held = snapshot.reach(computes.flat_map(|(id, _)| wrappers(id)), wrappers);
+        let is_held = snapshot.reach(computing.into_iter().flat_map(wrappers), wrappers);
         snapshot
             .ids()
             .filter(|id| is_held[id.index()])

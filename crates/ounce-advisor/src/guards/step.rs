@@ -12,7 +12,7 @@ use crate::ir::{FunctionId, Module, ResultUse};
 const KEPT_CALL_STAKE: i64 = 8;
 const INLINED_CALL_STAKE: i64 = 25;
 /// Where neither decision is known to be stock's, the limit itself is at stake.
-const UNCERTAIN_STAKE: i64 = 500;
+const UNCERTAIN_STAKE: i64 = 1500;
 
 /// What a kept call hides that stock could have folded.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

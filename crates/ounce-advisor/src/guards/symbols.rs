@@ -5,6 +5,7 @@ use ounce_formats::features::{Opcode, TypeClass};
 use ounce_formats::{Decision, Language};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::constraints::Constraints;
 use super::site::Site;
 use crate::analysis::needs::{Need, Processor, Routine};
 use crate::ir::{FunctionId, Module, Optimization, Question, ResultUse, Subject};
@@ -36,7 +37,11 @@ impl Symbols {
         Self { sure_needs, findings: FxHashMap::default(), budget }
     }
 
-    pub fn overruling_adds_need<M: Module>(&mut self, site: &Site<'_, M>) -> bool {
+    pub fn overruling_adds_need<M: Module>(
+        &mut self,
+        site: &Site<'_, M>,
+        of_callee: Constraints,
+    ) -> bool {
         let Question { caller, callee, default, .. } = *site.question;
         let processor = Processor::of(&site.caller.header, site.functions.context.target);
         // Inlining can only trade one routine for another, such as a signed one for an unsigned.
@@ -60,9 +65,11 @@ impl Symbols {
                 .map(|body| processor.all_needs(&body))
                 .unwrap_or_default()
         };
-        let mut at_risk = needs_of(callee);
+        let is_harmless = of_callee.has_stocks_needs && default == Decision::Inline;
+        let mut at_risk =
+            if is_harmless && !has_constants { FxHashSet::default() } else { needs_of(callee) };
         let is_decided_later = |need| !processor.is_large && turns_on_range(need, default);
-        if at_risk.difference(&self.sure_needs).any(is_decided_later) {
+        if !is_harmless && at_risk.difference(&self.sure_needs).any(is_decided_later) {
             return true;
         }
         let work = site.caller.instructions() + site.callee.instructions();

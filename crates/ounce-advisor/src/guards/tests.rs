@@ -28,7 +28,7 @@ fn binding(
     });
     let snapshot = Snapshot::take(&module, |_| true).unwrap();
     let context = Context::new(module.info(), &snapshot.headers, Phase::NoLto, &configuration);
-    let mut guards = Guards::new(&snapshot, &context, &[]);
+    let mut guards = Guards::new(&module, &snapshot, &context);
     let functions = Functions::new(module, &snapshot, context, &configuration).unwrap();
     let question = module.question(caller, callee, wanted.opposite());
     guards

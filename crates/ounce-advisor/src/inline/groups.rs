@@ -27,6 +27,12 @@ impl Groups {
         }
     }
 
+    /// The answer for all the calls, if it goes against LLVM.
+    pub fn overruling(&self, callee: FunctionId) -> Option<Decision> {
+        let Group::Overrules(answer) = self.0.get(&callee)? else { return None };
+        Some(answer.decision)
+    }
+
     pub fn remember(&mut self, callee: FunctionId, default: Decision, answer: Advice) {
         let latest = |way| if way == default { Some(answer) } else { self.answer(callee, way) };
         let group = if answer.decision == default {

@@ -10,6 +10,7 @@ use ounce_model::ModelError;
 use rustc_hash::FxHashSet;
 
 use crate::functions::{Function, Functions};
+use crate::guards::Limits;
 use crate::ir::{Body, FunctionId, Module, Optimization, Question, Subject};
 
 /// LLVM inlines a callee this small nearly always, so both sides of a trial do too.
@@ -20,6 +21,10 @@ const FOLLOWER_INSTRUCTIONS: i64 = 60;
 const MAX_CALLERS: usize = 3;
 /// Past this many calls, only the caller at hand is considered.
 const MAX_SITES_READ: i64 = 32;
+/// With fewer calls, what surrounds each matters more than its constants.
+const MIN_EXCERPT_SITES: i64 = 8;
+/// What a call costs for each value past the saved registers. Not every one is read between two calls.
+const SPILL_BYTES: i64 = 2;
 /// Work is counted in instructions that are copied and simplified.
 const MAX_WORK: i64 = 700;
 /// Setting up the two copies of a caller takes as long as this much work.
@@ -40,6 +45,8 @@ struct Caller {
     sites: i64,
     /// The tiny functions that it calls or passes on, and last the callee.
     inlined: Vec<FunctionId>,
+    /// It is too large, so one of its calls stands for it.
+    is_excerpt: bool,
 }
 
 impl LookAhead {
@@ -75,6 +82,15 @@ impl LookAhead {
                 plan.callers.push(caller);
             }
         }
+        // Unrolled code calls its helpers with constants, and these decide what a copy costs.
+        if plan.callers.is_empty()
+            && features.llvm.nr_ctant_params > 0
+            && features.group.group_sites > MIN_EXCERPT_SITES
+        {
+            let (id, inlined) = (question.caller, vec![callee]);
+            plan.callers.push(Caller { id, sites: 1, inlined, is_excerpt: true });
+            plan.work = WORK_PER_CALLER + callee_size;
+        }
         (!plan.callers.is_empty()).then_some(plan)
     }
 
@@ -87,16 +103,21 @@ impl LookAhead {
     ) -> Result<LookAheadFeatures, ModelError> {
         let mut found = LookAheadFeatures::default();
         let own = &functions.get(callee).summary;
-        for Caller { id, sites, inlined } in &self.callers {
+        for Caller { id, sites, inlined, is_excerpt } in &self.callers {
             let simplify = |callees: &[FunctionId]| {
-                let body = functions
-                    .module
-                    .optimize(&Subject::inlining(*id, callees.to_vec()), Optimization::Quick);
+                let only_call_to = is_excerpt.then_some(callee);
+                let subject = Subject { only_call_to, ..Subject::inlining(*id, callees.to_vec()) };
+                let body = functions.module.optimize(&subject, Optimization::Quick);
                 let estimate = |body: &_| functions.estimate(*id, &functions.get(*id).header, body);
                 body.map(|body| estimate(&body).map(|estimate| (estimate, body))).transpose()
             };
             let sides = simplify(&inlined[..inlined.len() - 1])?.zip(simplify(inlined)?);
-            let Some(((kept, before), (merged, after))) = sides else { continue };
+            let Some(((mut kept, before), (merged, after))) = sides else { continue };
+            // An excerpt lacks the caller's other values, which a kept call pushes out of registers.
+            if *is_excerpt && own.counts.calls == 0 {
+                let live = features.site.live_across_call;
+                kept.bytes += SPILL_BYTES * Limits::new(&functions.context).spilled_values(live);
+            }
             found.look_ahead_sites += sites;
             found.look_ahead_growth += merged.bytes - kept.bytes;
             let mut symbols: FxHashSet<_> = before.symbols().chain(own.symbols.clone()).collect();
@@ -191,6 +212,9 @@ impl Caller {
         inlined.sort();
         inlined.dedup();
         inlined.push(callee);
-        (Self { id, sites, inlined }, WORK_PER_CALLER + 2 * both_sides + sites * size(callee))
+        (
+            Self { id, sites, inlined, is_excerpt: false },
+            WORK_PER_CALLER + 2 * both_sides + sites * size(callee),
+        )
     }
 }

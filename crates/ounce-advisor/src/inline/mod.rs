@@ -3,11 +3,13 @@
 mod group_features;
 mod groups;
 mod look_ahead;
+mod region;
 pub mod release;
 mod resolver;
 mod site_features;
 #[cfg(test)]
 mod tests;
+mod verify;
 
 use ounce_formats::{Decider, Decision, Phase, Stage};
 use resolver::Resolver;
@@ -78,7 +80,7 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
             return Ok(None);
         };
         let context = Context::new(module.info(), &snapshot.headers, phase, configuration);
-        let guards = Guards::new(&snapshot, &context, &module.notes());
+        let guards = Guards::new(&module, &snapshot, &context);
         let functions = Functions::new(module, &snapshot, context, configuration)?;
         let resolver = Resolver::new(configuration, &functions);
         Ok(Some(Self { functions, resolver, guards, recorder, pending: None }))

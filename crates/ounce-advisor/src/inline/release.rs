@@ -9,7 +9,7 @@ use ounce_formats::{Fingerprint, Guard, GuardSet, Phase};
 use crate::Configuration;
 use crate::analysis::Hazards;
 use crate::functions::{Context, Snapshot};
-use crate::guards::{Constraints, ModuleConstraints};
+use crate::guards::{Constraints, ModuleConstraints, RealNeeds};
 use crate::ir::{Detail, FunctionId, Header, Intrinsic, Linkage, Module, Origin};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,10 +54,14 @@ pub fn plan(module: &impl Module, configuration: &Configuration) -> Plan {
     let Some(snapshot) = Snapshot::take(module, matters) else { return Plan::default() };
     // No guard asks for the phase, which this early pass is not told.
     let mut context = Context::new(module.info(), &snapshot.headers, Phase::NoLto, configuration);
+    context.is_weighing = true;
     // Nearly every large forced function copies memory behind some branch that may fold.
     context.has_memory_routines =
         context.has_operating_system() && !snapshot.headers.iter().any(|one| one.is_freestanding);
-    Planner::new(&snapshot, &context, configuration).plan()
+    // So much is at stake that all of stock's code is worth a trial.
+    let real_needs = RealNeeds { trials: module, budget: usize::MAX };
+    let constraints = ModuleConstraints::new(&snapshot, &context, &real_needs);
+    Planner::new(&snapshot, &context, constraints, configuration).plan()
 }
 
 fn is_forced(header: &Header) -> bool {
@@ -76,7 +80,12 @@ struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    fn new(snapshot: &'a Snapshot, context: &'a Context, configuration: &Configuration) -> Self {
+    fn new(
+        snapshot: &'a Snapshot,
+        context: &'a Context,
+        constraints: ModuleConstraints,
+        configuration: &Configuration,
+    ) -> Self {
         let source = &context.info.source;
         let listed = |header: &Header| {
             let Some(decisions) = &configuration.decisions else { return (false, false) };
@@ -86,8 +95,7 @@ impl<'a> Planner<'a> {
             (decisions.is_forced(name, source), decisions.is_stock(name, source))
         };
         let (is_listed, is_stock) = snapshot.headers.iter().map(listed).unzip();
-        let ModuleConstraints { all: constraints, hazards, .. } =
-            ModuleConstraints::new(snapshot, context);
+        let ModuleConstraints { all: constraints, hazards, .. } = constraints;
         Self { snapshot, constraints, hazards, context, is_listed, is_stock }
     }
 

@@ -12,6 +12,7 @@ use super::group_features::has_calls_in_groups;
 use super::groups::Groups;
 use super::look_ahead::{self, LookAhead};
 use super::site_features::site_features;
+use super::verify::{Effort, Finding, Verifier};
 use crate::Configuration;
 use crate::functions::Functions;
 use crate::guards::{Guards, Site};
@@ -33,6 +34,7 @@ pub struct Resolver<'a> {
     configuration: &'a Configuration,
     groups: Groups,
     look_ahead_budget: i64,
+    verifier: Verifier,
     /// By callee and LLVM's advice, until they are recorded.
     consultations: FxHashMap<(FunctionId, Decision), Consultation>,
 }
@@ -40,7 +42,9 @@ pub struct Resolver<'a> {
 impl<'a> Resolver<'a> {
     pub fn new(configuration: &'a Configuration, functions: &Functions<'_, impl Module>) -> Self {
         let instructions = functions.iter().map(|(_, function)| function.instructions()).sum();
+        let effort = if functions.context.is_measuring { Effort::MEASURE } else { Effort::PREDICT };
         Self {
+            verifier: Verifier::new(effort, instructions),
             configuration,
             groups: Groups::default(),
             look_ahead_budget: look_ahead::budget(instructions),
@@ -113,13 +117,35 @@ impl<'a> Resolver<'a> {
         let Some(mut features) = site_features(site, guards)? else {
             return Ok(Advice::new(site, default, Decider::Guard(Guard::Legality)));
         };
-        let verdict = self.decide(site, &mut features)?;
+        let mut verdict = self.decide(site, &mut features)?;
+        let mut partners = Vec::new();
+        // A fixed policy, and a model that answers for one call, are followed as they are.
+        if verdict.decider == Decider::Model && verdict.decides_group {
+            match self.verifier.verify(site, &features, &verdict, (guards, &self.groups)) {
+                Finding::Measured(decision, others) => {
+                    (verdict.decision, verdict.decider, partners) =
+                        (decision, Decider::Measurement, others);
+                }
+                Finding::Unverifiable => {
+                    (verdict.decision, verdict.decider) = (default, Decider::Unverified)
+                }
+                Finding::Open => {}
+            }
+        }
         let advice = Advice {
             delta_bytes: Some(features.group.delta_bytes),
             ..Advice::new(site, verdict.decision, verdict.decider)
         };
         if verdict.decides_group {
             self.groups.remember(callee, default, advice);
+        }
+        for partner in partners {
+            let callee_bytes = site.functions.get(partner).summary.bytes;
+            self.groups.remember(
+                partner,
+                default,
+                Advice { callee_bytes, delta_bytes: None, ..advice },
+            );
         }
         if self.configuration.records() {
             self.consultations.insert((callee, default), (choice(&verdict, &features), features));

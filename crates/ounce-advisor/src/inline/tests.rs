@@ -1,17 +1,19 @@
-//! How one answer comes to stand for a group of calls.
+//! How one answer comes to stand for a group of calls, and how trials verify it.
 
 use ounce_formats::Decision::{self, Inline, Keep};
 use ounce_formats::settings::{FixedPolicy, Settings};
-use ounce_formats::{Decider, Guard, Phase};
+use ounce_formats::{Centibytes, Decider, Guard, Phase};
 
 use super::groups::Groups;
 use super::site_features::site_features;
+use super::verify::{Effort, Finding, Verifier};
 use super::{Advice, InlineAdvisor};
 use crate::Configuration;
 use crate::guards::Site;
-use crate::ir::Linkage::{External, Local};
+use crate::ir::Linkage::{self, External, LinkOnce, Local};
 use crate::ir::memory::MemoryModule;
-use crate::ir::{FunctionId, Operand};
+use crate::ir::{Cost, FunctionId, Member, Operand};
+use crate::models::Verdict;
 
 fn answers_after(history: &[(Decision, Decision)]) -> [Option<Decision>; 2] {
     let (mut groups, callee) = (Groups::default(), FunctionId(0));
@@ -67,4 +69,53 @@ fn an_address_is_no_call_however_many_uses_there_are() {
             (count as i64, 1, 0)
         );
     }
+}
+
+type Costs = fn(&Member, &[Member]) -> Cost;
+
+/// What comes of a policy's wish to keep all the calls, which LLVM would inline.
+fn verified(calls: usize, linkage: Linkage, effort: Effort, costs: Option<Costs>) -> Finding {
+    let (mut module, callee, callers) = fan_in(calls);
+    (module.header_mut(callee).linkage, module.member_cost) = (linkage, costs);
+    let configuration = Configuration::embedded(&Settings::default());
+    let advisor = InlineAdvisor::new(&module, Phase::NoLto, &configuration).unwrap().unwrap();
+    let question = module.question(callers[0], callee, Inline);
+    let site = Site::new(&advisor.functions, &question);
+    let features = site_features(&site, &advisor.guards).unwrap().unwrap();
+    let verdict = Verdict {
+        decision: Keep,
+        decider: Decider::Model,
+        score: Some(-500.0),
+        decides_group: true,
+        wants_look_ahead: false,
+    };
+    let known = (&advisor.guards, &Groups::default());
+    Verifier::new(effort, 0).verify(&site, &features, &verdict, known)
+}
+
+/// A kept call saves 2 bytes in its caller, and the callee's body costs 50.
+fn saves_two_bytes(own: &Member, all: &[Member]) -> Cost {
+    let bytes = match (own.function == FunctionId(0), all[0].forced == Some(Keep)) {
+        (true, is_kept) => 50 * i64::from(is_kept),
+        (false, is_kept) => 10 - 2 * i64::from(is_kept),
+    };
+    Cost { size: Centibytes::of_bytes(bytes), ..Cost::default() }
+}
+
+#[test]
+fn a_sample_of_the_calls_stands_for_all() {
+    let finding = |calls| verified(calls, Local, Effort::MEASURE, Some(saves_two_bytes));
+    assert_eq!(finding(20), Finding::Measured(Inline, Vec::new()));
+    assert_eq!(finding(60), Finding::Measured(Keep, Vec::new()));
+}
+
+#[test]
+fn a_body_that_other_modules_may_share_is_left_to_the_policy() {
+    assert_eq!(verified(20, LinkOnce, Effort::MEASURE, Some(saves_two_bytes)), Finding::Open);
+}
+
+#[test]
+fn without_a_trial_only_a_few_calls_are_overruled() {
+    assert_eq!(verified(5, Local, Effort::PREDICT, None), Finding::Open);
+    assert_eq!(verified(60, Local, Effort::PREDICT, None), Finding::Unverifiable);
 }

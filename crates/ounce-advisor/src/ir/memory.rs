@@ -12,6 +12,7 @@ pub struct MemoryModule {
     pub optimized: Option<Body>,
     /// Gives the cost of one subject among all those of a trial. Without it, trials fail.
     pub cost: Option<fn(&Subject, &[Subject]) -> Cost>,
+    pub member_cost: Option<fn(&Member, &[Member]) -> Cost>,
 }
 
 /// Writes a body of one block, which ends in a return.
@@ -68,7 +69,7 @@ impl Block {
 
 impl MemoryModule {
     pub fn new(triple: &'static str) -> Self {
-        Self { triple, functions: Vec::new(), optimized: None, cost: None }
+        Self { triple, functions: Vec::new(), optimized: None, cost: None, member_cost: None }
     }
 
     pub fn declare(&mut self, symbol: &str) -> FunctionId {
@@ -124,6 +125,7 @@ impl Module for &MemoryModule {
             producers: Vec::new(),
             is_position_independent: false,
             has_profile: false,
+            unavailable_choices: PassChoices::empty(),
         }
     }
 
@@ -209,5 +211,10 @@ impl Trials for &MemoryModule {
     fn compile(&self, subjects: &[Subject], _: Setup) -> Result<Vec<Cost>, TrialError> {
         let cost = self.cost.ok_or(TrialError("no back end".into()))?;
         Ok(subjects.iter().map(|subject| cost(subject, subjects)).collect())
+    }
+
+    fn build(&self, members: &[Member], _: Setup) -> Result<Vec<Cost>, TrialError> {
+        let cost = self.member_cost.ok_or(TrialError("no back end".into()))?;
+        Ok(members.iter().map(|member| cost(member, members)).collect())
     }
 }

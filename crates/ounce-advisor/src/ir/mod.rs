@@ -15,7 +15,8 @@ pub use call::{Argument, Call, Escape, Outcome, Question, ResultUse, StackObject
 pub use header::{Header, Linkage, Origin, Protector};
 pub use intrinsics::Intrinsic;
 use ounce_formats::features::CostFeatures;
-pub use trial::{Cost, Optimization, Setup, Subject, TrialError, Trials};
+use ounce_formats::passes::PassChoices;
+pub use trial::{Cost, Member, Optimization, Role, Setup, Subject, TrialError, Trials};
 
 /// Numbers a function for as long as it lives. Numbers are dense and never reused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -36,6 +37,8 @@ pub struct ModuleInfo {
     pub producers: Vec<String>,
     pub is_position_independent: bool,
     pub has_profile: bool,
+    /// The host cannot apply these.
+    pub unavailable_choices: PassChoices,
 }
 
 /// A module as it stands at the moment of each question.

@@ -1,7 +1,7 @@
 //! Trials: changes that are tried on copies of functions, and leave the module as it is.
 
-use ounce_formats::Centibytes;
 use ounce_formats::passes::PassChoices;
+use ounce_formats::{Centibytes, Decision};
 use rustc_hash::FxHashSet;
 
 use super::{Body, FunctionId};
@@ -13,6 +13,8 @@ pub struct Subject {
     /// Every call to these is inlined.
     pub inlined: Vec<FunctionId>,
     pub choices: PassChoices,
+    /// The copy holds only the function's first call to this one, with its constant arguments.
+    pub only_call_to: Option<FunctionId>,
 }
 
 impl Subject {
@@ -22,8 +24,29 @@ impl Subject {
     pub const MAX_VARIABLE_BYTES: u64 = 512;
 
     pub fn inlining(function: FunctionId, inlined: Vec<FunctionId>) -> Self {
-        Self { function, inlined, choices: PassChoices::empty() }
+        Self { function, inlined, ..Self::default() }
     }
+}
+
+/// A function in a part of the call graph, on which LLVM's own inliner runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Member {
+    pub function: FunctionId,
+    pub role: Role,
+    /// Stands for LLVM's advice at every call to it.
+    pub forced: Option<Decision>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It is compiled, whatever becomes of its calls.
+    Emitted,
+    /// All its uses are in the part, so it vanishes with the last.
+    Enclosed,
+    /// Likewise, but the part has only some of its calls, so none is the last.
+    Sampled,
+    /// It may be inlined, and is not compiled.
+    Borrowed,
 }
 
 /// The IR passes that run on the copies.
@@ -58,6 +81,8 @@ pub struct Setup {
 pub struct Cost {
     /// With its tables, its unwind entry and its share of outlined code.
     pub size: Centibytes,
+    /// That share.
+    pub outlined: Centibytes,
     pub frame_bytes: u64,
     /// Counted only after [`Optimization::WholePipeline`].
     pub loops: usize,
@@ -81,4 +106,7 @@ pub trait Trials {
 
     /// Compiles the copies as one module, and returns the cost of each.
     fn compile(&self, subjects: &[Subject], setup: Setup) -> Result<Vec<Cost>, TrialError>;
+
+    /// Likewise for copies that call each other. One that vanishes costs nothing.
+    fn build(&self, members: &[Member], setup: Setup) -> Result<Vec<Cost>, TrialError>;
 }

@@ -81,7 +81,11 @@ impl PassModel {
         };
         let savings: Vec<_> = known.map(expected_saving).collect();
         let margin = self.margin.map(read).unwrap_or_default();
-        let choices = savings.iter().filter(|one| one.saving > margin).map(|one| one.choice);
-        Ok(Some(Prediction { choices: choices.collect(), savings }))
+        let mut winners: Vec<_> = savings.iter().filter(|one| one.saving > margin).collect();
+        // The best of several rivals comes last, and so stays.
+        winners.sort_by_key(|one| one.saving);
+        let choices =
+            winners.iter().fold(PassChoices::empty(), |all, it| it.choice.toggled_in(all));
+        Ok(Some(Prediction { choices, savings }))
     }
 }

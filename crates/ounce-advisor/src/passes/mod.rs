@@ -6,6 +6,7 @@ mod candidate;
 mod confirm;
 mod measure;
 mod prebuilt_std;
+mod search;
 #[cfg(test)]
 mod tests;
 

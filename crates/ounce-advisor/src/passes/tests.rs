@@ -80,6 +80,12 @@ fn a_gain_that_costs_another_function_more_is_dropped() {
 }
 
 #[test]
+fn the_search_needs_no_outliner_and_the_result_is_confirmed_with_it() {
+    let cost: Costs = |own, _| bytes(100 - 5 * i64::from(own.choices.contains(SkipScheduler)));
+    assert_eq!(measured(true, cost), ["skip-scheduler", "skip-scheduler"]);
+}
+
+#[test]
 fn a_failed_trial_is_an_error() {
     assert_eq!(measured(false, None), ["a trial compile failed: no back end"]);
 }

@@ -215,7 +215,12 @@ fn save_passes(dataset: &Dataset<'_>, built: &Built) -> Result<usize> {
     let measured = functions.iter().filter(|(_, function)| !function.measured.is_empty());
     let measured: Vec<_> = measured.map(|(key, one)| (key.clone(), one.measured.clone())).collect();
     if !measured.is_empty() {
-        labels.extend(measured);
+        for (key, savings) in measured {
+            // A choice that this host lacks keeps its label.
+            let known = labels.entry(key).or_default();
+            known.retain(|(choice, _)| savings.iter().all(|(other, _)| other != choice));
+            known.extend(savings);
+        }
         dataset.save_pass_labels(&labels)?;
     }
     let samples = functions.iter().filter_map(|(key, function)| {

@@ -66,7 +66,7 @@ impl Move {
     /// `gain` is written on its first line.
     pub fn apply(&self, variant: &mut Variant, gain: Option<i64>) {
         if let Some(PassEdit { line, choice }) = &self.passes {
-            let mut choices = line.choices ^ *choice;
+            let mut choices = choice.toggled_in(line.choices);
             choices.extend(choice.entry().companion.filter(|_| choices.contains(*choice)));
             let saved_bytes = gain.map(|gain| gain + line.saved_bytes.unwrap_or(0));
             let new = PassLine { choices, saved_bytes, ..line.clone() };

@@ -3,14 +3,12 @@
 use std::ptr;
 
 use inkwell::attributes::{Attribute, AttributeLoc};
-use inkwell::values::{AsValueRef, FunctionValue};
+use inkwell::values::AsValueRef;
 use ounce_advisor::ir::FunctionId;
-use ounce_formats::passes::{Action, Moment, PassChoices};
+use ounce_formats::passes::{Action, Moment, PassChoices, choices_where};
 
 use super::{LlvmModule, Remarks};
-use crate::ffi::{self, Skip, Text};
-
-const FEATURES: &str = "target-features";
+use crate::ffi::{self, GateEntry, Text};
 
 /// One function's choices, and the remark that tells of them.
 pub type Applied<'a> = (FunctionId, PassChoices, Option<(Remarks, &'a str)>);
@@ -23,54 +21,55 @@ impl LlvmModule {
             remark.map(|(kind, message)| kind.of(choices.is_empty(), message))
         };
         let remarks: Vec<_> = functions.iter().map(remark).collect();
-        let (mut skips, mut has_changed) = (Vec::new(), false);
+        let (mut entries, mut has_changed) = (Vec::new(), false);
         for (&(id, choices, _), remark) in functions.iter().zip(&remarks) {
             let Some(value) = self.function(id) else { continue };
-            let (function, earlier_skips) = (value.as_value_ref(), skips.len());
+            let (function, earlier_entries) = (value.as_value_ref(), entries.len());
             for choice in choices.intersection(due).iter() {
                 let action = choice.entry().action;
-                has_changed |= !matches!(action, Action::Skip(_));
+                has_changed |= !matches!(action, Action::Skip(_) | Action::Options(_));
                 match action {
-                    Action::Skip(names) => skips.extend(names.iter().map(|name| Skip {
-                        function,
-                        pass: Text::new(name),
-                        remark: remark.as_ref().map_or(ptr::null(), ptr::from_ref),
-                    })),
+                    Action::Skip(names) | Action::Options(names) => {
+                        entries.extend(names.iter().map(|name| GateEntry {
+                            function,
+                            name: Text::new(name),
+                            is_option: matches!(action, Action::Options(_)),
+                            remark: remark.as_ref().map_or(ptr::null(), ptr::from_ref),
+                        }))
+                    }
                     // SAFETY: the host and the function are alive.
                     Action::Rerun(pipeline) => unsafe {
                         ffi::ounce_host_run(self.host, function, Text::new(pipeline));
                     },
-                    Action::Feature(feature) => self.add_feature(value, feature),
                     Action::Rewrite(rewrite) => self.rewrite(value, rewrite),
                     Action::Attribute(name) => {
                         value.add_attribute(AttributeLoc::Function, self.attribute(name));
                     }
                 }
             }
-            if let Some(remark) = remark.as_ref().filter(|_| skips.len() == earlier_skips) {
+            if let Some(remark) = remark.as_ref().filter(|_| entries.len() == earlier_entries) {
                 // SAFETY: the function is alive, and the shim copies the message.
                 unsafe { ffi::ounce_function_remark(function, remark) };
             }
         }
-        if !skips.is_empty() {
+        if !entries.is_empty() {
             let in_optimizer = due.iter().all(|it| it.entry().moment == Moment::BeforeInlining);
             // SAFETY: the functions are alive, and the shim copies the texts.
-            unsafe { ffi::ounce_host_skip(self.host, skips.as_ptr(), skips.len(), in_optimizer) };
+            unsafe {
+                ffi::ounce_host_gate(self.host, entries.as_ptr(), entries.len(), in_optimizer)
+            };
         }
         has_changed
     }
 
-    fn add_feature(&self, function: FunctionValue<'static>, feature: &str) {
-        let earlier = function.get_string_attribute(AttributeLoc::Function, FEATURES);
-        let earlier = earlier.map(|it| format!("{},", it.get_string_value().to_string_lossy()));
-        let all = self
-            .module
-            .get_context()
-            .create_string_attribute(FEATURES, &(earlier.unwrap_or_default() + feature));
-        function.add_attribute(AttributeLoc::Function, all);
+    /// Those with an option that this LLVM lacks, or that the user has given.
+    pub(super) fn unavailable_choices() -> PassChoices {
+        // SAFETY: the shim only reads the text.
+        let is_free = |option: &&str| unsafe { ffi::ounce_option_is_free(Text::new(option)) };
+        choices_where(|it| matches!(it.action, Action::Options(all) if !all.iter().all(is_free)))
     }
 
-    fn attribute(&self, name: &str) -> Attribute {
+    pub fn attribute(&self, name: &str) -> Attribute {
         let context = self.module.get_context();
         match Attribute::get_named_enum_kind_id(name) {
             0 => context.create_string_attribute(name, "true"),

@@ -106,6 +106,7 @@ impl Module for LlvmModule {
             is_position_independent: unsafe { ffi::ounce_host_is_pic(self.host) },
             // SAFETY: the host is alive.
             has_profile: unsafe { ffi::ounce_host_has_profile(self.host) },
+            unavailable_choices: Self::unavailable_choices(),
         }
     }
 

@@ -7,8 +7,8 @@ use object::{
     Architecture, File, Object, ObjectSection, ObjectSymbol, Relocation, RelocationFlags,
 };
 use ounce_advisor::ir::Cost;
-use ounce_formats::TABLE_PREFIXES;
 use ounce_formats::function_sizes::{Functions, Place, place_of, symbol_of};
+use ounce_formats::{Centibytes, TABLE_PREFIXES};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 const POOL_PREFIX: &str = ".rodata.cst";
@@ -54,6 +54,7 @@ pub fn read(object: &[u8]) -> Option<FxHashMap<String, Cost>> {
     }
     let cost = |at| Cost {
         size: functions.0[&at].centibytes,
+        outlined: Centibytes::of_bytes(functions.0[&at].outlined_bytes.cast_signed()),
         ..references.get(&at).cloned().unwrap_or_default()
     };
     Some(by_name.into_iter().map(|(name, at)| (name, cost(at))).collect())

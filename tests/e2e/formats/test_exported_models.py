@@ -195,7 +195,7 @@ KINDS = {
         2,
     ),
     "doubles": (
-        scaled(linear_model.LogisticRegression()),
+        scaled(linear_model.LogisticRegression(C=100, class_weight="balanced")),
         scaled(neural_network.MLPRegressor(activation="tanh", **SMALL)),
         np.float64,
         1,

@@ -20,11 +20,12 @@ use std::process::ExitCode;
 use std::sync::LazyLock;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use ounce_model::embedded::MODEL_ID;
+use ounce_model::embedded::{MODEL_ID, PASS_MODEL_ID};
 
 static VERSION: LazyLock<String> = LazyLock::new(|| {
     let majors: Vec<_> = store::majors().iter().map(u32::to_string).collect();
-    format!("{} (model {MODEL_ID}; LLVM {})", env!("CARGO_PKG_VERSION"), majors.join(", "))
+    let (release, majors) = (env!("CARGO_PKG_VERSION"), majors.join(", "));
+    format!("{release} (model {MODEL_ID}; LLVM {majors}; pass model {PASS_MODEL_ID})")
 });
 
 /// Smaller programs from a stock clang or rustc at -Oz.

@@ -18,8 +18,9 @@ def test_every_help_has_an_example():
         assert "Example" in ounce("help", *words).stdout, words
 
 
-def test_the_version_names_the_model_and_the_llvm_versions():
-    pattern = r"ounce [\d.]+ \(model [0-9a-f]{12}; LLVM " + ", ".join(map(str, MAJORS)) + r"\)\n"
+def test_the_version_names_the_models_and_the_llvm_versions():
+    model, majors = "model [0-9a-f]{12}", ", ".join(map(str, MAJORS))
+    pattern = rf"ounce [\d.]+ \({model}; LLVM {majors}; pass {model}\)\n"
     assert re.fullmatch(pattern, ounce("--version").stdout)
 
 

@@ -26,6 +26,8 @@ pub struct Context {
     pub stack_growth: u64,
     /// The guards that the settings switch off.
     pub lifted: GuardSet,
+    /// The choices that can change code for this target, in this host.
+    pub possible_choices: PassChoices,
 }
 
 impl Context {
@@ -43,6 +45,7 @@ impl Context {
         let defines_memset = headers.iter().any(|it| it.is_definition && it.symbol == "memset");
         let may_lack_memset = !is_hosted && language != Language::Rust && !defines_memset;
         Self {
+            possible_choices: possible_choices(target, language, phase) - info.unavailable_choices,
             info,
             target,
             language,
@@ -88,23 +91,20 @@ impl Context {
         self.language == Language::Rust && is_rust_symbol(&header.symbol)
     }
 
-    /// The choices that can change code for this target, in this host.
-    pub fn possible_choices(&self) -> PassChoices {
-        // rustc's codegen units and ThinLTO's modules each have a thread.
-        let is_clang = matches!(self.language, Language::C | Language::Cpp);
-        let has_one_thread =
-            self.phase == Phase::FullLink || (self.phase == Phase::NoLto && is_clang);
-        let possible = choices_where(|entry| {
-            entry.targets.contains(&self.target.back_end())
-                && (has_one_thread || !matches!(entry.action, Action::Options(_)))
-        });
-        possible - self.info.unavailable_choices
-    }
-
     /// For a trial, without the machine outliner.
     pub fn setup(&self, optimization: Optimization) -> Setup {
         Setup { optimization, outlines: false, traps_unreachable: self.language == Language::Rust }
     }
+}
+
+fn possible_choices(target: Target, language: Language, phase: Phase) -> PassChoices {
+    // rustc's codegen units and ThinLTO's modules each have a thread.
+    let is_clang = matches!(language, Language::C | Language::Cpp);
+    let has_one_thread = phase == Phase::FullLink || (phase == Phase::NoLto && is_clang);
+    choices_where(|entry| {
+        entry.targets.contains(&target.back_end())
+            && (has_one_thread || !matches!(entry.action, Action::Options(_)))
+    })
 }
 
 fn language(info: &ModuleInfo, headers: &[Header]) -> Language {

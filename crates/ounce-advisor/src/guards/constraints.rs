@@ -11,7 +11,7 @@ use crate::analysis::Hazards;
 use crate::analysis::masks::passes_flag_on;
 use crate::analysis::needs::Need;
 use crate::functions::{Context, Snapshot};
-use crate::ir::{FunctionId, Header, Linkage};
+use crate::ir::{FunctionId, Header, Linkage, Trials};
 
 /// Under these, all that a function reaches runs in its place or its mode.
 const BIND_ALL_CALLEES: GuardSet = enumset::enum_set!(Guard::Section | Guard::SpecialCaller);
@@ -56,7 +56,7 @@ pub struct ModuleConstraints {
 }
 
 impl ModuleConstraints {
-    pub fn new(snapshot: &Snapshot, context: &Context, real_needs: &RealNeeds<'_>) -> Self {
+    pub fn new(trials: &dyn Trials, snapshot: &Snapshot, context: &Context) -> Self {
         let constants = &Constants::new(snapshot);
         let hazards = |id| snapshot.body(id).map(Hazards::of).unwrap_or_default();
         let hazards: Vec<_> = snapshot.ids().map(hazards).collect();
@@ -75,6 +75,7 @@ impl ModuleConstraints {
         let fixed = snapshot.reach(recursive, |id| snapshot.callees(id).filter(|&it| is_part(it)));
         analysis.mark(&fixed, |constraints| constraints.has_fixed_frame = true);
         analysis.hold_last_calls();
+        let real_needs = &RealNeeds { trials, snapshot, context, constants, hazards: &hazards };
         let sure_needs =
             RequiredConstants::analyse(snapshot, context, constants, real_needs, &mut analysis.all);
         analysis.freeze(|it, id| it.folding_guards(id));

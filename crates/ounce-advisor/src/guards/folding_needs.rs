@@ -5,27 +5,26 @@
 
 use ounce_formats::features::Opcode;
 use ounce_formats::{Guard, Language};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::constants::{Constants, KnownConstants, sure_blocks};
-use super::real_needs::{RealNeeds, Suspicion};
-use crate::analysis::needs::{Need, Processor, deciding_operand};
+use super::constants::{Constants, KnownConstants};
+use super::function_needs::Needs;
+use super::real_needs::{Doubts, RealNeeds};
+use crate::analysis::needs::{Need, Processor};
 use crate::functions::{Context, Snapshot};
-use crate::ir::{Body, Detail, FunctionId, Header, Instruction, Operand};
+use crate::ir::{Body, FunctionId, Header, Operand};
 
-/// No back end calls a routine to fill this few bytes.
-const INLINE_FILL_BYTES: i64 = 8;
+/// A value that must become a constant, in its function.
+type Demand = (FunctionId, Operand, Guard);
 
 pub struct Findings {
-    /// The values that must become constants, each in its function.
-    pub demands: Vec<(FunctionId, Operand, Guard)>,
+    pub demands: Vec<Demand>,
     /// What the module needs however its calls are inlined, and whatever becomes of their results.
     pub sure_needs: FxHashSet<Need>,
     /// Stock may inline these, and they compute with a routine that the module may not need.
     pub computing: Vec<FunctionId>,
-    /// Real code shows that these need no symbol that stock's code lacks.
-    acquitted: FxHashSet<FunctionId>,
-    /// Those of them that can inline no suspect which is not.
+    /// Real code shows that these need no symbol that stock's code lacks, and nothing that they can
+    /// inline is in doubt.
     pub harmless: Vec<FunctionId>,
 }
 
@@ -35,267 +34,156 @@ pub fn analyse(
     constants: &Constants<'_>,
     real_needs: &RealNeeds<'_>,
 ) -> Findings {
-    let is_hosted = context.has_operating_system();
-    let is_extern = |id| {
-        let header = snapshot.header(id);
-        !header.is_definition && !context.is_rust_function(header)
-    };
-    let is_runtime = |header: &Header| header.is_runtime() || header.is_library;
-    // Hosted C++ links its whole run-time library if it needs any of it, and its containers use
-    // that behind nearly every branch.
-    let uses_runtime = |need: &Need| {
-        as_function(need).is_some_and(|id| is_extern(id) && snapshot.header(id).is_runtime())
-    };
-    let has_runtime = |sure: &FxHashSet<Need>| match context.language {
-        Language::Rust => is_hosted,
-        Language::Cpp => is_hosted && sure.iter().any(uses_runtime),
-        Language::C | Language::Other => false,
-    };
-    let suspects = |sure: &FxHashSet<Need>| {
-        let has_runtime = has_runtime(sure);
-        move |need| match need {
-            Need::Function(id) => {
-                is_extern(id) && !(has_runtime && is_runtime(snapshot.header(id)))
-            }
-            Need::Variable(global) => global.is_declaration && !(has_runtime && global.is_mangled),
-            Need::Routine(routine) => {
-                !(has_runtime
-                    || context.has_memory_routines && routine.opcode == Opcode::MemoryIntrinsic)
-            }
-        }
-    };
     // Following values through memory costs precision, which C++ and Rust could not bear where
     // they have their libraries.
-    let sees_stack = !is_hosted || context.language == Language::C;
-    let acquit = |suspicion: &Suspicion<'_>| real_needs.acquit(suspicion, context);
-    let mut findings =
-        search(snapshot, context, constants, &constants.under_stock(sees_stack), suspects, acquit);
+    let sees_stack = !context.has_operating_system() || context.language == Language::C;
+    let needs = ModuleNeeds::new(snapshot, context, constants, &constants.under_stock(sees_stack));
+    let is_missing = needs.may_be_missing();
+    let lasting_needs = needs.sure_among(|id| !constants.stock_may_inline(id));
+    let mut computing = needs.computing(constants, &lasting_needs);
+    let is_in_doubt =
+        |id: &FunctionId| needs.may_lose(*id, &is_missing) || computing.binary_search(id).is_ok();
+    let functions: Vec<_> = snapshot.ids().filter(is_in_doubt).collect();
+    let ModuleNeeds { is_needed, sure, .. } = &needs;
+    let safe = real_needs.find_safe(&Doubts { functions: &functions, is_needed, sure_needs: sure });
+    computing.retain(|id| !safe.contains(id));
+    let in_doubt = functions.iter().copied().filter(|id| !safe.contains(id));
+    let reaches_doubt = snapshot.reach(in_doubt, |id| snapshot.callers(id).iter().copied());
+    let harmless = safe.iter().copied().filter(|id| !reaches_doubt[id.index()]).collect();
+    let mut demands = needs.demands(&is_missing, &safe);
+
     // A function without parameters is the usual way to fail a link on purpose, so it is
     // followed further, at a cost in precision that other declarations could not bear.
     let is_link_error = |id| {
         let header = snapshot.header(id);
-        is_extern(id) && header.parameters == 0 && !header.is_library && !header.is_standard()
+        needs.is_extern(id) && header.parameters == 0 && !header.is_library && !header.is_standard()
     };
     if snapshot.ids().any(is_link_error) {
-        let suspects =
-            |_: &FxHashSet<Need>| |need| matches!(need, Need::Function(id) if is_link_error(id));
-        let acquit = |_: &Suspicion<'_>| findings.acquitted.clone();
-        let more = search(snapshot, context, constants, &constants.at_best(), suspects, acquit);
-        findings.demands.extend(more.demands);
+        let needs = ModuleNeeds::new(snapshot, context, constants, &constants.at_best());
+        let is_missing =
+            |need| as_function(&need).is_some_and(is_link_error) && !needs.sure.contains(&need);
+        demands.extend(needs.demands(&is_missing, &safe));
     }
-    findings
+    Findings { demands, sure_needs: lasting_needs, computing, harmless }
 }
 
-/// A function's needs, by what becomes of them when the values that can fold do.
-#[derive(Default)]
-struct Needs {
-    sure: Vec<Need>,
-    behind_branches: Vec<Need>,
-    conditions: Vec<Operand>,
-    /// Each with a value that can fold, and may then do away with it.
-    computed: Vec<(Need, Operand)>,
+/// The vectors are indexed by [`FunctionId`].
+struct ModuleNeeds<'a> {
+    snapshot: &'a Snapshot,
+    context: &'a Context,
+    all: Vec<Needs>,
+    /// Whether the module needs the function however its calls are inlined.
+    is_needed: Vec<bool>,
+    /// What those functions are sure to need.
+    sure: FxHashSet<Need>,
 }
 
-impl Needs {
-    fn of(
-        function: FunctionId,
-        snapshot: &Snapshot,
-        context: &Context,
+impl<'a> ModuleNeeds<'a> {
+    fn new(
+        snapshot: &'a Snapshot,
+        context: &'a Context,
         constants: &Constants<'_>,
         known: &KnownConstants<'_>,
     ) -> Self {
-        let Some(body) = snapshot.body(function) else { return Self::default() };
-        let processor = Processor::of(snapshot.header(function), context.target);
-        // LLVM also computes `exp`, `strlen` and their kin, which the link may lack.
-        let is_computed = |need| match need {
-            Need::Function(id) => snapshot.header(id).is_library,
-            Need::Variable(_) => false,
-            Need::Routine(_) => true,
-        };
-        let folds = known.folding_branches(function, body);
-        let folding_blocks = (0..folds.len()).filter(|&block| folds[block]);
-        let conditions = folding_blocks.filter_map(|block| body.condition(block)).collect();
-        let mut needs = Self { conditions, ..Self::default() };
-        let folds_to_constant = |value| known.inlining_folds(function, value);
-        let deciders = deciders(body, folds_to_constant);
-        if context.may_lack_memset {
-            needs.computed = fills_of_vanishing_objects(body, processor, constants);
-        }
-        for (block, is_sure) in body.blocks.iter().zip(sure_blocks(body, &folds)) {
-            for (at, instruction) in block.clone().map(|at| (at, &body.instructions[at])) {
-                let is_merge = instruction.opcode == Opcode::Phi && !needs.conditions.is_empty();
-                for need in processor.needs(body, instruction) {
-                    let before = needs.computed.len();
-                    let folding = is_computed(need)
-                        .then(|| folding_operands(body, instruction, folds_to_constant));
-                    let folding = folding.into_iter().flatten().chain(deciders.get(&at).copied());
-                    needs.computed.extend(folding.map(|value| (need, value)));
-                    if !is_sure || is_merge {
-                        needs.behind_branches.push(need);
-                    } else if needs.computed.len() == before {
-                        needs.sure.push(need);
-                    }
-                }
-            }
-        }
-        needs
+        let all: Vec<_> =
+            snapshot.ids().map(|id| Needs::of(id, snapshot, context, constants, known)).collect();
+        let roots = snapshot.ids().filter(|&id| is_emitted(snapshot.header(id)));
+        let is_needed =
+            snapshot.reach(roots, |id| all[id.index()].sure.iter().filter_map(as_function));
+        let needs = Self { snapshot, context, all, is_needed, sure: FxHashSet::default() };
+        Self { sure: needs.sure_among(|_| true), ..needs }
     }
-}
 
-/// The operands that fold, if that may be enough to do away with the operation.
-fn folding_operands(
-    body: &Body,
-    instruction: &Instruction,
-    folds: impl Fn(Operand) -> bool,
-) -> Vec<Operand> {
-    let variables = || body.values_of(instruction).filter(|value| value.is_variable());
-    if variables().all(&folds) && instruction.opcode != Opcode::MemoryIntrinsic {
-        return variables().collect();
-    }
-    // A product of floats may become a sum, and a comparison of strings one of bytes.
-    let takes_any = matches!(instruction.opcode, Opcode::Mul | Opcode::FloatMul | Opcode::Call);
-    let deciding = deciding_operand(body, instruction);
-    variables().filter(|&value| (takes_any || Some(value) == deciding) && folds(value)).collect()
-}
-
-/// For each instruction that can die without a branch, a value that folds and so decides that:
-/// the condition of the select that takes its result, or an index into the object that it copies.
-fn deciders(body: &Body, folds: impl Fn(Operand) -> bool) -> FxHashMap<usize, Operand> {
-    let (mut deciders, mut indices) = (FxHashMap::default(), FxHashMap::default());
-    for (at, instruction) in body.instructions.iter().enumerate().rev() {
-        let operands = body.operands_of(instruction);
-        let own = match (instruction.opcode, operands) {
-            (Opcode::Select, &[condition, ..]) => folds(condition).then_some(condition),
-            (Opcode::Index, [base, rest @ ..]) => {
-                let index = rest.iter().find(|&&index| folds(index));
-                indices.extend(index.map(|&index| (body.base_of(*base), index)));
-                None
-            }
-            (Opcode::MemoryIntrinsic, &[to, ..]) => indices.get(&body.base_of(to)).copied(),
-            _ => None,
-        };
-        let is_read =
-            instruction.opcode == Opcode::Load && matches!(instruction.detail, Detail::None);
-        let inherited = deciders.remove(&at).filter(|_| instruction.opcode.is_pure() || is_read);
-        let Some(decider) = own.or(inherited) else { continue };
-        deciders.insert(at, decider);
-        for &operand in operands {
-            if let Operand::Instruction(index) = operand {
-                deciders.entry(index as usize).or_insert(decider);
-            }
-        }
-    }
-    deciders
-}
-
-/// Each large `memset` or `memcpy` of a stack object that stock's inlining may turn into registers,
-/// with each callee that is given the object.
-fn fills_of_vanishing_objects(
-    body: &Body,
-    processor: Processor,
-    constants: &Constants<'_>,
-) -> Vec<(Need, Operand)> {
-    let mut callees: FxHashMap<Operand, Vec<FunctionId>> = FxHashMap::default();
-    for (call, callee) in body.calls() {
-        for object in body.values_of(call).filter(|&it| body.is_on_stack(it)) {
-            callees.entry(body.base_of(object)).or_default().push(callee);
-        }
-    }
-    callees.retain(|_, all| all.iter().all(|&callee| constants.stock_may_inline(callee)));
-    let fill = |instruction: &Instruction| match (instruction.opcode, body.operands_of(instruction))
-    {
-        (Opcode::MemoryIntrinsic, &[to, _, Operand::Integer(bytes), ..])
-            if bytes > INLINE_FILL_BYTES =>
-        {
-            let need = Need::Routine(processor.routine(body, instruction)?);
-            Some(
-                callees
-                    .get(&body.base_of(to))?
-                    .iter()
-                    .map(move |&it| (need, Operand::Function(it))),
-            )
-        }
-        _ => None,
-    };
-    body.instructions.iter().filter_map(fill).flatten().collect()
-}
-
-/// `suspects` makes, from what the module is sure to need, the test of a need that may be missing.
-fn search<Test: Fn(Need) -> bool>(
-    snapshot: &Snapshot,
-    context: &Context,
-    constants: &Constants<'_>,
-    knowledge: &KnownConstants<'_>,
-    suspects: impl Fn(&FxHashSet<Need>) -> Test,
-    acquit: impl FnOnce(&Suspicion<'_>) -> FxHashSet<FunctionId>,
-) -> Findings {
-    let all: Vec<_> =
-        snapshot.ids().map(|id| Needs::of(id, snapshot, context, constants, knowledge)).collect();
-    let roots = snapshot.ids().filter(|&id| is_emitted(snapshot.header(id)));
-    let is_needed = snapshot.reach(roots, |id| all[id.index()].sure.iter().filter_map(as_function));
-    let needs_among = |holds: &dyn Fn(FunctionId) -> bool| -> FxHashSet<Need> {
-        let needed = snapshot.ids().filter(|&id| is_needed[id.index()] && holds(id));
-        let all = needed.flat_map(|id| &all[id.index()].sure).copied();
+    fn sure_among(&self, holds: impl Fn(FunctionId) -> bool) -> FxHashSet<Need> {
+        let needed = self.snapshot.ids().filter(|&id| self.is_needed[id.index()] && holds(id));
+        let all = needed.flat_map(|id| &self.all[id.index()].sure).copied();
         all.filter(|need| !matches!(need, Need::Routine(routine) if routine.has_constant)).collect()
-    };
-    let sure_needs = needs_among(&|_| true);
-    let is_suspect = suspects(&sure_needs);
+    }
 
-    let is_missing = |&need: &Need| is_suspect(need) && !sure_needs.contains(&need);
-    let has_missing = |id: &FunctionId| {
-        let Needs { sure, behind_branches, computed, .. } = &all[id.index()];
-        let mut own = sure.iter().chain(behind_branches).chain(computed.iter().map(|it| &it.0));
-        own.any(is_missing)
-    };
-    let can_fold = |id: &FunctionId| {
-        let Needs { conditions, computed, .. } = &all[id.index()];
-        !(is_needed[id.index()] && conditions.is_empty() && computed.is_empty())
-    };
-    let lasting_needs = needs_among(&|id| !constants.stock_may_inline(id));
-    let mut computing: Vec<_> = snapshot
-        .definitions()
-        .filter(|&(id, body)| {
-            let processor = Processor::of(snapshot.header(id), context.target);
+    fn is_extern(&self, id: FunctionId) -> bool {
+        let header = self.snapshot.header(id);
+        !header.is_definition && !self.context.is_rust_function(header)
+    }
+
+    /// The test of whether stock's link may lack a need.
+    fn may_be_missing(&self) -> impl Fn(Need) -> bool {
+        let Self { snapshot, context, .. } = *self;
+        // Hosted C++ links its whole run-time library if it needs any of it, and its containers use
+        // that behind nearly every branch.
+        let uses_runtime = |id| self.is_extern(id) && snapshot.header(id).is_runtime();
+        let has_runtime = context.has_operating_system()
+            && match context.language {
+                Language::Rust => true,
+                Language::Cpp => self.sure.iter().filter_map(as_function).any(uses_runtime),
+                Language::C | Language::Other => false,
+            };
+        let is_runtime = |header: &Header| header.is_runtime() || header.is_library;
+        move |need| {
+            let is_external = match need {
+                Need::Function(id) => {
+                    self.is_extern(id) && !(has_runtime && is_runtime(snapshot.header(id)))
+                }
+                Need::Variable(it) => it.is_declaration && !(has_runtime && it.is_mangled),
+                Need::Routine(routine) => {
+                    let fills_or_copies = routine.opcode == Opcode::MemoryIntrinsic;
+                    !(has_runtime || context.has_memory_routines && fills_or_copies)
+                }
+            };
+            is_external && !self.sure.contains(&need)
+        }
+    }
+
+    /// Whether folding could take a missing need out of the module, with this function or from it.
+    fn may_lose(&self, id: FunctionId, is_missing: impl Fn(Need) -> bool) -> bool {
+        let needs = &self.all[id.index()];
+        let is_fixed =
+            self.is_needed[id.index()] && needs.conditions.is_empty() && needs.computed.is_empty();
+        !is_fixed && needs.iter().any(is_missing)
+    }
+
+    /// See [`Findings::computing`].
+    fn computing(&self, constants: &Constants<'_>, lasting: &FxHashSet<Need>) -> Vec<FunctionId> {
+        let computes = |&(id, body): &(FunctionId, &Body)| {
+            let processor = Processor::of(self.snapshot.header(id), self.context.target);
             let mut routines =
                 body.instructions.iter().filter_map(|it| processor.routine(body, it));
             !processor.is_large
                 && constants.stock_may_inline(id)
                 && routines.any(|one| {
-                    one.opcode != Opcode::MemoryIntrinsic
-                        && !lasting_needs.contains(&Need::Routine(one))
+                    one.opcode != Opcode::MemoryIntrinsic && !lasting.contains(&Need::Routine(one))
                 })
-        })
-        .map(|(id, _)| id)
-        .collect();
-    let is_suspected =
-        |id: &FunctionId| (can_fold(id) && has_missing(id)) || computing.binary_search(id).is_ok();
-    let suspects = snapshot.ids().filter(is_suspected).collect();
-    let suspicion =
-        Suspicion { snapshot, constants, suspects, is_needed: &is_needed, sure_needs: &sure_needs };
-    let acquitted = acquit(&suspicion);
-    computing.retain(|id| !acquitted.contains(id));
-    let guilty = suspicion.suspects.iter().copied().filter(|id| !acquitted.contains(id));
-    let has_guilty = snapshot.reach(guilty, |id| snapshot.callers(id).iter().copied());
-    let harmless = acquitted.iter().copied().filter(|id| !has_guilty[id.index()]).collect();
-    let is_unneeded =
-        |id: &FunctionId| !is_needed[id.index()] && has_missing(id) && !acquitted.contains(id);
-    let must_vanish = snapshot.reach(suspicion.suspects.into_iter().filter(is_unneeded), |id| {
-        snapshot.callers(id).iter().copied().filter(|caller| !is_needed[caller.index()])
-    });
-    let mut demands = Vec::new();
-    for (function, needs) in snapshot.ids().zip(&all) {
-        let is_missing = |need| is_missing(need) && !acquitted.contains(&function);
-        let must_go = |&need: &_| {
-            is_missing(need) || as_function(need).is_some_and(|id| must_vanish[id.index()])
         };
-        if let Some(need) = needs.behind_branches.iter().find(must_go) {
-            let guard = as_function(need).map_or(Guard::ExtraSymbol, |_| Guard::FoldingCall);
-            demands.extend(needs.conditions.iter().map(|&value| (function, value, guard)));
-        }
-        let computed = needs.computed.iter().filter(|(need, _)| is_missing(need));
-        demands.extend(computed.map(|&(_, value)| (function, value, Guard::ExtraSymbol)));
+        self.snapshot.definitions().filter(computes).map(|(id, _)| id).collect()
     }
-    Findings { demands, sure_needs: lasting_needs, computing, acquitted, harmless }
+
+    /// What must fold for the missing needs to go, but for those of the `safe` functions.
+    fn demands(
+        &self,
+        is_missing: &impl Fn(Need) -> bool,
+        safe: &FxHashSet<FunctionId>,
+    ) -> Vec<Demand> {
+        let Self { snapshot, is_needed, .. } = self;
+        let is_unneeded = |&id: &FunctionId| {
+            !is_needed[id.index()] && self.may_lose(id, is_missing) && !safe.contains(&id)
+        };
+        let must_vanish = snapshot.reach(snapshot.ids().filter(is_unneeded), |id| {
+            snapshot.callers(id).iter().copied().filter(|caller| !is_needed[caller.index()])
+        });
+        let mut demands = Vec::new();
+        for (function, needs) in snapshot.ids().zip(&self.all) {
+            let is_missing = |need| is_missing(need) && !safe.contains(&function);
+            let must_go = |need: &&Need| {
+                is_missing(**need) || as_function(need).is_some_and(|id| must_vanish[id.index()])
+            };
+            if let Some(need) = needs.behind_branches.iter().find(must_go) {
+                let guard = as_function(need).map_or(Guard::ExtraSymbol, |_| Guard::FoldingCall);
+                demands.extend(needs.conditions.iter().map(|&value| (function, value, guard)));
+            }
+            let computed = needs.computed.iter().filter(|(need, _)| is_missing(*need));
+            demands.extend(computed.map(|&(_, value)| (function, value, Guard::ExtraSymbol)));
+        }
+        demands
+    }
 }
 
 fn as_function(need: &Need) -> Option<FunctionId> {

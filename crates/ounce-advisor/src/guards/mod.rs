@@ -7,6 +7,7 @@ mod constraints;
 mod entry;
 mod folding_needs;
 mod frames;
+mod function_needs;
 mod growth;
 mod passes;
 mod real_needs;
@@ -26,7 +27,6 @@ use frames::Frames;
 pub use growth::Limits;
 use ounce_formats::{Decision, Guard, GuardSet};
 pub use passes::{AllowedChoices, GuardRecord};
-pub use real_needs::RealNeeds;
 pub use site::Site;
 use step::Step;
 use symbols::Symbols;
@@ -58,9 +58,8 @@ impl Guards {
     pub fn new(module: &impl Module, snapshot: &Snapshot, context: &Context) -> Self {
         let instructions =
             snapshot.definitions().map(|(_, body)| body.instructions.len() as i64).sum();
-        let real_needs = RealNeeds::within_budget(module, instructions, context);
         let ModuleConstraints { all, sure_needs, .. } =
-            ModuleConstraints::new(snapshot, context, &real_needs);
+            ModuleConstraints::new(module, snapshot, context);
         Self {
             constraints: all,
             changes: Changes::new(snapshot, &module.notes()),

@@ -63,7 +63,7 @@ impl<'a> RequiredConstants<'a> {
             writers: FxHashMap::default(),
             has_demanded_branches: vec![GuardSet::empty(); count],
         };
-        let Findings { demands, sure_needs, computing, harmless, .. } =
+        let Findings { demands, sure_needs, computing, harmless } =
             folding_needs::analyse(snapshot, context, constants, real_needs);
         harmless.iter().for_each(|id| search.constraints[id.index()].has_stocks_needs = true);
         search.pending.extend(demands);

@@ -9,7 +9,7 @@ use ounce_formats::{Fingerprint, Guard, GuardSet, Phase};
 use crate::Configuration;
 use crate::analysis::Hazards;
 use crate::functions::{Context, Snapshot};
-use crate::guards::{Constraints, ModuleConstraints, RealNeeds};
+use crate::guards::{Constraints, ModuleConstraints};
 use crate::ir::{Detail, FunctionId, Header, Intrinsic, Linkage, Module, Origin};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,9 +58,7 @@ pub fn plan(module: &impl Module, configuration: &Configuration) -> Plan {
     // Nearly every large forced function copies memory behind some branch that may fold.
     context.has_memory_routines =
         context.has_operating_system() && !snapshot.headers.iter().any(|one| one.is_freestanding);
-    // So much is at stake that all of stock's code is worth a trial.
-    let real_needs = RealNeeds { trials: module, budget: usize::MAX };
-    let constraints = ModuleConstraints::new(&snapshot, &context, &real_needs);
+    let constraints = ModuleConstraints::new(module, &snapshot, &context);
     Planner::new(&snapshot, &context, constraints, configuration).plan()
 }
 

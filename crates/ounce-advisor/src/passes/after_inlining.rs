@@ -124,9 +124,7 @@ impl<M: Module> Chooser<'_, M> {
         };
         candidate.take(given.unwrap_or(predicted));
         candidate.savings = prediction.map(|one| one.savings).unwrap_or_default();
-        candidate.is_free = given.is_none()
-            && configuration.resolved.passes == Passes::Measure
-            && !candidate.open.is_empty();
+        candidate.is_free = given.is_none() && context.is_measuring && !candidate.open.is_empty();
 
         let traced = |Origin { key, source, fingerprint: first }| TracedPasses {
             symbol: header.symbol.clone(),

@@ -4,7 +4,6 @@
 //! decisions file, or from trials of the functions that inlining leaves as they are.
 
 use ounce_formats::passes::{Moment, PassChoices, attribute_choices};
-use ounce_formats::settings::Passes;
 use ounce_formats::{Decider, Decision, Phase};
 
 use super::confirm::confirm;
@@ -27,8 +26,7 @@ pub fn choose_before_inlining<M: Module>(
 ) -> Result<Vec<Chosen>, Error> {
     let (context, early) = (&functions.context, Moment::BeforeInlining.choices());
     // Under LTO the link inlines these functions after all, and simplifies them again.
-    let measures =
-        configuration.resolved.passes == Passes::Measure && context.phase == Phase::NoLto;
+    let measures = context.is_measuring && context.phase == Phase::NoLto;
     let stands_alone = |function: &Function| {
         function.summary.defined_calls == 0
             && (function.initial_uses == 0 || function.header.is_noinline)

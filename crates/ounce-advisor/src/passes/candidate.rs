@@ -56,10 +56,7 @@ impl Candidate {
             risky: risky_choices(body),
             choices: PassChoices::empty(),
             decider: Decider::StockPasses,
-            open: (allowance.allowed() & context.possible_choices())
-                .iter()
-                .filter(applies)
-                .collect(),
+            open: (allowance.allowed() & context.possible_choices).iter().filter(applies).collect(),
             savings: Vec::new(),
             is_free: false,
             allowance,

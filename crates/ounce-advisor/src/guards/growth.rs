@@ -126,8 +126,9 @@ impl Limits {
 
     /// Whether a trial's frames leave room for how far the real ones may differ from them.
     pub fn admits(self, stock: u64, ours: u64) -> bool {
-        let margin =
-            Some(2 * self.word_bytes.unsigned_abs()).filter(|&margin| stock > margin).unwrap_or(0);
+        let word = self.word_bytes.unsigned_abs();
+        let may_spill = ours > self.saved_registers.unsigned_abs() * word;
+        let margin = if stock > 2 * word || may_spill { 2 * word } else { 0 };
         ours <= stock.saturating_add(self.allowance(stock).saturating_sub(margin))
     }
 

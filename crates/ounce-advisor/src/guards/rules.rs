@@ -43,8 +43,13 @@ pub fn against_llvms_inlining<M: Module>(
     constraints: [Constraints; 2],
 ) -> GuardSet {
     let on_entry = entry::against(site, Decision::Inline, constraints.map(|it| it.entry));
+    // It may fit in the frame of a part, and yet not in that of the recursive function.
+    let grows_part = constraints[0].has_fixed_frame
+        && !site.caller.is_recursive
+        && site.question.needs_last_call_bonus();
     against_inlining(site, constraints)
         | on_entry
+        | site.functions.context.guards([(Guard::StackGrowth, grows_part)])
         | (against_any_change(site, constraints) & Guard::Replaceable)
 }
 

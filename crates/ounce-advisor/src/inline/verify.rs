@@ -32,7 +32,7 @@ pub struct Effort {
 }
 
 impl Effort {
-    pub const PREDICT: Self = Self { least_budget: 1000, budget_percent: 3, work_per_byte: 50 };
+    pub const PREDICT: Self = Self { least_budget: 1000, budget_percent: 3, work_per_byte: 25 };
     pub const MEASURE: Self = Self { least_budget: 2500, budget_percent: 40, work_per_byte: 250 };
 }
 

@@ -19,6 +19,8 @@ const WORK_PER_FUNCTION: i64 = 12;
 /// Starting a compiler takes about this long, so a small file can afford it again a few times.
 const LEAST_BUDGET: i64 = 3000;
 const MAX_TRIALS: usize = 64;
+/// Those of [`best_with_outliner`].
+const RUNS_WITH_OUTLINER: i64 = 3;
 
 /// How often the budget covers the whole module. The back end is a larger part of a C compile.
 fn runs(language: Language) -> i64 {
@@ -148,12 +150,14 @@ pub fn measure(
     };
     let before_search = current(&searches);
     let whole: i64 = candidates.iter().map(work).sum();
-    let budget = LEAST_BUDGET + whole * (runs(context.language) - i64::from(setup.outlines));
+    let final_runs = if setup.outlines { RUNS_WITH_OUTLINER } else { 0 };
+    let budget = LEAST_BUDGET + whole * (runs(context.language) - final_runs);
     runner.search(&mut searches, &stock, alone, budget)?;
 
     let mut chosen = current(&searches);
     if setup.outlines {
-        chosen = confirmed(&mut runner, chosen, before_search, (&stock_sets, &stock), setup)?;
+        chosen =
+            best_with_outliner(&mut runner, (stock_sets, stock), [before_search, chosen], setup)?;
     }
     for (candidate, choices) in candidates.iter_mut().zip(chosen) {
         if candidate.is_free {
@@ -163,20 +167,32 @@ pub fn measure(
     Ok(())
 }
 
-/// What functions won alone counts only if the module is smaller for it, once the outliner has run.
-fn confirmed<T: Trials>(
+/// What a function won alone can cost it the code that it shared with others. So this builds each
+/// of `proposals` with the outliner, then each function's best among them and stock, and returns
+/// the choices of the smallest module.
+fn best_with_outliner<T: Trials>(
     runner: &mut TrialRunner<'_, T>,
-    searched: Vec<PassChoices>,
-    predicted: Vec<PassChoices>,
-    (stock_sets, stock): (&[PassChoices], &[Option<Cost>]),
+    stock: (Vec<PassChoices>, Costs),
+    proposals: [Vec<PassChoices>; 2],
     setup: Setup,
 ) -> Result<Vec<PassChoices>, TrialError> {
-    for sets in [searched, predicted] {
-        if sets != stock_sets && total(&runner.run_all(&sets, setup)?) < total(stock) {
-            return Ok(sets);
+    let mut builds = vec![stock];
+    let mut add = |builds: &mut Vec<(Vec<_>, _)>, sets: Vec<_>| {
+        if builds.iter().all(|(known, _)| *known != sets) {
+            let costs = runner.run_all(&sets, setup)?;
+            builds.push((sets, costs));
         }
-    }
-    Ok(stock_sets.to_vec())
+        Ok(())
+    };
+    proposals.into_iter().try_for_each(|sets| add(&mut builds, sets))?;
+    let best_of = |at: usize| {
+        let size = |costs: &Costs| costs[at].as_ref().map(|cost| cost.size);
+        builds.iter().rev().min_by_key(|(_, costs)| size(costs)).map(|(sets, _)| sets[at])
+    };
+    let mixed = (0..builds[0].0.len()).filter_map(best_of).collect();
+    add(&mut builds, mixed)?;
+    let smallest = builds.into_iter().min_by_key(|(_, costs)| total(costs));
+    Ok(smallest.map(|(sets, _)| sets).unwrap_or_default())
 }
 
 /// The savings of each function. These are the labels of a model.

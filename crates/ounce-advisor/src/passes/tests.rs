@@ -16,10 +16,10 @@ use crate::ir::{Cost, Linkage, Module, Optimization, Setup, Subject};
 
 type Costs = fn(&Subject, &[Subject]) -> Cost;
 
-/// The choices of the functions 0 and 1, or the error.
+/// The choices of the functions 0 and 1, or the error. Only trials with the outliner have function 2.
 fn measured(outlines: bool, cost: impl Into<Option<Costs>>) -> Vec<String> {
     let mut module = MemoryModule::new("x86_64-unknown-linux-gnu");
-    let ids = [(); 2].map(|()| module.define(Linkage::External, 0, |_| {}));
+    let ids = [(); 3].map(|()| module.define(Linkage::External, 0, |_| {}));
     module.cost = cost.into();
     let (module, configuration) = (&module, Configuration::embedded(&Settings::default()));
     let context = Context::new(module.info(), &[], Phase::NoLto, &configuration);
@@ -29,13 +29,15 @@ fn measured(outlines: bool, cost: impl Into<Option<Costs>>) -> Vec<String> {
         let open = [SkipMachineCse, SkipScheduler].into_iter().collect();
         Candidate {
             open,
-            is_free: true,
+            is_free: id != ids[2],
             ..Candidate::new(id, &header, &body, false, allowance, &context)
         }
     });
     let setup = Setup { outlines, ..context.setup(Optimization::None) };
     match measure(&module, &mut candidates, &context, setup, PassChoices::empty()) {
-        Ok(()) => candidates.iter().map(|one| ounce_formats::passes::spell(one.choices)).collect(),
+        Ok(()) => {
+            candidates[..2].iter().map(|one| ounce_formats::passes::spell(one.choices)).collect()
+        }
         Err(error) => vec![error.to_string()],
     }
 }
@@ -83,6 +85,16 @@ fn a_gain_that_costs_another_function_more_is_dropped() {
 fn the_search_needs_no_outliner_and_the_result_is_confirmed_with_it() {
     let cost: Costs = |own, _| bytes(100 - 5 * i64::from(own.choices.contains(SkipScheduler)));
     assert_eq!(measured(true, cost), ["skip-scheduler", "skip-scheduler"]);
+}
+
+#[test]
+fn a_function_that_loses_with_the_outliner_gives_up_its_choice_alone() {
+    let cost: Costs = |own, all| match (own.function.0, own.choices.contains(SkipScheduler)) {
+        (_, false) => bytes(100),
+        (0, _) if all.len() == 3 => bytes(110),
+        _ => bytes(95),
+    };
+    assert_eq!(measured(true, cost), ["stock", "skip-scheduler"]);
 }
 
 #[test]

@@ -30,8 +30,8 @@ struct Interval {
 }
 
 impl Liveness {
-    pub fn new(body: &Body, parameters: usize) -> Self {
-        let intervals = Self::intervals(body, parameters);
+    pub fn new(body: &Body) -> Self {
+        let intervals = Self::intervals(body);
         let length = body.instructions.len();
         let mut across = overlaps(length, intervals.iter().map(|one| one.start..one.end));
         // Nothing is saved across a failed assertion or a panic, wherever its block is placed.
@@ -57,7 +57,13 @@ impl Liveness {
         liveness
     }
 
-    fn intervals(body: &Body, parameters: usize) -> Vec<Interval> {
+    fn intervals(body: &Body) -> Vec<Interval> {
+        // No header can tell: the excerpt of a call has parameters of its own.
+        let used = body.operands.iter().filter_map(|operand| match operand {
+            Operand::Parameter(index) => Some(*index as usize + 1),
+            _ => None,
+        });
+        let parameters = used.max().unwrap_or(0);
         let results = body.instructions.iter().enumerate().map(|(at, instruction)| {
             let is_float = is_float(instruction.class);
             Interval { start: at + 1, is_float, ..Interval::default() }
@@ -140,4 +146,20 @@ fn counts_before(marks: impl Iterator<Item = bool>) -> Vec<u32> {
         Some(*count)
     });
     std::iter::once(0).chain(counts).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::memory::Block;
+
+    #[test]
+    fn a_parameter_is_live_up_to_its_last_use_whatever_its_number() {
+        let body = Block::body(|block| {
+            block.call(None, &[Operand::Parameter(0)]);
+            block.store(Operand::Parameter(7));
+        });
+        let liveness = Liveness::new(&body);
+        assert_eq!((liveness.across, liveness.values_across_calls), (vec![1, 0, 0], 1));
+    }
 }

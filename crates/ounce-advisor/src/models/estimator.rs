@@ -43,7 +43,7 @@ impl SizeEstimator {
         target: Target,
         size_cost: i64,
     ) -> Result<Estimate, ModelError> {
-        let liveness = Liveness::new(body, header.parameters);
+        let liveness = Liveness::new(body);
         let features = function_features(header, body, &liveness, target, size_cost);
         Ok(Estimate { bytes: self.estimate(&features)?, features, liveness })
     }

@@ -20,6 +20,9 @@ const WORK_PER_SIDE: i64 = 60;
 const SAMPLE_CALLS: i64 = 12;
 /// LLVM is not overruled at more calls than this without a trial.
 const MAX_UNVERIFIED_CALLS: i64 = 24;
+/// One caller may have all those calls, and cannot be sampled. So one such trial may exceed the
+/// budget, with an instruction a side for each byte at stake, up to this many.
+const MAX_OVERDRAFT: i64 = 1500;
 
 /// How much a module may spend on trials.
 #[derive(Clone, Copy)]
@@ -70,8 +73,11 @@ impl Verifier {
         // The price of work rises as the budget shrinks, which saves the rest for large stakes.
         let worth = expected_gain(features, score, overrules).0 * self.effort.work_per_byte / 100;
         let affordable = (worth * self.left / self.budget.max(1)).min(self.left);
-        let limit = affordable / 2 - WORK_PER_SIDE;
+        let mut limit = affordable / 2 - WORK_PER_SIDE;
         let is_risky = overrules && features.group.group_sites > MAX_UNVERIFIED_CALLS;
+        if is_risky && self.left > self.budget / 2 {
+            limit = limit.max(features.group.delta_bytes.abs().min(MAX_OVERDRAFT));
+        }
         let sample = (limit > site.callee.instructions()).then(|| Sample::new(site, guards, limit));
         let without_trial = if is_risky { Finding::Unverifiable } else { Finding::Open };
         let Some(mut sample) = sample.flatten() else { return without_trial };

@@ -8,7 +8,7 @@ use super::Candidate;
 use crate::ir::{FunctionId, Setup, Subject, Trials};
 
 /// A predicted choice gets its trial if it is expected to win a byte for this many instructions.
-const INSTRUCTIONS_PER_BYTE: i64 = 10;
+const INSTRUCTIONS_PER_BYTE: i64 = 24;
 
 fn needing_trial(one: &Candidate) -> PassChoices {
     let risky = if one.decider == Decider::Model { one.risky } else { PassChoices::empty() };

@@ -26,6 +26,9 @@ pub struct Findings {
     /// Real code shows that these need no symbol that stock's code lacks, and nothing that they can
     /// inline is in doubt.
     pub harmless: Vec<FunctionId>,
+    /// While weighing: these compute with a routine that stock's code may lack, since a forced
+    /// callee absorbs the operation, as a comparison does a conversion.
+    pub feeding: Vec<FunctionId>,
 }
 
 pub fn analyse(
@@ -40,15 +43,21 @@ pub fn analyse(
     let needs = ModuleNeeds::new(snapshot, context, constants, &constants.under_stock(sees_stack));
     let is_missing = needs.may_be_missing();
     let lasting_needs = needs.sure_among(|id| !constants.stock_may_inline(id));
-    let mut computing = needs.computing(constants, &lasting_needs);
+    let is_new = |routine| !lasting_needs.contains(&routine);
+    let mut computing = needs.computing(|id| constants.stock_may_inline(id), is_new);
+    let calls_forced = |id| snapshot.callees(id).any(|it| snapshot.header(it).is_always_inline);
+    let may_feed = |id| context.is_weighing && !constants.stock_may_inline(id) && calls_forced(id);
+    let mut feeding = needs.computing(may_feed, |_| true);
     let is_in_doubt =
         |id: &FunctionId| needs.may_lose(*id, &is_missing) || computing.binary_search(id).is_ok();
-    let functions: Vec<_> = snapshot.ids().filter(is_in_doubt).collect();
+    let is_tried = |id: &FunctionId| is_in_doubt(id) || feeding.binary_search(id).is_ok();
+    let functions: Vec<_> = snapshot.ids().filter(is_tried).collect();
     let ModuleNeeds { is_needed, sure, .. } = &needs;
     let safe = real_needs.find_safe(&Doubts { functions: &functions, is_needed, sure_needs: sure });
-    computing.retain(|id| !safe.contains(id));
-    let in_doubt = functions.iter().copied().filter(|id| !safe.contains(id));
+    let in_doubt = snapshot.ids().filter(|id| is_in_doubt(id) && !safe.contains(id));
     let reaches_doubt = snapshot.reach(in_doubt, |id| snapshot.callers(id).iter().copied());
+    computing.retain(|id| !safe.contains(id));
+    feeding.retain(|id| !safe.contains(id));
     let harmless = safe.iter().copied().filter(|id| !reaches_doubt[id.index()]).collect();
     let mut demands = needs.demands(&is_missing, &safe);
 
@@ -64,7 +73,7 @@ pub fn analyse(
             |need| as_function(&need).is_some_and(is_link_error) && !needs.sure.contains(&need);
         demands.extend(needs.demands(&is_missing, &safe));
     }
-    Findings { demands, sure_needs: lasting_needs, computing, harmless }
+    Findings { demands, sure_needs: lasting_needs, computing, harmless, feeding }
 }
 
 /// The vectors are indexed by [`FunctionId`].
@@ -141,17 +150,20 @@ impl<'a> ModuleNeeds<'a> {
         !is_fixed && needs.iter().any(is_missing)
     }
 
-    /// See [`Findings::computing`].
-    fn computing(&self, constants: &Constants<'_>, lasting: &FxHashSet<Need>) -> Vec<FunctionId> {
+    /// The functions that pass `holds`, and compute with a routine that passes `counts`.
+    fn computing(
+        &self,
+        holds: impl Fn(FunctionId) -> bool,
+        counts: impl Fn(Need) -> bool,
+    ) -> Vec<FunctionId> {
         let computes = |&(id, body): &(FunctionId, &Body)| {
             let processor = Processor::of(self.snapshot.header(id), self.context.target);
             let mut routines =
                 body.instructions.iter().filter_map(|it| processor.routine(body, it));
             !processor.is_large
-                && constants.stock_may_inline(id)
-                && routines.any(|one| {
-                    one.opcode != Opcode::MemoryIntrinsic && !lasting.contains(&Need::Routine(one))
-                })
+                && holds(id)
+                && routines
+                    .any(|one| one.opcode != Opcode::MemoryIntrinsic && counts(Need::Routine(one)))
         };
         self.snapshot.definitions().filter(computes).map(|(id, _)| id).collect()
     }

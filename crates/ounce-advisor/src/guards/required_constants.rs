@@ -63,9 +63,11 @@ impl<'a> RequiredConstants<'a> {
             writers: FxHashMap::default(),
             has_demanded_branches: vec![GuardSet::empty(); count],
         };
-        let Findings { demands, sure_needs, computing, harmless } =
+        let Findings { demands, sure_needs, computing, harmless, feeding } =
             folding_needs::analyse(snapshot, context, constants, real_needs);
         harmless.iter().for_each(|id| search.constraints[id.index()].has_stocks_needs = true);
+        let pinning = context.guards([(Guard::ExtraSymbol, true)]);
+        feeding.iter().for_each(|id| search.constraints[id.index()].frozen |= pinning);
         search.pending.extend(demands);
         search.demand_what_must_compile();
         search.demand_what_folding_changes();

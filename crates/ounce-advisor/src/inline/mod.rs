@@ -122,10 +122,8 @@ impl<'a, M: Module> InlineAdvisor<'a, M> {
         let mut advice = self.resolver.resolve(&site, &self.guards)?;
 
         let waived = self.resolver.waived_guards(&site);
-        // A model's error comes up again when the inliner reaches that call.
-        let mut forecast = |other: &Site<'_, M>, guards: &Guards| {
-            self.resolver.resolve(other, guards).map_or(other.question.default, |it| it.decision)
-        };
+        let mut forecast =
+            |other: &Site<'_, M>, guards: &Guards| self.resolver.forecast(other, guards);
         let GuardedDecision { decision, guard: binding, effect } =
             self.guards.rule(&site, advice.decision, waived, &mut forecast);
         // That no model knows this kind of build says more than a guard that changes nothing.

@@ -5,7 +5,7 @@ use ounce_formats::features::SiteFeatures;
 use ounce_formats::trace::Choice;
 use ounce_formats::{Decider, Decision, Guard, GuardSet};
 use ounce_model::ModelError;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Advice;
 use super::group_features::has_calls_in_groups;
@@ -33,6 +33,8 @@ struct Written {
 pub struct Resolver<'a> {
     configuration: &'a Configuration,
     groups: Groups,
+    /// The caller and the callee of each call that a policy has kept by an answer for that call alone.
+    kept_alone: FxHashSet<(FunctionId, FunctionId)>,
     look_ahead_budget: i64,
     verifier: Verifier,
     /// By callee and LLVM's advice, until they are recorded.
@@ -47,12 +49,40 @@ impl<'a> Resolver<'a> {
             verifier: Verifier::new(effort, instructions),
             configuration,
             groups: Groups::default(),
+            kept_alone: FxHashSet::default(),
             look_ahead_budget: look_ahead::budget(instructions),
             consultations: FxHashMap::default(),
         }
     }
 
+    /// For the call that the inliner is at.
     pub fn resolve<M: Module>(
+        &mut self,
+        site: &Site<'_, M>,
+        guards: &Guards,
+    ) -> Result<Advice, ModelError> {
+        let Question { caller, callee, default, .. } = *site.question;
+        let advice = self.find_answer(site, guards)?;
+        if advice.decision == Decision::Keep
+            && matches!(advice.decider, Decider::Model | Decider::FixedPolicy)
+            && self.groups.answer(callee, default).is_none()
+        {
+            self.kept_alone.insert((caller, callee));
+        }
+        Ok(advice)
+    }
+
+    /// For another call of the same caller. One that the inliner has passed stays, whatever the
+    /// policy would say now. A model's error comes up again when the inliner reaches the call.
+    pub fn forecast<M: Module>(&mut self, site: &Site<'_, M>, guards: &Guards) -> Decision {
+        let Question { caller, callee, default, .. } = *site.question;
+        if self.kept_alone.contains(&(caller, callee)) {
+            return Decision::Keep;
+        }
+        self.find_answer(site, guards).map_or(default, |advice| advice.decision)
+    }
+
+    fn find_answer<M: Module>(
         &mut self,
         site: &Site<'_, M>,
         guards: &Guards,

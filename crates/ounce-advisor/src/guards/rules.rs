@@ -9,6 +9,8 @@ use crate::analysis::Summary;
 use crate::analysis::folding::parameter_bit;
 use crate::ir::{Argument, Linkage, Module, ResultUse};
 
+const MAX_EXACT_STACK_BYTES: u64 = 256;
+
 /// Against the opposite of LLVM's advice.
 pub fn against_overruling<M: Module>(
     site: &Site<'_, M>,
@@ -16,8 +18,11 @@ pub fn against_overruling<M: Module>(
 ) -> GuardSet {
     let (context, decision) = (&site.functions.context, site.question.default.opposite());
     // A trial of a recursive function cannot take out what one of its parts has inlined.
-    let is_beyond_trials =
-        !context.can_try_recursion() || (decision == Decision::Inline && !site.caller.is_recursive);
+    let is_in_part = decision == Decision::Inline && !site.caller.is_recursive;
+    // Nor does it run a link's own passes, which place many objects and spills differently.
+    let has_loose_frame = context.phase.stage() == Some(Stage::Link)
+        && site.caller.summary.stack_bytes() > MAX_EXACT_STACK_BYTES;
+    let is_beyond_trials = !context.can_try_recursion() || is_in_part || has_loose_frame;
     let is_fixed = constraints[0].has_fixed_frame && is_beyond_trials;
     against(site, decision, constraints) | context.guards([(Guard::StackGrowth, is_fixed)])
 }

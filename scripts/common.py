@@ -1,12 +1,14 @@
 """What the Python scripts share."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-# The LLVM that the scripts use: the default, unless another is named.
-MAJOR = int(os.environ.get("OUNCE_BENCHMARK_LLVM", (ROOT / "llvm-default.json").read_text()))
+MAJORS: list[int] = json.loads((ROOT / "llvm-majors.json").read_text())
+# The LLVM that the scripts use.
+MAJOR = int((ROOT / "llvm-default.json").read_text())
 CLANG = f"clang-{MAJOR}"
 
 

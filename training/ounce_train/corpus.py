@@ -5,7 +5,6 @@ The front end's output is cached as bitcode, since every round of labels compile
 
 import hashlib
 import json
-import os
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +13,7 @@ from typing import TypedDict
 from .files import cache_folder, run, write_atomically
 from .manifest import Project
 
-LLVM = os.environ.get("OUNCE_BENCHMARK_LLVM", "22")
-CLANG = f"clang-{LLVM}"
+CLANG = "clang-22"
 COMMON_FLAGS = "-Oz -w -DNDEBUG -fno-pic -ffunction-sections -fdata-sections"
 NEWLIB_CXX = "/usr/include/newlib/c++/12.2.1"
 NEWLIB = (

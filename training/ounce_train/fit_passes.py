@@ -89,7 +89,7 @@ def _is_among(targets: set[int]) -> Tree:
 
 
 def report_passes(model: Ensembles, samples: PassSamples) -> Iterator[str]:
-    """What the choices save on each target, if labels simply add up."""
+    """What the choices save on each target, if labels simply add up, those of rivals too."""
     margin, size = model.predict("margin", samples), samples.column("estimated_bytes")
     predicted, best = np.zeros(len(samples)), np.zeros(len(samples))
     for choice, savings in samples.savings.items():

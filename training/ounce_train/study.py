@@ -1,6 +1,6 @@
 """Fits policies that lack one thing each, to show what the shipped one owes to it.
 
-None of them sees the validation projects, on which `scripts/benchmark` can then measure them.
+None of them sees the validation projects, on which `scripts/benchmark try` can then measure them.
 """
 
 from collections.abc import Callable, Iterator

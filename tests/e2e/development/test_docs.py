@@ -34,10 +34,28 @@ def test_size_reports_the_symbols_sizes(tmp_path):
     assert abs(report["estimator"]["error"] - error / sum(sizes.values())) < 1e-9
 
 
-def test_the_feature_reference_is_current():
-    page = (ROOT / "docs/features.md").read_text()
-    for kind in ("policy", "size"):
-        assert run("ounce", "model", "features", kind).stdout in page
+@pytest.mark.parametrize(
+    ("kind", "feature"),
+    [("policy", "sroa_savings"), ("size", "instructions"), ("passes", "estimated_bytes")],
+)
+def test_the_command_explains_each_feature(kind, feature):
+    _, _, *rows = run("ounce", "model", "features", kind).stdout.splitlines()
+    assert all(re.fullmatch(r"\| `\w+` \| \[\d+\] \| .+\. \|", row) for row in rows)
+    assert any(row.startswith(f"| `{feature}` ") for row in rows)
+
+
+def test_each_link_leads_to_a_file_and_a_heading():
+    def anchors(page):
+        headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+        return {re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings}
+
+    broken = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("[em]*/README.md")]:
+        for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert broken == []
 
 
 @pytest.mark.parametrize(

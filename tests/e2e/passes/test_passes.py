@@ -140,10 +140,7 @@ def test_explain_names_the_choices_and_who_made_them(rulers):
     assert "skip-lsr: Strength reduction" in text
 
 
-def test_the_manual_has_every_feature_and_every_choice(tmp_path):
-    features = run("ounce", "model", "features", "passes").stdout.splitlines()
-    assert set(features) <= set((ROOT / "docs/features.md").read_text().splitlines())
-
+def test_the_manual_has_every_choice(tmp_path):
     (tmp_path / "typo").write_text("ounce-decisions 2\npasses f none\n")
     error = attempt("ounce", "plugin", CLANG, "--decisions", tmp_path / "typo").stderr
     choices, page = re.search(r"some of (\S+),", error)[1], (ROOT / "docs/passes.md").read_text()

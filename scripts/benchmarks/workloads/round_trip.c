@@ -1,12 +1,11 @@
 // Compresses a file with the library that a macro selects, restores it, and compares.
-// Usage: round_trip INPUT COMPRESSED. Prints the best CPU seconds of each direction.
+// Usage: round_trip INPUT COMPRESSED.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 typedef unsigned char Byte;
-enum { CAPACITY = 1 << 26, REPEATS = 7 };
+enum { CAPACITY = 1 << 26 };
 
 #if defined(USE_LZ4)
 #include "lz4.h"
@@ -57,20 +56,6 @@ static size_t unpack(Byte *to, const Byte *from, size_t size) {
 }
 #endif
 
-static size_t timed(size_t step(Byte *, const Byte *, size_t), Byte *to, const Byte *from,
-                    size_t size) {
-  size_t made = 0;
-  clock_t best = -1;
-  for (int repeat = 0; repeat < REPEATS; repeat++) {
-    clock_t start = clock();
-    made = step(to, from, size);
-    clock_t spent = clock() - start;
-    best = repeat == 0 || spent < best ? spent : best;
-  }
-  printf("%f\n", (double)best / CLOCKS_PER_SEC);
-  return made;
-}
-
 int main(int count, char **arguments) {
   static Byte plain[CAPACITY], packed[CAPACITY], restored[CAPACITY];
   FILE *input = count == 3 ? fopen(arguments[1], "rb") : NULL;
@@ -78,8 +63,8 @@ int main(int count, char **arguments) {
   if (!output)
     return 2;
   size_t size = fread(plain, 1, CAPACITY / 2, input);
-  size_t packed_size = timed(pack, packed, plain, size);
-  if (timed(unpack, restored, packed, packed_size) != size || memcmp(plain, restored, size))
+  size_t packed_size = pack(packed, plain, size);
+  if (unpack(restored, packed, packed_size) != size || memcmp(plain, restored, size))
     return 1;
   return fwrite(packed, 1, packed_size, output) != packed_size || fclose(output);
 }

@@ -1,0 +1,1 @@
+"""Measures the figures of docs/results.md, and writes its tables. `scripts/benchmark` runs it."""

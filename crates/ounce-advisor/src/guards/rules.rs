@@ -9,6 +9,7 @@ use crate::analysis::Summary;
 use crate::analysis::folding::parameter_bit;
 use crate::ir::{Argument, Linkage, Module, ResultUse};
 
+/// With more bytes of local variables, a link's own passes lay out a frame unlike a trial's.
 const MAX_EXACT_STACK_BYTES: u64 = 256;
 
 /// Against the opposite of LLVM's advice.
@@ -16,15 +17,20 @@ pub fn against_overruling<M: Module>(
     site: &Site<'_, M>,
     constraints: [Constraints; 2],
 ) -> GuardSet {
-    let (context, decision) = (&site.functions.context, site.question.default.opposite());
-    // A trial of a recursive function cannot take out what one of its parts has inlined.
-    let is_in_part = decision == Decision::Inline && !site.caller.is_recursive;
-    // Nor does it run a link's own passes, which place many objects and spills differently.
-    let has_loose_frame = context.phase.stage() == Some(Stage::Link)
+    let decision = site.question.default.opposite();
+    let is_fixed = constraints[0].has_fixed_frame && !can_try_fixed_frame(site, decision);
+    against(site, decision, constraints)
+        | site.functions.context.guards([(Guard::StackGrowth, is_fixed)])
+}
+
+/// Whether a trial can show to the byte that `decision` leaves a recursive frame as stock has it.
+fn can_try_fixed_frame<M: Module>(site: &Site<'_, M>, decision: Decision) -> bool {
+    let context = &site.functions.context;
+    let is_loose = context.phase.stage() == Some(Stage::Link)
         && site.caller.summary.stack_bytes() > MAX_EXACT_STACK_BYTES;
-    let is_beyond_trials = !context.can_try_recursion() || is_in_part || has_loose_frame;
-    let is_fixed = constraints[0].has_fixed_frame && is_beyond_trials;
-    against(site, decision, constraints) | context.guards([(Guard::StackGrowth, is_fixed)])
+    // A trial of a recursive function cannot take out what one of its parts has inlined.
+    let is_in_sight = site.caller.is_recursive || decision == Decision::Keep;
+    context.can_try_recursion() && is_in_sight && !is_loose
 }
 
 /// Against `decision`, were stock to decide otherwise.

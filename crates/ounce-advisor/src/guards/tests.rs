@@ -5,6 +5,7 @@ use ounce_formats::features::{Opcode, TypeClass};
 use ounce_formats::settings::{DriverCode, Settings};
 use ounce_formats::{Guard, Phase};
 
+use super::growth::Limits;
 use super::{Guards, Site};
 use crate::Configuration;
 use crate::functions::{Context, Functions, Snapshot};
@@ -192,6 +193,20 @@ fn a_frame_grows_only_within_the_limit() {
         binding(&module, caller, callee, Inline)
     };
     assert_eq!([200, 16].map(guard_on), [Some(Guard::StackGrowth), None]);
+}
+
+#[test]
+fn a_trial_leaves_a_margin_only_in_a_frame_that_may_spill() {
+    let module = MemoryModule::new(HOSTED);
+    let configuration = Configuration::embedded(&Settings::default());
+    let limits = Limits::new(&Context::new(module.info(), &[], Phase::NoLto, &configuration));
+    let largest = |stock| (stock..).take_while(|&ours| limits.admits(stock, ours)).last();
+    // Stock's frame, the 64 bytes, and two words less.
+    assert_eq!([8, 100].map(largest), [Some(8 + 64 - 16), Some(100 + 64 - 16)]);
+    let tight = Settings { stack_growth: Some(24), ..Settings::default() };
+    let tight = Configuration::embedded(&tight);
+    let limits = Limits::new(&Context::new(module.info(), &[], Phase::NoLto, &tight));
+    assert_eq!([limits.admits(8, 32), limits.admits(24, 48)], [true, false]);
 }
 
 #[test]

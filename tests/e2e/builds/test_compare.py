@@ -51,6 +51,12 @@ def test_growth_is_reported_and_fails_the_gates(tmp_path):
     assert "1 over the limit" in over.stderr
 
 
+def test_a_mistake_in_the_source_is_not_put_down_to_ounce(tmp_path):
+    write(tmp_path, {"app.c": "int main(void) { return missing; }"})
+    done = ounce("compare", "app.c", cwd=tmp_path, status=2)
+    assert "'missing'" in done.stderr and "the stock build, without ounce" in done.stderr
+
+
 def test_a_long_list_is_folded_in_the_text_alone(tmp_path):
     users = "".join(f"int f{n}(const Box<int> &a) {{ return (a < a) + {n}; }}\n" for n in range(9))
     write(tmp_path, {"box.cpp": TEMPLATES + users})

@@ -113,7 +113,13 @@ impl Compare {
         let at_oz = self.oz.then(|| as_typed.at_oz());
         let project = at_oz.as_ref().unwrap_or(as_typed);
         let builder = builder_for(project, Purpose::Report)?;
-        let ounce = builder.build(Some(variant), None)?;
+        let ounce = builder.build(Some(variant), None).or_else(|error| {
+            // A mistake in the sources must not pass for one of ounce's.
+            if matches!(error, ounce_build::Error::Failed { .. }) {
+                builder.build(None, None)?;
+            }
+            Err(error)
+        })?;
         // Code that was not rebuilt explains best why the plugin met none.
         if let Err(nothing) = ounce.require_trace() {
             ounce.require_rebuilt()?;

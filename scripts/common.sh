@@ -9,6 +9,20 @@ plugin_packages=({clang,lld,llvm}-"$default_major" "llvm-$default_major-dev" g++
 # Where the LLVMs that Debian 12 lacks are kept.
 hosts=$(realpath -m "${OUNCE_HOSTS:-target/hosts}")
 
+# The tests' own ounce, Python and cache of plugins.
+tools=$PWD/target/test-tools
+# The same for an ounce that has a plugin for every major.
+all_hosts=$PWD/target/all-hosts
+
+install_ounce() { cargo install --locked --force --path crates/ounce --root "$@"; }
+
+# Installs ounce-train and what the tests need of Python.
+install_python_tools() {
+  scripts/setup python3-venv libgomp1
+  [[ -x $tools/bin/pip ]] || python3 -m venv "$tools"
+  "$tools/bin/pip" install --quiet --editable './training[test]'
+}
+
 # Prints each name once for each of Debian's majors, with the major in place of N.
 for_each_debian_major() {
   for major in "${debian_majors[@]}"; do echo "${@/N/$major}"; done

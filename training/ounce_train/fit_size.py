@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from . import schema
 from .datasets import Functions
@@ -28,6 +27,7 @@ LEAST_SPREAD = 0.05
 LEARNING_RATE = 0.002
 WEIGHT_DECAY = 1.0
 HIDDEN_SCALE, HEAD_SCALE = 4096, 1024
+FACTOR_SCALE = 2**16
 
 Floats = NDArray[np.float32]
 
@@ -41,12 +41,6 @@ def mine_vocabulary(functions: Functions) -> list[int]:
 
 
 def fit_size(functions: Functions) -> Network:
-    # Several threads would sum in an order that changes from run to run.
-    with threadpool_limits(1):
-        return _fit(functions)
-
-
-def _fit(functions: Functions) -> Network:
     vocabulary = mine_vocabulary(functions)
     target = functions.targets()
     # Without its bias the network is homogeneous, so it can learn on bytes per instruction.
@@ -63,7 +57,9 @@ def _fit(functions: Functions) -> Network:
     compiled_bytes = functions.actual_bytes - assembly_bytes[target] * functions.column(ASSEMBLY)
     wanted = (np.maximum(compiled_bytes, 0) / length).astype(np.float32)
 
-    hidden, heads = _descend(inputs, wanted, target, importance=length**LENGTH_POWER)
+    # The last bits of a power differ between CPUs.
+    importance = np.round(length.astype(np.float64) ** LENGTH_POWER, 3).astype(np.float32)
+    hidden, heads = _descend(inputs, wanted, target, importance)
     present = np.unique(target)
     heads[np.setdiff1d(np.arange(len(heads)), present)] = heads[present[0]]
     weights = np.rint(hidden / spread[:, None] * HIDDEN_SCALE).astype(np.int64)
@@ -85,6 +81,13 @@ def _fit(functions: Functions) -> Network:
     )
 
 
+def exact_product(left: Floats, right: Floats) -> Floats:
+    """Of factors that are rounded so that every sum is exact. Each CPU adds in its own order."""
+    left_whole, right_whole = (np.rint(it * FACTOR_SCALE).astype(float) for it in (left, right))
+    product: Floats = (left_whole @ right_whole / FACTOR_SCALE**2).astype(np.float32)
+    return product
+
+
 def _descend(
     inputs: Floats, wanted: Floats, target: NDArray[np.int64], importance: Floats
 ) -> tuple[Floats, Floats]:
@@ -99,11 +102,11 @@ def _descend(
     one_hot = np.eye(targets, dtype=np.float32)
     for step, rows in enumerate(batches):
         batch, head = inputs[rows], heads[target[rows]]
-        active = np.maximum(batch @ hidden, 0)
-        slope = np.sign((active * head).sum(axis=1) - wanted[rows])[:, None] / BATCH
+        active = np.maximum(exact_product(batch, hidden), 0)
+        slope = np.sign((active * head).sum(axis=1) - wanted[rows])[:, None]
         gradients = (
-            batch.T @ (slope * head * (active > 0)),
-            one_hot[target[rows]].T @ (slope * active),
+            exact_product(batch.T, slope * head * (active > 0)) / BATCH,
+            exact_product(one_hot[target[rows]].T, slope * active) / BATCH,
         )
         rate = LEARNING_RATE * min(step / 200, 1 - step / STEPS)
         for weights, gradient, (mean, square) in zip(

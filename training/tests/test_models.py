@@ -9,6 +9,7 @@ import onnxruntime
 import pytest
 from ounce_train import schema
 from ounce_train.datasets import Samples
+from ounce_train.fit_size import exact_product
 from ounce_train.forest import SELECTORS, Forest, domains, selector_sizes
 from ounce_train.quantize import binary_code, quantize
 
@@ -132,3 +133,14 @@ def test_a_stored_policy_and_dataset_from_before_riscv64_still_work():
         return Samples(names, rows, *[np.zeros(1)] * 5)
 
     assert forest.scores(samples(["callee_bytes"])) == forest.scores(samples([*forest.inputs()]))
+
+
+def test_a_product_does_not_depend_on_the_order_of_its_sums():
+    random = np.random.default_rng(1)
+    left = random.exponential(5, (64, 1000)).astype(np.float32)
+    right = random.normal(0, 0.3, (1000, 16)).astype(np.float32)
+    order = random.permutation(1000)
+    product = exact_product(left, right)
+    assert np.array_equal(product, exact_product(left[:, order], right[order]))
+    assert not np.array_equal(left @ right, left[:, order] @ right[order])
+    assert np.allclose(product, left @ right, atol=0.01)

@@ -32,10 +32,16 @@ class PassBoosting:
     most_roots: float = 4.0
     # A choice is taken if it is expected to save more than this share of the bytes.
     margin: float = 0.0002
+    # Where choices win little, chance alone could grow a small library. So on these targets a
+    # saving counts for this much less, and a loss for this much more.
+    caution: float = 0.15
+    cautious_targets: tuple[str, ...] = ("thumb", "aarch64")
 
 
 def fit_passes(samples: PassSamples, boosting: PassBoosting) -> Ensembles:
     outputs: dict[str, list[Tree]] = {}
+    is_cautious = np.isin(schema.values("target"), boosting.cautious_targets)
+    caution = boosting.caution * is_cautious[samples.targets()]
     for choice, savings in samples.savings.items():
         rows = ~np.isnan(savings)
         size = factor(samples)[rows]
@@ -45,7 +51,7 @@ def fit_passes(samples: PassSamples, boosting: PassBoosting) -> Ensembles:
         features = samples.features[rows]
         weight = (size**boosting.size_power).astype(np.float64)
         for name, values, count in [
-            (choice, wanted, boosting.trees),
+            (choice, wanted - caution[rows] * np.abs(wanted), boosting.trees),
             (f"{choice}_spread", np.abs(wanted), SPREAD_TREES),
         ]:
             outputs[name] = _fit(features, samples.names, values, weight, count, boosting)

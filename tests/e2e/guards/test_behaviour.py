@@ -101,7 +101,7 @@ def test_a_profile_of_stocks_build_still_matches(tmp_path):
 
 
 # In 870 a kept call hides an index from a later one. In 2364 a forced callee absorbs a conversion.
-@pytest.mark.parametrize(("first", "count"), [(0, 36), (870, 1), (2364, 1)])
+@pytest.mark.parametrize(("first", "count"), [(0, 36), (870, 1), (1137, 1), (2364, 1)])
 def test_generated_freestanding_programs(first, count):
     seeds = [f"--first={first}", f"--count={count}"]
     result = attempt(ROOT / "scripts/differential", "--freestanding", *seeds)

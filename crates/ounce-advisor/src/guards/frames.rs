@@ -11,7 +11,7 @@ use ounce_formats::Decision;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::growth::{FrameGrowth, Limits};
-use super::step::{Objects, Step};
+use super::step::{Hidden, Objects, Step};
 use crate::functions::{Context, Function, Functions};
 use crate::ir::{FunctionId, Module, Optimization, Subject};
 
@@ -32,6 +32,9 @@ struct Caller {
     stock_bytes: Option<u64>,
     /// Whether each decision on a callee is allowed.
     verdicts: FxHashMap<(FunctionId, Decision), bool>,
+    /// What the calls that ounce keeps hide, and the inlined callees that they were judged with.
+    hidden: Hidden,
+    foreseen: FxHashSet<FunctionId>,
 }
 
 pub struct Frames {
@@ -58,6 +61,17 @@ impl Frames {
     /// `None` until [`Self::judge`] has seen the step.
     pub fn verdict(&self, caller: FunctionId, step: &Step) -> Option<bool> {
         self.callers.get(&caller)?.verdicts.get(&(step.callee, step.ours)).copied()
+    }
+
+    /// An inlining of stock's can grow the frame too: a call that was kept, in the belief that this
+    /// one would be, may hide the constant with which stock does away with the callee's objects.
+    pub fn with_unforeseen_objects(&self, caller: FunctionId, mut step: Step) -> Step {
+        let caller = self.callers.get(&caller).filter(|it| !it.foreseen.contains(&step.callee));
+        let bytes = caller.map_or(0, |caller| step.objects.kept_by(caller.hidden));
+        if step.ours == Decision::Inline && bytes > 0 {
+            step.growth.get_or_insert(FrameGrowth::of_bytes(bytes));
+        }
+        step
     }
 
     /// Whether all the caller's calls may be read once more. Without that there is no trial.
@@ -106,11 +120,12 @@ impl Frames {
         let verdict = |(at, step): (usize, &Step)| {
             ((step.callee, step.ours), at < allowed || (step.needs_proof && !has_failed))
         };
-        self.callers
-            .entry(id)
-            .or_default()
-            .verdicts
-            .extend(plan.open.iter().enumerate().map(verdict));
+        let caller = self.callers.entry(id).or_default();
+        caller.verdicts.extend(plan.open.iter().enumerate().map(verdict));
+        let overruled = plan.open[..allowed].iter().filter(|it| !it.needs_proof);
+        if let Some(hidden) = overruled.map(|it| it.hides).max().filter(|&it| it > caller.hidden) {
+            (caller.hidden, caller.foreseen) = (hidden, plan.ours(allowed).into_iter().collect());
+        }
         growth
     }
 
@@ -184,9 +199,11 @@ impl<'a> Plan<'a> {
     fn estimate(&self, count: usize) -> FrameGrowth {
         let mut growth = with_steps(&self.before, &self.open[..count]);
         if let Some(hidden) = self.open[..count].iter().map(|it| it.hides).max() {
-            let inlined =
-                self.steps().filter(|it| it.ours == Decision::Inline).map(|it| it.objects);
+            // A step that is refused inlines its callee after all.
+            let refused = self.open[count..].iter().filter(|it| !it.needs_proof);
+            let inlined = self.steps().filter(|it| it.ours == Decision::Inline).chain(refused);
             inlined
+                .map(|it| it.objects)
                 .chain([Objects::of(&self.caller.summary)])
                 .for_each(|it| growth.may_keep(it.kept_by(hidden)));
         }

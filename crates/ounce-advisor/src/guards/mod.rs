@@ -206,6 +206,7 @@ impl Guards {
     ) -> Option<Guard> {
         let (Site { functions, .. }, caller) = (site, site.question.caller);
         let step = Step::new(site, decision, &self.changes);
+        let step = self.frames.with_unforeseen_objects(caller, step);
         if step.growth.is_none() || !functions.context.applies(Guard::StackGrowth) {
             return None;
         }

@@ -15,8 +15,9 @@ const INLINED_CALL_STAKE: i64 = 25;
 const UNCERTAIN_STAKE: i64 = 1500;
 
 /// What a kept call hides that stock could have folded.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Hidden {
+    #[default]
     Nothing,
     Value,
     Condition,

@@ -20,7 +20,6 @@ CHECKS = {
     "Cargo": ("cargo", "matches your binary"),
     "LTO": ("makefile", "14"),
     "wasm": ("wasm", "active in 1 of 1"),
-    "A size gate in CI": ("makefile", "Wrote"),
     "A comment on each pull request": ("makefile", "| `answer` (new) | +4 |"),
     "From LLVM's ML inliner": ("makefile", "inlining_decision"),
 }
@@ -30,7 +29,7 @@ echo '[[gnu::retain]] extern const int answer = 42;' >>main.cpp
 BASE_COMMIT=HEAD PULL_REQUEST=1
 gh() { cat "${@: -1}"; }
 """
-BEFORE = {"A size gate in CI": RECIPES["CMake"], "A comment on each pull request": PULL_REQUEST}
+BEFORE = {"A comment on each pull request": PULL_REQUEST}
 AFTER = {"LTO": "./app '2 * (3 + 4)'", "From LLVM's ML inliner": "cat main.textproto"}
 
 

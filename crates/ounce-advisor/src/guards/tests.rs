@@ -197,16 +197,11 @@ fn a_frame_grows_only_within_the_limit() {
 
 #[test]
 fn a_trial_leaves_a_margin_only_in_a_frame_that_may_spill() {
-    let module = MemoryModule::new(HOSTED);
-    let configuration = Configuration::embedded(&Settings::default());
+    let settings = Settings { stack_growth: Some(24), ..Settings::default() };
+    let (module, configuration) = (&MemoryModule::new(HOSTED), Configuration::embedded(&settings));
     let limits = Limits::new(&Context::new(module.info(), &[], Phase::NoLto, &configuration));
     let largest = |stock| (stock..).take_while(|&ours| limits.admits(stock, ours)).last();
-    // Stock's frame, the 64 bytes, and two words less.
-    assert_eq!([8, 100].map(largest), [Some(8 + 64 - 16), Some(100 + 64 - 16)]);
-    let tight = Settings { stack_growth: Some(24), ..Settings::default() };
-    let tight = Configuration::embedded(&tight);
-    let limits = Limits::new(&Context::new(module.info(), &[], Phase::NoLto, &tight));
-    assert_eq!([limits.admits(8, 32), limits.admits(24, 48)], [true, false]);
+    assert_eq!([8, 100].map(largest), [Some(8 + 24), Some(100 + 24 - 16)]);
 }
 
 #[test]

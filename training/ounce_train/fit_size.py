@@ -82,7 +82,7 @@ def fit_size(functions: Functions) -> Network:
 
 
 def exact_product(left: Floats, right: Floats) -> Floats:
-    """Of factors that are rounded so that every sum is exact. Each CPU adds in its own order."""
+    """Rounds both matrices so that every sum is exact, since each CPU adds in its own order."""
     left_whole, right_whole = (np.rint(it * FACTOR_SCALE).astype(float) for it in (left, right))
     product: Floats = (left_whole @ right_whole / FACTOR_SCALE**2).astype(np.float32)
     return product

@@ -63,8 +63,9 @@ impl Frames {
         self.callers.get(&caller)?.verdicts.get(&(step.callee, step.ours)).copied()
     }
 
-    /// An inlining of stock's can grow the frame too: a call that was kept, in the belief that this
-    /// one would be, may hide the constant with which stock does away with the callee's objects.
+    /// Even an inlining that stock makes can grow the frame: an earlier kept call may hide the
+    /// constant that lets stock remove this callee's objects. If that call was judged without this
+    /// inlining, the objects count as growth here.
     pub fn with_unforeseen_objects(&self, caller: FunctionId, mut step: Step) -> Step {
         let caller = self.callers.get(&caller).filter(|it| !it.foreseen.contains(&step.callee));
         let bytes = caller.map_or(0, |caller| step.objects.kept_by(caller.hidden));

@@ -21,9 +21,13 @@ from .fit_policy import Boosting, fit_two_stages, report_policy
 from .fit_size import fit_size, report_size
 from .forest import DOMAIN, Forest, following_llvm
 from .manifest import Project, read_manifest
-from .model_files import embedded_model, load_model, save_model
+from .model_files import save_model
 from .network import Network
 from .own_code import Report
+
+# The stack guard reads a size model, and so shapes the functions that the next one learns from.
+# With a fixed one there, a rebuild does not depend on the model that the installed plugin embeds.
+SEED_SIZE_MODEL = "seed-size.onnx"
 
 
 @dataclass(frozen=True)
@@ -101,21 +105,19 @@ def save_shipped(output: Path, name: str, model: Network | Forest | Ensembles) -
 def rebuild(recipe: Recipe, output: Path, renew: bool, only: str | None, report: Report) -> None:
     """Also reports how models that have not seen the validation projects do on them."""
 
-    def renew_features(sets: Sequence[LabelSet], *options: str) -> None:
+    def renew_features(sets: Sequence[LabelSet], size_model: Path | None) -> None:
         having = "passes.csv" if only == "passes" else ""
+        options = [f"--size-model={size_model}"] if size_model else []
         for summary in recipe.renew_features(sets if renew else [], having, *options):
             report(summary)
 
-    size_sets = [one for one in recipe.sets if one.trains_size and only != "passes"]
-    if size_sets:
-        renew_features(size_sets)
+    if only != "passes":
+        size_sets = [one for one in recipe.sets if one.trains_size]
+        renew_features(size_sets, recipe.folder / SEED_SIZE_MODEL)
         _rebuild_size(recipe, size_sets, output, report)
-    # The other models read its estimates, so a new size model outdates their features.
+    # The other models read its estimates.
     size = output.resolve() / "size.onnx"
-    if size.exists() and embedded_model("size") != load_model(size):
-        renew_features(recipe.sets, f"--size-model={size}")
-    else:
-        renew_features([one for one in recipe.sets if one not in size_sets])
+    renew_features(recipe.sets, size if size.exists() else None)
     if only != "passes":
         _rebuild_policy(recipe, output, report)
     if only != "inlining":

@@ -28,7 +28,7 @@ ELF_LINK = f"ld.lld-{MAJOR} -static -e0 --gc-sections -z norelro --unresolved-sy
 WASM_LINK = f"wasm-ld-{MAJOR} --no-entry --allow-undefined --strip-all"
 # For the processors and ABIs that clang takes from the training's triples.
 GCC = {
-    "thumb": "arm-none-eabi-gcc -mthumb -mcpu=cortex-m4 -mfloat-abi=softfp -mfpu=fpv4-sp-d16",
+    "thumb": "arm-none-eabi-gcc -mcpu=cortex-m4 -mfloat-abi=soft -fno-short-enums",
     "riscv32": "riscv64-unknown-elf-gcc -march=rv32imac -mabi=ilp32 -idirafter /usr/include/newlib",
 }
 

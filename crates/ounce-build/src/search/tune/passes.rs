@@ -16,8 +16,9 @@ const CHANCE_OF_EFFECT: f64 = 0.3;
 /// The like for an early pass whose loop or switch is not there, unless that pass has removed it.
 const CHANCE_OF_HIDDEN_EFFECT: f64 = 0.03;
 const TYPICAL_EFFECT_BYTES: f64 = 0.5;
-/// The share of the late choices that `measure` leaves untried, for its budget.
-const SHARE_LEFT_BY_MEASURE: f64 = 0.3;
+/// What `measure` leaves of a late choice's chance. It has tried the best ones, and a flip or an
+/// early choice that wins gives the function a new body, so those go first.
+const SHARE_LEFT_BY_MEASURE: f64 = 0.03;
 
 pub fn moves(
     factory: &MoveFactory<'_, '_>,

@@ -139,6 +139,8 @@ pub struct Image {
     pub(crate) loaded_words: FxHashMap<u64, LoadedWord>,
     /// After a link with `--emit-relocs`, the places that hold an address rather than a number.
     pub(crate) relocated: Option<FxHashSet<u64>>,
+    /// Likewise, the places that name a symbol which a static link left unresolved.
+    pub(crate) unresolved: FxHashMap<u64, String>,
     /// The names of addresses outside the image, such as those of functions in ROM.
     pub(crate) absolute_names: FxHashMap<u64, String>,
     /// What RISC-V code expects in `gp`.

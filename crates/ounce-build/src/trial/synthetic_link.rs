@@ -17,13 +17,15 @@ use crate::process::{response_file, run};
 use crate::project::Project;
 use crate::toolchain::HostKind;
 
-const ELF_FLAGS: [&str; 9] = [
+const ELF_FLAGS: [&str; 10] = [
     "-static",
     "-e0",
     "--gc-sections",
     "-z",
     "norelro",
     "--warn-unresolved-symbols",
+    // Nothing else shows which calls lead to those symbols.
+    "--emit-relocs",
     "--no-demangle",
     "--strip-debug",
     "--noinhibit-exec",

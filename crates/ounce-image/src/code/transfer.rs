@@ -32,6 +32,14 @@ pub enum Outcome {
 impl Machine<'_> {
     pub fn step(&mut self, state: &mut State, instruction: &Instruction, nesting: u32) -> Outcome {
         self.apply(state, instruction);
+        // On Arm the linker points such a branch at the next instruction, or the next function.
+        if let flow @ (Flow::Jump(_) | Flow::Call(_)) = instruction.flow
+            && let Some(name) = self.image.unresolved.get(&instruction.address)
+        {
+            self.body.add_unknown(Unknown::Callee(name.clone()));
+            let returns = matches!(flow, Flow::Call(_));
+            return if returns { self.return_from_call(state) } else { Outcome::Leaves };
+        }
         let inside = instruction.direct_target().filter(|address| self.addresses.contains(address));
         match (instruction.flow, inside.filter(|_| nesting == 0)) {
             (Flow::Next | Flow::Padding, _) => Outcome::Next,

@@ -35,6 +35,7 @@ pub(super) fn read<Header: FileHeader>(data: &[u8]) -> Result<Image, ReadError> 
     image.global_pointer = elf.symbol_by_name("__global_pointer$").map(|it| it.address());
     image.loaded_words = loaded_words(&elf);
     image.relocated = relocated_places(&elf, &ids);
+    image.unresolved = unresolved_places(&elf);
     symbols::add(&mut image, &elf, &ids);
     memory::classify(&mut image, data);
     Ok(image)
@@ -184,4 +185,16 @@ fn relocated_places<Header: FileHeader>(
         section.kind() == object::SectionKind::Text && section.relocations().next().is_some()
     };
     elf.sections().any(covers_code).then_some(places)
+}
+
+fn unresolved_places<Header: FileHeader>(elf: &ElfFile<'_, Header>) -> FxHashMap<u64, String> {
+    let is_static = elf.dynamic_symbol_table().is_none();
+    let code = elf.sections().filter(|it| is_static && it.kind() == object::SectionKind::Text);
+    let places = code.flat_map(|it| it.relocations()).filter_map(|(at, relocation)| {
+        let RelocationTarget::Symbol(index) = relocation.target() else { return None };
+        let symbol = elf.symbol_by_index(index).ok()?;
+        let is_missing = symbol.is_undefined() && !symbol.is_weak();
+        Some((at, symbol.name().ok().filter(|_| is_missing)?.to_owned()))
+    });
+    places.collect()
 }

@@ -122,6 +122,18 @@ def test_the_stack_of_an_entry_point_may_grow_only_by_the_limit(tmp_path: Path) 
     assert_remedied(tmp_path, lines, "stack-growth", "task")
 
 
+@pytest.mark.parametrize("triple", ["thumbv7m-none-eabi", "aarch64-none-elf"])
+def test_an_unresolved_tail_call_does_not_enter_the_next_function(tmp_path: Path, triple) -> None:
+    source = """void missing(void);
+    void small(void) { missing(); }
+    void large(int at) { volatile char buffer[2000]; buffer[at] = 0; }"""
+    write(tmp_path, {"a.c": source})
+    report = compare("a.c", "--", f"--target={triple}", cwd=tmp_path)
+    stack = {row["entry"]: row for row in report["binaries"][0]["stack"]}
+    assert stack["small"]["stock_bytes"] == 0 and not stack["small"]["is_exact"]
+    assert stack["large"]["stock_bytes"] >= 2000
+
+
 def test_the_text_and_the_page_show_a_hazard(tmp_path: Path) -> None:
     firmware(tmp_path, CASES["call-across-regions"][0])
     done = ounce("compare", "recorded", "--policy=never", "--html=page", cwd=tmp_path, status=1)

@@ -43,7 +43,9 @@ class Build:
 
 def linked_bytes(image: Path) -> int:
     if image.suffix == ".wasm":
-        return image.stat().st_size
+        stripped = image.with_name(f".{image.name}")
+        output(f"llvm-strip-{MAJOR}", "--strip-all", image, "-o", stripped)
+        return stripped.stat().st_size
     return sum(map(int, output(f"llvm-size-{MAJOR}", image).splitlines()[1].split()[:2]))
 
 

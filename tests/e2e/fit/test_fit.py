@@ -107,6 +107,16 @@ def test_the_two_strings_hold_everything_for_a_link_by_gcc(tmp_path):
     run(*QEMU, tmp_path / "app.elf", timeout=60)
 
 
+def test_two_sections_of_one_name_keep_their_markers(tmp_path):
+    second = ".data : { more_start = .; LONG(1) } >RAM AT>FLASH\n  data_copy ="
+    script = SCRIPT.replace("256", "4K").replace("data_copy =", second)
+    write(tmp_path, {"start.c": START, "work.c": WORK, "flash.ld": script})
+    flags = "--target=thumbv7m-none-eabi -Oz -nostdlib -fuse-ld=lld -T flash.ld -e reset"
+    record(tmp_path, f"{CLANG} {flags} start.c work.c -o app.elf")
+    assert run("readelf", "-S", tmp_path / "app.elf").stdout.count(" .data ") == 2
+    assert "lto" in names(fit("recorded", "-o", "out", *only("lto"), cwd=tmp_path)["steps"])
+
+
 def test_cmake_with_two_images(tmp_path):
     folder = example("firmware", tmp_path / "mon café")
     # As a vendor's library may, this one drops the options of its folder.

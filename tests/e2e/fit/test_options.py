@@ -27,6 +27,14 @@ REFUSALS = {
         "gc-sections",
         "has v in .bss.v, and no longer in .bss",
     ),
+    "constants between the code and the copy of the data": (
+        """const int k[] = {3, 1, 4, 1}; volatile int v = 1;
+        void other(void) { v = k[v]; } void unused(void) { v = v * 77 / (v + 3); }""",
+        TEXT.replace("*(.rodata*)", "*(.rodata) . = ALIGN(4); copy = .;")
+        + ".rodata : { *(.rodata.*) } >FLASH  .data : { *(.data*) } >RAM AT>FLASH",
+        "gc-sections",
+        "no longer has copy at .data",
+    ),
     "a static function for assembly": (
         """static __attribute__((noinline)) void back(void) { __asm volatile("nop"); }
         void (*unused(void))(void) { return back; }

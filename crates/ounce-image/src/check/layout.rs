@@ -209,8 +209,11 @@ fn moved(Pair { stock, changed }: &Pair<'_>, id: SymbolId) -> Option<Departure> 
 fn stray_markers(stock: &Image, changed: &Image) -> Vec<Departure> {
     let [old_labels, new_labels] = [stock, changed].map(labels);
     let mut all = Vec::new();
-    for old in stock.sections.iter().filter(|section| section.is_copied()) {
-        let Some(new) = changed.sections.iter().find(|it| it.name == old.name) else { continue };
+    for (at, old) in stock.sections.iter().enumerate().filter(|(_, it)| it.is_copied()) {
+        // A script may name two output sections alike.
+        let is_namesake = |it: &&Section| it.name == old.name;
+        let rank = stock.sections[..at].iter().filter(is_namesake).count();
+        let Some(new) = changed.sections.iter().filter(is_namesake).nth(rank) else { continue };
         let ends = [(old.load_address, new.load_address), (Some(old.address), Some(new.address))];
         for (before, now) in ends {
             let markers = Vec::from_iter(old_labels.iter().filter(|it| Some(it.1) == before));

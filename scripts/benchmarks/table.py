@@ -26,7 +26,7 @@ class Table:
 
 
 def change(ratio: float, digits: int = 2) -> str:
-    return f"{ratio - 1:+.{digits}%}"
+    return f"{ratio - 1:+z.{digits}%}"
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -29,6 +29,12 @@ def test_the_docs_show_the_data():
     assert outdated(results.load()) == [], "run `scripts/benchmark write`"
 
 
+def test_no_table_lacks_a_row():
+    data = results.load()
+    wanted = [(table.name, group) for table in pages.tables() for group in table.groups]
+    assert [(table, group) for table, group in wanted if group not in data.get(table, {})] == []
+
+
 def test_a_changed_figure_outdates_the_docs():
     data = results.load()
     group = data["sizes"]["x86-64"]
